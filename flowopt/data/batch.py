@@ -1,0 +1,196 @@
+"""What all batches have in common: one array, and what is known about each of its rows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from ..errors import InputError, listing
+
+B = TypeVar("B", bound="Batch")
+
+#: The per-sample arrays that every batch may carry, and hands on to what is made from it.
+ANNOTATIONS = (
+    "y",
+    "groups",
+    "weights",
+    "recordings",
+    "start_ms",
+    "end_ms",
+    "window_names",
+    "row_numbers",
+)
+
+
+class Fold(NamedTuple):
+    """Row indices of one split, and the run number that seeds what is trained on it."""
+
+    train: np.ndarray
+    test: np.ndarray
+    run: int = 0
+
+
+class Batch:
+    """Samples along the first axis of ``X``. A batch is never changed once it is made.
+
+    Parameters
+    ----------
+    X : array-like
+    y : array-like, optional
+        Labels or regression targets.
+    groups : array-like, optional
+        Samples of one group are never split between training and test.
+    weights : array-like, optional
+        Sample weights, for training and for scoring.
+    recordings, start_ms, end_ms : array-like, optional
+        The recording that each window was cut from, and its times there. The end is exclusive:
+        windows overlap if one starts before the other ends.
+    window_names : array-like, optional
+        The window definition that produced each window.
+    row_numbers : array-like, optional
+        Each sample's row in its file, for messages.
+    """
+
+    X: Any
+    y: Any = None
+    groups: Any = None
+    weights: Any = None
+    recordings: Any = None
+    start_ms: Any = None
+    end_ms: Any = None
+    window_names: Any = None
+    row_numbers: Any = None
+    #: Further per-sample values by name, such as the fit parameters of a ``Pipeline``.
+    extras: Mapping[str, Any] = {}
+
+    #: Attributes with an entry per sample.
+    per_sample: ClassVar[tuple[str, ...]] = ("X", *ANNOTATIONS)
+
+    def __init__(self, X: Any, y: Any = None, **annotations: Any) -> None:
+        self.X = X
+        vars(self).update(self._checked(y=y, **annotations))
+
+    def _checked(self, **annotations: Any) -> dict[str, np.ndarray]:
+        arrays = {name: np.asarray(v) for name, v in annotations.items() if v is not None}
+        for name, values in arrays.items():
+            if name not in ANNOTATIONS:
+                raise TypeError(f"{type(self).__name__} has no {name!r}: {listing(ANNOTATIONS)}.")
+            if values.shape[:1] != (len(self),):
+                raise InputError(f"{name} has shape {values.shape}, but X has {len(self)} samples.")
+        return arrays
+
+    def __len__(self) -> int:
+        return int(self.X.shape[0]) if hasattr(self.X, "shape") else len(self.X)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(shape={self.shape})"
+
+    # These three let scikit-learn's own tools split a batch as they split an array.
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(getattr(self.X, "shape", (len(self),)))
+
+    def __getitem__(self, rows: Any) -> Self:
+        rows = rows[0] if isinstance(rows, tuple) and rows[1:] == (...,) else rows
+        return self.take(np.atleast_1d(np.arange(len(self))[rows]))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.X, dtype=dtype, copy=copy)
+
+    def replace(self, **changes: Any) -> Self:
+        """A batch of the same type and with the same attributes, but for ``changes``."""
+        changed = object.__new__(type(self))
+        changed.__dict__ = vars(self) | changes
+        return changed
+
+    def annotate(self, **annotations: Any) -> Self:
+        """This batch with other labels, groups and so on; ``None`` keeps what it has."""
+        return self.replace(**self._checked(**annotations))
+
+    def derive(self, kind: type[B], **attributes: Any) -> B:
+        """A batch of another type for the same samples: ``derive(FeatureVector, X=features)``."""
+        derived = object.__new__(kind)
+        mine = vars(self)
+        derived.__dict__ = {name: mine[name] for name in (*ANNOTATIONS, "extras") if name in mine}
+        derived.__dict__.update(attributes)
+        return derived
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The samples with these indices, in this order."""
+        taken = {
+            name: take_rows(values, rows)
+            for name in self.per_sample
+            if (values := getattr(self, name)) is not None
+        }
+        if self.extras:
+            taken["extras"] = {name: take_rows(v, rows) for name, v in self.extras.items()}
+        return self.replace(**taken)
+
+    def numeric(self) -> np.ndarray:
+        """``X`` as finite floats. Anything else is an error that names the place."""
+        values = np.asarray(self.X, dtype=np.float64)
+        if not np.isfinite(values).all():
+            place = tuple(np.argwhere(~np.isfinite(values))[0])
+            kind = "missing" if np.isnan(values[place]) else "infinite"
+            raise InputError(
+                f"The value in {self._describe_place(place)} is {kind}. Mend it, or put an "
+                "imputer such as SimpleImputer first among the nodes that learn."
+            )
+        return values
+
+    def _describe_place(self, place: tuple[int, ...]) -> str:
+        row = place[0]
+        return f"sample {row}" if self.row_numbers is None else f"row {self.row_numbers[row]}"
+
+    def layout(self) -> dict[str, Any]:
+        """What later data must have in common with this data, as plain values."""
+        return {}
+
+    def conform(self, layout: Mapping[str, Any]) -> Self:
+        """This batch as a model trained on data with ``layout`` expects it."""
+        return self
+
+
+def take_rows(values: Any, rows: np.ndarray) -> Any:
+    return values[rows] if type(values) is np.ndarray else _safe_indexing(values, rows)
+
+
+def concatenate(batches: Sequence[B]) -> B:
+    """One batch with the samples of all, which have the same type and layout."""
+    batches = [batch.take(np.arange(len(batch))) for batch in batches]
+    first = batches[0]
+    return first.replace(
+        **{
+            name: _stack([getattr(batch, name) for batch in batches])
+            for name in first.per_sample
+            if all(getattr(batch, name) is not None for batch in batches)
+        }
+    )
+
+
+def _stack(parts: list[Any]) -> Any:
+    if hasattr(parts[0], "iloc"):
+        import pandas as pd
+
+        return pd.concat(parts)
+    if hasattr(parts[0], "tocsr"):
+        from scipy.sparse import vstack
+
+        return vstack(parts, format="csr")
+    return np.concatenate(parts)
+
+
+def positions_by_name(wanted: Sequence[str], present: Sequence[str], noun: str) -> list[int]:
+    """Where each wanted column or channel is. Case and spacing count only to break a tie."""
+    positions = {_plain(name): index for index, name in enumerate(present)}
+    positions |= {name: index for index, name in enumerate(present)}
+    if missing := [n for n in wanted if n not in positions and _plain(n) not in positions]:
+        raise InputError(
+            f"The data lacks the {noun} {listing(missing)}. It has: {listing(present)}."
+        )
+    return [positions[name if name in positions else _plain(name)] for name in wanted]
+
+
+def _plain(name: str) -> str:
+    return " ".join(str(name).casefold().split())

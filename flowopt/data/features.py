@@ -1,0 +1,80 @@
+"""Tables of features."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ..errors import InputError
+from .batch import Batch, positions_by_name
+
+
+class FeatureVector(Batch):
+    """Samples as rows of features: an array, a DataFrame, a sparse matrix or a list of texts.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+    y : array-like, optional
+    feature_names : list of str, optional
+        A DataFrame brings its own.
+    **annotations
+        ``groups``, ``weights`` and the other per-sample values of a batch.
+    """
+
+    feature_names: Sequence[str] | None = None
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        feature_names: Sequence[str] | None = None,
+        **annotations: Any,
+    ) -> None:
+        super().__init__(X, y, **annotations)
+        names = column_names(X) if feature_names is None else list(feature_names)
+        if names is not None and self.shape[1:] != (len(names),):
+            raise InputError(f"There are {len(names)} feature names for X of shape {self.shape}.")
+        self.feature_names = names
+
+    def numeric(self) -> np.ndarray:
+        if hasattr(self.X, "toarray"):
+            return self.replace(X=self.X.toarray()).numeric()
+        if hasattr(self.X, "select_dtypes"):
+            for name in self.X.select_dtypes(exclude=["number", "bool"]).columns[:1]:
+                raise InputError(
+                    f"Column {name!r} does not hold numbers. Put the node One_Hot_Encoding first "
+                    "among the nodes that learn, or leave the column out."
+                )
+            return self.replace(X=self.X.to_numpy(dtype=np.float64, na_value=np.nan)).numeric()
+        return super().numeric()
+
+    def _describe_place(self, place: tuple[int, ...]) -> str:
+        column = place[-1]
+        name = repr(self.feature_names[column]) if self.feature_names else column
+        return f"{super()._describe_place(place)}, column {name}"
+
+    def layout(self) -> dict[str, Any]:
+        return {"feature_names": self.feature_names, "sample_shape": list(self.shape[1:])}
+
+    def conform(self, layout: Mapping[str, Any]) -> Self:
+        wanted, shape = layout.get("feature_names"), layout.get("sample_shape")
+        if wanted and self.feature_names and list(wanted) != list(self.feature_names):
+            columns = positions_by_name(wanted, self.feature_names, "column")
+            if hasattr(self.X, "iloc"):
+                X = self.X.iloc[:, columns].set_axis(list(wanted), axis=1)
+            else:
+                X = self.X[:, columns]
+            return self.replace(X=X, feature_names=wanted)
+        if shape is not None and list(self.shape[1:]) != shape:
+            raise InputError(
+                f"X has shape {self.shape}, but each sample had shape {tuple(shape)} in training."
+            )
+        return self if self.feature_names else self.replace(feature_names=wanted)
+
+
+def column_names(X: Any) -> list[str] | None:
+    """The names of a DataFrame's columns, unless they are just numbers."""
+    columns = list(getattr(X, "columns", ()))
+    return columns if columns and all(isinstance(name, str) for name in columns) else None

@@ -1,0 +1,114 @@
+"""What classifiers and regressors put out."""
+
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+
+from .batch import Batch
+
+
+class PredictionVector(Batch):
+    """Predictions, beside the true labels ``y``.
+
+    Parameters
+    ----------
+    X : array
+        Scores. With two classes one per sample, high for ``classes[1]``; with more, a column
+        per class; for a regression, the predicted values.
+    y : array-like, optional
+    predicted : array
+        The predicted labels or values.
+    classes : array, optional
+        ``None`` for a regression.
+    is_probability : bool, default=False
+        Whether the scores are probabilities, with their boundary at 0.5 rather than 0.
+    **annotations
+        The per-sample values of a batch.
+    """
+
+    predicted: np.ndarray
+    classes: np.ndarray | None = None
+    is_probability: bool = False
+
+    per_sample = (*Batch.per_sample, "predicted", "probabilities")
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        predicted: Any,
+        classes: Any = None,
+        is_probability: bool = False,
+        **annotations: Any,
+    ) -> None:
+        super().__init__(np.asarray(X), y, **annotations)
+        self.predicted = np.asarray(predicted)
+        self.classes = None if classes is None else np.asarray(classes)
+        self.is_probability = is_probability
+
+    @cached_property
+    def probabilities(self) -> np.ndarray | None:
+        """A column per class, if the classifier gives probabilities."""
+        if not self.is_probability:
+            return None
+        return np.column_stack([1 - self.X, self.X]) if self.X.ndim == 1 else self.X
+
+
+class ModelPrediction(PredictionVector):
+    """Predictions that are computed when they are read: a metric pays only for what it needs.
+
+    ``model`` is the fitted estimator and ``inputs`` what it is asked about. If ``is_coded``, it
+    was trained on indices into ``classes``.
+    """
+
+    model: Any
+    inputs: Batch
+    is_coded: bool = False
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def respond(self, method: str) -> Any:
+        """What a method of the model says about the inputs."""
+        responses = vars(self).setdefault("_responses", {})
+        if method not in responses:
+            responses[method] = getattr(self.model, method)(private(self.inputs.X, self.model))
+        return responses[method]
+
+    @cached_property
+    def predicted(self) -> np.ndarray:  # type: ignore[override]
+        predicted = np.asarray(self.respond("predict"))
+        return cast(np.ndarray, self.classes)[predicted] if self.is_coded else predicted
+
+    @cached_property
+    def is_probability(self) -> bool:  # type: ignore[override]
+        return self.classes is not None and not hasattr(self.model, "decision_function")
+
+    @cached_property
+    def probabilities(self) -> np.ndarray | None:
+        return self.respond("predict_proba") if hasattr(self.model, "predict_proba") else None
+
+    @cached_property
+    def X(self) -> np.ndarray:
+        if self.classes is None:
+            return self.predicted
+        if not self.is_probability:
+            return np.asarray(self.respond("decision_function"))
+        scores = self.probabilities
+        if scores is None:  # a classifier without scores is certain of what it predicts
+            scores = (self.predicted[:, None] == self.classes).astype(float)
+        return scores[:, 1] if len(self.classes) == 2 else scores
+
+    def take(self, rows: np.ndarray) -> Self:
+        names = ("X", "predicted", "probabilities", "classes", "is_probability")
+        plain = self.derive(PredictionVector, **{name: getattr(self, name) for name in names})
+        return cast(Self, plain.take(rows))
+
+
+def private(X: Any, estimator: Any) -> Any:
+    """A copy of ``X`` for an estimator that might write to it, as ``copy=False`` does."""
+    if getattr(estimator, "keeps_input_intact", False) or not hasattr(X, "copy"):
+        return X
+    return X.copy(order="K") if isinstance(X, np.ndarray) else X.copy()

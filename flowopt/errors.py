@@ -1,0 +1,44 @@
+"""Errors whose message is written for the user. The command prints them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FlowoptError(ValueError):
+    """Something that the user can mend."""
+
+
+class SpecError(FlowoptError):
+    """A spec or a parameter is wrong. ``key`` names the entry, so that its line can be found."""
+
+    def __init__(self, message: str, key: object = None) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class InputError(FlowoptError):
+    """The data is wrong, or does not fit the chain."""
+
+
+class SearchError(FlowoptError):
+    """A search has no winner, or a chain could not be trained."""
+
+
+def suggestion(word: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the closest choice, or else lists the choices."""
+    known = {str(choice).casefold(): choice for choice in choices}
+    if close := get_close_matches(str(word).casefold(), known, n=1):
+        return f"Did you mean {str(known[close[0]])!r}?"
+    return f"Choose from: {listing(known.values())}." if known else ""
+
+
+def listing(items: Iterable[object], limit: int = 25) -> str:
+    """The items, separated by commas and cut short if there are many."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
+
+
+def describe(error: BaseException) -> str:
+    """An exception as the cause of a failed fit."""
+    return str(error) if isinstance(error, FlowoptError) else f"{type(error).__name__}: {error}"

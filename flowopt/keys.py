@@ -1,0 +1,45 @@
+"""Hashable keys that tell when two parameter values are the same."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+_ATOMS = frozenset({type(None), bool, int, float, str, bytes})
+
+
+class _Identity:
+    """Stands for one object, and keeps it alive so that its address is not used again."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.value is self.value
+
+
+def freeze(value: Any) -> Hashable:
+    """Key plain values and estimators by content, and anything else by identity.
+
+    Types count, since ``max_features=1`` and ``max_features=1.0`` mean different things.
+    """
+    kind: Any = type(value)
+    if kind in _ATOMS or isinstance(value, np.generic):
+        return (kind, value if value == value else "nan")
+    if kind in (list, tuple):
+        return (kind, *map(freeze, value))
+    if isinstance(value, Mapping):
+        return (dict, frozenset((freeze(key), freeze(item)) for key, item in value.items()))
+    if (
+        isinstance(value, BaseEstimator)
+        and kind.__sklearn_clone__ is BaseEstimator.__sklearn_clone__
+    ):
+        # The whole state, not get_params: set_output and metadata requests change results too.
+        return (kind, freeze(vars(value)))
+    return _Identity(value)

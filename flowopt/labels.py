@@ -1,0 +1,37 @@
+"""Matching the labels that a spec names with those that the data holds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError, suggestion
+
+
+def find_label(label: Any, classes: Sequence[Any] | np.ndarray) -> int | None:
+    """The index of ``label`` in ``classes``. YAML's ``1`` also matches a table's ``"1"``."""
+    known = list(classes)
+    for spelling in (lambda value: value, str, _number_or_truth):
+        wanted = spelling(label)
+        for index, candidate in enumerate(known):
+            if spelling(candidate) == wanted:
+                return index
+    return None
+
+
+def label_index(label: Any, classes: Sequence[Any] | np.ndarray, parameter: str) -> int:
+    """Like :func:`find_label`, but a label that is absent is an error naming ``parameter``."""
+    index = find_label(label, classes)
+    if index is None:
+        raise InputError(
+            f"{parameter} is {label!r}, which is not a label of the data. "
+            + suggestion(label, classes)
+        )
+    return index
+
+
+def _number_or_truth(value: Any) -> Any:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return {"true": 1.0, "false": 0.0}.get(str(value).casefold(), value)

@@ -1,0 +1,1 @@
+"""Search strategies. They know points and scores, never data."""
