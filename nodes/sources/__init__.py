@@ -1,1 +1,3 @@
-__all__: list[str] = []
+from .plain import FeatureVectorSourceNode, TimeSeriesSourceNode
+
+__all__ = ["FeatureVectorSourceNode", "TimeSeriesSourceNode"]
