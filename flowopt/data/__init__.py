@@ -5,6 +5,7 @@ from .convert import as_batch
 from .dataset import Dataset
 from .features import FeatureVector
 from .predictions import ModelPrediction, PredictionVector
+from .recordings import Markers, Recordings
 from .series import TimeSeries
 
 __all__ = [
@@ -12,8 +13,10 @@ __all__ = [
     "Dataset",
     "FeatureVector",
     "Fold",
+    "Markers",
     "ModelPrediction",
     "PredictionVector",
+    "Recordings",
     "TimeSeries",
     "as_batch",
     "concatenate",

@@ -7,11 +7,18 @@ import numpy as np
 from ..errors import InputError
 from .batch import Batch
 from .features import FeatureVector
+from .from_mne import from_mne, is_mne
 from .series import TimeSeries
 
 
 def as_batch(X: Any, y: Any = None, **annotations: Any) -> Batch:
-    """A batch as it is, a 3-D array as a TimeSeries, and anything else as a FeatureVector."""
+    """A batch as it is, a 3-D array as a TimeSeries, and a table as a FeatureVector.
+
+    MNE's ``Epochs`` become a TimeSeries and ``Raw`` Recordings, alone or in a list.
+    """
+    objects = X if isinstance(X, list | tuple) else [X]
+    if objects and is_mne(objects[0]):
+        X = from_mne(objects)
     if isinstance(X, Batch):
         return X.annotate(y=y, **annotations)
     if X is None or isinstance(X, str):

@@ -1,1 +1,7 @@
-__all__: list[str] = []
+from .signal import LocalStraightLineFeatureNode, LogVarianceFeaturesNode, TimeDomainFeaturesNode
+
+__all__ = [
+    "LocalStraightLineFeatureNode",
+    "LogVarianceFeaturesNode",
+    "TimeDomainFeaturesNode",
+]

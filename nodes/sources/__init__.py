@@ -1,3 +1,8 @@
 from .plain import FeatureVectorSourceNode, TimeSeriesSourceNode
+from .synthetic import SyntheticEEGSourceNode
 
-__all__ = ["FeatureVectorSourceNode", "TimeSeriesSourceNode"]
+__all__ = [
+    "FeatureVectorSourceNode",
+    "SyntheticEEGSourceNode",
+    "TimeSeriesSourceNode",
+]

@@ -1,1 +1,4 @@
-__all__: list[str] = []
+from .channels import AverageReferenceNode, ChannelNameSelectorNode
+from .filters import CSPNode, XDAWNNode
+
+__all__ = ["AverageReferenceNode", "CSPNode", "ChannelNameSelectorNode", "XDAWNNode"]

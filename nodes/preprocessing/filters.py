@@ -1,0 +1,272 @@
+"""Filters along time, and changes of the sampling rate."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+
+from flowopt.data import TimeSeries
+from flowopt.errors import InputError
+from flowopt.parameters import require
+
+from ..signals import RateNodeBase, apply_linear, nearest
+
+Band = tuple[float | None, float | None]
+
+
+class TemporalNodeBase(RateNodeBase):
+    """A node whose output at one time depends on the input at others."""
+
+    input_types = ("TimeSeries", "Recordings")
+
+    def _filtered(self, data: TimeSeries, X: np.ndarray, **changes: Any) -> TimeSeries:
+        # The mark tells a source further on that these are not the windows it would have cut.
+        return data.replace(X=X, filtered_by=self.name, **changes)
+
+
+class ButterworthFilterNode(TemporalNodeBase):
+    """Band-pass, low-pass, high-pass or notch filter each channel.
+
+    Before ``EEG_Source`` it filters the continuous recording; after it, each window alone.
+
+    Parameters
+    ----------
+    pass_band : [low, high], optional
+        Edges in Hz. A low edge of 0 or ``None`` makes a low-pass, a high edge of ``None`` a
+        high-pass.
+    notch : float or list of float, optional
+        Frequencies to remove, such as 50 or ``[60, 120]``.
+    notch_width : float, default=2
+        Width of each notch in Hz.
+    order : int, default=4
+        As in ``scipy.signal.butter``.
+    zero_phase : bool, default=True
+        Filter forwards and backwards, which delays nothing. ``False`` uses past samples only.
+    sfreq : float, optional
+        The sampling rate, for data that does not give it.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: Butterworth_Filter
+          parameters: {pass_band: [1, 30], notch: 50}
+    """
+
+    pass_band: Sequence[float | None] | None = None
+    notch: float | Sequence[float] | None = None
+    notch_width: float = 2.0
+    order: int = 4
+    zero_phase: bool = True
+
+    aliases = ("Butterworth_Filter",)
+
+    def validate(self) -> None:
+        super().validate()
+        if self.pass_band is not None:
+            _check_band(self.pass_band)
+        stop_bands = self._stop_bands()
+        rule = "a band with at least one edge, unless notch is given"
+        require(any(self._band()) or stop_bands, "pass_band", self.pass_band, rule)
+        require(self.notch_width > 0, "notch_width", self.notch_width, "positive")
+        require(all(low > 0 for low, _ in stop_bands), "notch", self.notch, "above notch_width / 2")
+        require(1 <= self.order <= 32, "order", self.order, "from 1 to 32")
+
+    def _band(self) -> Band:
+        low, high = (None, None) if self.pass_band is None else self.pass_band
+        return (low or None, high)
+
+    def _stop_bands(self) -> tuple[tuple[float, float], ...]:
+        centres = [] if self.notch is None else np.ravel(self.notch).tolist()
+        return tuple((hz - self.notch_width / 2, hz + self.notch_width / 2) for hz in centres)
+
+    def _process(self, data: TimeSeries) -> TimeSeries:
+        sfreq, band, stop_bands = self._rate(data), self._band(), self._stop_bands()
+        highest = max(edge or 0 for edges in (band, *stop_bands) for edge in edges)
+        if highest >= sfreq / 2:
+            raise InputError(
+                f"{self.name} has an edge at {highest:g} Hz, but a signal sampled at {sfreq:g} Hz "
+                f"holds only frequencies below {sfreq / 2:g} Hz."
+            )
+        process = _filter_both_ways if self.zero_phase else _filter_forwards
+        X = apply_linear(process, data.numeric(), self.order, band, stop_bands, sfreq)
+        return self._filtered(data, X)
+
+
+@lru_cache(maxsize=256)
+def _sections(order: int, band: Band, stop_bands: tuple[Band, ...], sfreq: float) -> np.ndarray:
+    from scipy.signal import butter
+
+    low, high = band
+    designs: list[tuple[Any, str]] = [(edges, "bandstop") for edges in stop_bands]
+    if low and high:
+        designs.append((band, "bandpass"))
+    elif low or high:
+        designs.append((low, "highpass") if low else (high, "lowpass"))
+    return np.vstack([butter(order, hz, kind, fs=sfreq, output="sos") for hz, kind in designs])
+
+
+def _filter_both_ways(X: np.ndarray, *design: Any) -> np.ndarray:
+    from scipy.signal import sosfiltfilt
+
+    sections, samples = _sections(*design), X.shape[-1]
+    has_room_for_padding = samples > 3 * (2 * len(sections) + 1)
+    return sosfiltfilt(sections, X, padlen=None if has_room_for_padding else samples - 1)
+
+
+def _filter_forwards(X: np.ndarray, *design: Any) -> np.ndarray:
+    from scipy.signal import sosfilt, sosfilt_zi
+
+    sections = _sections(*design)
+    # As if the first value had always been there, so that an offset does not ring.
+    state = np.moveaxis(np.multiply.outer(X[..., 0], sosfilt_zi(sections)), -2, 0)
+    return sosfilt(sections, X, zi=state)[0]
+
+
+class FFTBandPassFilterNode(TemporalNodeBase):
+    """Keep a band of frequencies by zeroing the others in the Fourier transform.
+
+    The edges are rounded to the nearest frequency bin, which passes at half gain.
+
+    Parameters
+    ----------
+    pass_band : [low, high]
+        Edges in Hz.
+    sfreq : float, optional
+        The sampling rate, for data that does not give it.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: FFT_Band_Pass_Filter
+          parameters: {pass_band: [0.0, 4.0]}
+    """
+
+    pass_band: Sequence[float]
+
+    aliases = ("FFT_Band_Pass_Filter",)
+
+    def validate(self) -> None:
+        super().validate()
+        _check_band(self.pass_band)
+
+    def _process(self, data: TimeSeries) -> TimeSeries:
+        samples, sfreq = data.shape[2], self._rate(data)
+        low, high = nearest(np.minimum(self.pass_band, sfreq) * samples / sfreq).tolist()
+        if low >= min(high, samples // 2):
+            raise InputError(
+                f"pass_band {list(self.pass_band)} lets nothing through: {samples} samples at "
+                f"{sfreq:g} Hz resolve steps of {sfreq / samples:.3g} Hz, up to {sfreq / 2:g} Hz."
+            )
+        return self._filtered(data, apply_linear(_keep_bins, data.numeric(), low, high))
+
+
+def _keep_bins(X: np.ndarray, low: int, high: int) -> np.ndarray:
+    samples = X.shape[-1]
+    kept = np.ones(samples)
+    kept[:low] = kept[high : samples // 2] = 0
+    kept *= kept[::-1]  # pySPACE's mirror, one bin off; taking the real part evens it out
+    gain = (kept + np.roll(kept[::-1], 1)) / 2
+    return np.fft.irfft(np.fft.rfft(X) * gain[: samples // 2 + 1], samples)
+
+
+def _check_band(band: Sequence[float | None]) -> None:
+    is_rising = len(band) == 2 and 0 <= (band[0] or 0) < (math.inf if band[1] is None else band[1])
+    require(is_rising, "pass_band", band, "[low, high] in Hz, with 0 <= low < high")
+
+
+class DownsamplingNode(TemporalNodeBase):
+    """Keep every q-th sample, with no filter. Put a low-pass before it, or use ``Decimation``.
+
+    Parameters
+    ----------
+    target_frequency : float
+        q is the largest whole factor that leaves at least this rate, in Hz.
+    sfreq : float, optional
+        The sampling rate, for data that does not give it.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: Downsampling
+          parameters: {target_frequency: 32}
+    """
+
+    target_frequency: float
+
+    def validate(self) -> None:
+        super().validate()
+        require(self.target_frequency > 0, "target_frequency", self.target_frequency, "positive")
+
+    def _process(self, data: TimeSeries) -> TimeSeries:
+        sfreq = self._rate(data)
+        factor = math.floor(round(sfreq / self.target_frequency, 9))
+        if factor <= 1:
+            return data
+        return self._filtered(data, self._reduce(data, factor), sfreq=sfreq / factor)
+
+    def _reduce(self, data: TimeSeries, factor: int) -> np.ndarray:
+        return data.replace(X=np.ascontiguousarray(data.X[..., ::factor])).numeric()
+
+
+class DecimationFIRNode(DownsamplingNode):
+    """Lower the sampling rate by a whole factor, behind a low-pass filter of 33 taps.
+
+    Factors above 10 take two stages. The signal counts as 0 beyond its ends, so remove its
+    offset first, with ``Standardization`` or a high-pass.
+
+    Parameters
+    ----------
+    target_frequency : float
+        The least rate of the output, in Hz: 256 Hz asked for 25 gives 25.6.
+    time_shift : {"middle"}, default="middle"
+        The filter is centred, and delays nothing.
+    comp_type : {"normal", "parallel"}, default="normal"
+        For pySPACE's specs. Both compute the same.
+    sfreq : float, optional
+        The sampling rate, for data that does not give it.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: Decimation
+          parameters: {target_frequency: 25}
+    """
+
+    time_shift: Literal["middle"] = "middle"
+    comp_type: Literal["normal", "parallel"] = "normal"
+
+    aliases = ("Decimation",)
+
+    def _reduce(self, data: TimeSeries, factor: int) -> np.ndarray:
+        return apply_linear(_decimate, data.numeric(), factor)
+
+
+def _decimate(X: np.ndarray, factor: int) -> np.ndarray:
+    from scipy.signal import upfirdn
+
+    for step, taps in _stages(factor):
+        # Leading zeros put the filter's centre on a sample that is kept.
+        lead = -(len(taps) // 2) % step
+        first, count = (len(taps) // 2 + lead) // step, math.ceil(X.shape[-1] / step)
+        X = upfirdn(np.pad(taps, (lead, 0)), X, down=step)[..., first : first + count]
+    return X
+
+
+@lru_cache(maxsize=256)
+def _stages(factor: int) -> list[tuple[int, np.ndarray]]:
+    from scipy.signal import firwin
+
+    stages = [(factor, 1 / 6)]
+    if factor > 10:
+        # pySPACE's ideal first factor, in a form that is defined at 11 too.
+        ideal = 12 * factor / (11 + math.sqrt(11 * factor))
+        divisor = max(d for d in range(1, math.ceil(ideal)) if factor % d == 0)
+        second, first = sorted((divisor, factor // divisor))
+        stages = [(first, 1 / 3 - 1 / (2 * first)), (second, 1 / 6)]
+    return [(step, firwin(33, 2 / (3 * step), width=width)) for step, width in stages]

@@ -1,0 +1,93 @@
+"""What the nodes that work on signals have in common."""
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import KW_ONLY
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import numpy as np
+
+from flowopt.data import Recordings, TimeSeries
+from flowopt.errors import InputError
+from flowopt.node import BaseNode
+from flowopt.parameters import require
+
+#: A channel this much weaker than the strongest beside it holds nothing but rounding errors.
+FLAT = 1e-10
+#: Up to this window length a filter is quicker as one matrix product than sample by sample.
+_MATRIX_SAMPLES = 512
+
+
+class SignalNodeBase(BaseNode):
+    """A node that treats each window alone. A subclass implements ``_process``.
+
+    If ``input_types`` lists ``"Recordings"``, each recording is given to it as one long window.
+    """
+
+    input_types: ClassVar[tuple[str, ...]] = ("TimeSeries",)
+    row_wise = True
+
+    def _process(self, data: TimeSeries) -> Any:
+        raise NotImplementedError
+
+    def _execute(self, data: TimeSeries | Recordings) -> Any:
+        return data.map(self._process) if isinstance(data, Recordings) else self._process(data)
+
+
+class RateNodeBase(SignalNodeBase):
+    """A signal node with parameters in Hz or milliseconds: it needs the sampling rate."""
+
+    _: KW_ONLY
+    sfreq: float | None = None
+
+    def validate(self) -> None:
+        super().validate()
+        require(self.sfreq is None or 0 < self.sfreq < math.inf, "sfreq", self.sfreq, "positive")
+
+    def _rate(self, data: TimeSeries | Recordings) -> float:
+        rate = data.sfreq or self.sfreq
+        if rate is None:
+            raise InputError(
+                f"{self.name} needs the sampling rate, which the data does not give. Set the "
+                "node's parameter sfreq, or pass TimeSeries(X, sfreq=...)."
+            )
+        if self.sfreq and not math.isclose(rate, self.sfreq, rel_tol=1e-4):
+            raise InputError(
+                f"{self.name} has sfreq {self.sfreq:g}, but its input has {rate:g} Hz."
+            )
+        return float(rate)
+
+    def _execute(self, data: TimeSeries | Recordings) -> Any:
+        return super()._execute(data.replace(sfreq=self._rate(data)))
+
+
+def apply_linear(
+    process: Callable[..., np.ndarray], X: np.ndarray, *design: Hashable
+) -> np.ndarray:
+    """``process(X, *design)``, for a function that is linear along the last axis."""
+    samples = X.shape[-1]
+    if samples > _MATRIX_SAMPLES:
+        return np.ascontiguousarray(process(X, *design))
+    matrix = _as_matrix(process, samples, design)
+    return (X.reshape(-1, samples) @ matrix).reshape(*X.shape[:-1], matrix.shape[1])
+
+
+@lru_cache(maxsize=32)
+def _as_matrix(process: Callable[..., np.ndarray], samples: int, design: tuple) -> np.ndarray:
+    return np.ascontiguousarray(process(np.eye(samples), *design))
+
+
+def channel_names(data: TimeSeries) -> tuple[str, ...]:
+    """The channels' names, or else their numbers."""
+    return tuple(data.channel_names or map(str, range(data.shape[1])))
+
+
+def to_samples(milliseconds: Any, sfreq: float) -> Any:
+    """The nearest whole number of samples."""
+    return nearest(np.multiply(milliseconds, sfreq) / 1000)
+
+
+def nearest(value: Any) -> Any:
+    """Round as pySPACE does, halves away from zero."""
+    return np.trunc(value + np.copysign(0.5, value)).astype(int)

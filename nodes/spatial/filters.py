@@ -1,0 +1,183 @@
+"""Spatial filters that are learnt from labelled windows."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flowopt.context import shared
+from flowopt.data import TimeSeries
+from flowopt.errors import InputError, listing
+from flowopt.labels import label_index
+from flowopt.node import BaseNode
+from flowopt.parameters import require
+
+from ..signals import FLAT, channel_names
+from ..transformations import Transformation
+
+#: Directions with less than this share of the strongest one's variance are not in the data.
+_RANK_TOLERANCE = 1e-11
+
+
+class _Components(NamedTuple):
+    """All filters of a decomposition as columns, the most useful first."""
+
+    filters: np.ndarray
+    patterns: np.ndarray
+    names: list[str]
+
+
+class SpatialFilterBase(BaseNode):
+    """Mixes the channels into a few components. A subclass implements ``_decompose``."""
+
+    retained_channels: int | None = None
+    center: bool = False
+    visualize_pattern: bool = False
+
+    input_types = ("TimeSeries",)
+
+    def _decompose(self, X: np.ndarray, y: np.ndarray) -> _Components:
+        raise NotImplementedError
+
+    def _decomposition_key(self) -> Hashable:
+        return (self.name, self.center)
+
+    def _count(self, available: int) -> int:
+        return min(self.retained_channels or available, available)
+
+    def is_supervised(self) -> bool:
+        return True
+
+    def validate(self) -> None:
+        super().validate()
+        count = self.retained_channels
+        require(count is None or count > 0, "retained_channels", count, "positive")
+
+    def _train(self, data: Any) -> None:
+        found = shared(self._decomposition_key(), lambda: self._decompose(data.numeric(), data.y))
+        count = self._count(len(found.names))
+        self.filters_ = found.filters[:, :count].copy()
+        self.patterns_ = found.patterns[:, :count].copy()
+        self.component_names_ = found.names[:count]
+        self.channel_names_ = list(channel_names(data))
+
+    def _execute(self, data: TimeSeries) -> TimeSeries:
+        return data.replace(X=self.filters_.T @ data.numeric(), channel_names=self.component_names_)
+
+    def _scatter(self, X: np.ndarray) -> np.ndarray:
+        """The sum of x xᵀ over all windows and times."""
+        joined = X.transpose(1, 0, 2).reshape(X.shape[1], -1)
+        if self.center:
+            joined = joined - joined.mean(axis=1, keepdims=True)
+        return joined @ joined.T
+
+    def _state(self) -> Mapping[str, Any]:
+        names = {"channel_names": self.channel_names_, "component_names": self.component_names_}
+        return {**names, **super()._state()}
+
+    def get_own_transformation(self) -> Transformation:
+        offset = np.zeros(self.filters_.shape[1])
+        return Transformation(self.filters_, offset, self.channel_names_, "spatial filter")
+
+    def get_sensor_ranking(self) -> list[tuple[str, float]]:
+        return self.get_own_transformation().channel_ranking()
+
+
+class XDAWNNode(SpatialFilterBase):
+    """Find the mixtures of channels in which an evoked response stands out most.
+
+    The filters maximize the power of one class's mean window over the power of all windows
+    (xDAWN, after Rivet and others, 2009). The outputs are ``xDAWN000``, ``xDAWN001`` and so on.
+
+    Parameters
+    ----------
+    retained_channels : int, optional
+        How many components to keep. By default, and at most, as many as the data's rank.
+    erp_class_label : label, default="Target"
+        The class that holds the response.
+    center : bool, default=False
+        Remove each channel's mean first, as a covariance does. pySPACE does not.
+    visualize_pattern : bool, default=False
+        For pySPACE's specs; nothing is drawn. ``store`` writes the filters and the patterns.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: xDAWN
+          parameters: {erp_class_label: Target, retained_channels: 2}
+    """
+
+    erp_class_label: str | float | bool = "Target"
+
+    aliases = ("xDAWN",)
+
+    def _decomposition_key(self) -> Hashable:
+        return (super()._decomposition_key(), repr(self.erp_class_label))
+
+    def _decompose(self, X: np.ndarray, y: np.ndarray) -> _Components:
+        classes = np.unique(y)
+        target = classes[label_index(self.erp_class_label, classes, "erp_class_label")]
+        response, total = X[y == target].mean(axis=0, keepdims=True), self._scatter(X)
+        filters = _generalized_eigenvectors(self._scatter(response), total)
+        names = [f"xDAWN{index:03}" for index in range(filters.shape[1])]
+        return _Components(filters, total @ filters, names)
+
+
+class CSPNode(SpatialFilterBase):
+    """Find the mixtures of channels whose power differs most between two classes.
+
+    These are the common spatial patterns. The outputs are signals, strong in the first class and
+    in the second by turns; ``Log_Variance_Features`` usually follows.
+
+    Parameters
+    ----------
+    retained_channels : int, optional
+        How many components to keep, half for each class: an odd number is rounded down. By
+        default, and at most, as many as the data's rank.
+    center : bool, default=False
+        Remove each channel's mean first, as a covariance does. pySPACE does not.
+    visualize_pattern : bool, default=False
+        For pySPACE's specs; nothing is drawn. ``store`` writes the filters and the patterns.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: CSP
+          parameters: {retained_channels: 2}
+    """
+
+    def validate(self) -> None:
+        super().validate()
+        count = self.retained_channels
+        require(count != 1, "retained_channels", count, "at least 2, one for each class")
+
+    def _count(self, available: int) -> int:
+        return max(super()._count(available) // 2 * 2, 1)
+
+    def _decompose(self, X: np.ndarray, y: np.ndarray) -> _Components:
+        classes, counts = np.unique(y, return_counts=True)
+        if len(classes) != 2:
+            raise InputError(f"CSP needs two classes, but the data has: {listing(classes)}.")
+        first, second = (self._scatter(X[y == c]) / n for c, n in zip(classes, counts, strict=True))
+        filters = _generalized_eigenvectors(first, first + second)
+        falling = np.arange(filters.shape[1])
+        order = np.column_stack([falling, falling[::-1]]).ravel()[: len(falling)]
+        filters = filters[:, order]
+        return _Components(filters, (first + second) @ filters, [f"csp{i:03}" for i in order])
+
+
+def _generalized_eigenvectors(part: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """Columns u by falling uᵀ part u, with uᵀ total u = 1, as many as the rank of ``total``."""
+    amplitudes = np.sqrt(np.diag(total))
+    if not amplitudes.any():
+        raise InputError("Every channel is flat, so there is no spatial filter to find.")
+    # Channels are brought to one scale, so that their units play no part in the rank.
+    scale = 1 / np.where(amplitudes > FLAT * amplitudes.max(), amplitudes, np.inf)
+    variances, directions = np.linalg.eigh(total * np.outer(scale, scale))
+    present = variances > _RANK_TOLERANCE * variances[-1]
+    whitening = scale[:, None] * directions[:, present] / np.sqrt(variances[present])
+    filters = whitening @ np.linalg.eigh(whitening.T @ part @ whitening).eigenvectors[:, ::-1]
+    # The solver's signs are arbitrary: make each filter's largest weight positive.
+    return filters * np.sign(filters[np.abs(filters).argmax(axis=0), np.arange(filters.shape[1])])
