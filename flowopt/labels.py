@@ -30,6 +30,19 @@ def label_index(label: Any, classes: Sequence[Any] | np.ndarray, parameter: str)
     return index
 
 
+def encode(values: np.ndarray, what: str = "labels") -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values, sorted, and each value's index among them."""
+    try:  # hashing finds the few distinct ones far sooner than sorting all
+        distinct = np.unique(
+            np.array(list(set(values)), object) if values.dtype == object else values
+        )
+    except TypeError:
+        raise InputError(f"Some {what} are missing, or they mix text and numbers.") from None
+    if (distinct != distinct).any():
+        raise InputError(f"Some {what} are missing.")
+    return distinct, distinct.searchsorted(values)
+
+
 def _number_or_truth(value: Any) -> Any:
     try:
         return float(value)
