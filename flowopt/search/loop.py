@@ -81,7 +81,17 @@ class Search:
 
         A known point costs nothing, unless it was pruned: then it continues.
         """
-        trials = [trial for point in points if (trial := self._admit(point)) is not None]
+        return self.run([trial for point in points if (trial := self.admit(point)) is not None])
+
+    def admit(self, point: Point) -> Trial | None:
+        """The point's trial, to be given to ``run``; ``None`` if it is one candidate too many."""
+        key = freeze(point)
+        if key not in self._trials and self.n_evaluations < self.max_evaluations:
+            self._trials[key] = Trial(point)
+        return self._trials.get(key)
+
+    def run(self, trials: Sequence[Trial]) -> list[Trial]:
+        """Run one round, and return the trials that have had at least one fold."""
         running = [t for t in dict.fromkeys(trials) if not t.is_complete and t.error is None]
         self.rule.begin_round(self)
         while running and self.has_budget:
@@ -94,12 +104,6 @@ class Search:
         self._update_best(trials)
         return trials
 
-    def _admit(self, point: Point) -> Trial | None:
-        key = freeze(point)
-        if key not in self._trials and self.n_evaluations < self.max_evaluations:
-            self._trials[key] = Trial(point)
-        return self._trials.get(key)
-
     def _run_next_folds(self, trials: list[Trial]) -> list[Trial]:
         """Run what the rule asks of each trial, and return those that may go on."""
         jobs: list[tuple[Trial, int]] = []
@@ -110,6 +114,8 @@ class Search:
             if not isinstance(folds, Stop):
                 jobs += [(trial, fold) for fold in folds]
                 continuing.append(trial)
+        if not jobs:
+            return []
         jobs = jobs[: int(min(len(jobs), self.max_fits - self.n_fits))]
         deadline = math.inf if self.best is None else self.deadline
         outcomes = self._evaluator([(trial.params, fold) for trial, fold in jobs], deadline)

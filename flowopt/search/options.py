@@ -46,8 +46,8 @@ class PruningOptions(SearchOptions):
     pruning_margin: float = 0.0
     #: ``"percentile"`` stops a candidate that lies below this percentile of the earlier ones.
     pruning_percentile: float = 25
-    #: Folds that every candidate gets.
-    min_folds_before_pruning: int = 2
+    #: Folds that every candidate gets; ``None`` leaves it to the rule.
+    min_folds_before_pruning: int | None = 2
     #: Earlier candidates that ``"percentile"`` needs for a comparison.
     min_history_for_percentile: int = 10
     #: The most that a fold can score (negated for a loss); known for the usual metrics.
@@ -68,7 +68,7 @@ class PruningOptions(SearchOptions):
         if self.pruning_strategy == "percentile":
             return Percentile(
                 self.pruning_margin,
-                self.min_folds_before_pruning,
+                self.min_folds_before_pruning or 2,
                 self.pruning_percentile,
                 self.min_history_for_percentile,
             )
@@ -86,4 +86,4 @@ class PruningOptions(SearchOptions):
         bound = objective.upper_bound if self.score_upper_bound is None else self.score_upper_bound
         if bound == math.inf or objective.std_weight < 0:
             return None
-        return Optimistic(self.pruning_margin, self.min_folds_before_pruning, bound)
+        return Optimistic(self.pruning_margin, self.min_folds_before_pruning or 2, bound)

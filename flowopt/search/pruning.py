@@ -78,6 +78,17 @@ class Optimistic(InOrder):
             )
         return super().next_folds(trial)
 
+    def would_have_seen(self, trial: Trial) -> dict[int, float] | None:
+        """The scores that this round would have given under this rule; ``None`` for a failure."""
+        values: list[float] = []
+        for fold in range(self.n_folds):
+            if self.best and fold >= self.min_folds and self.verdict(values, self.best):
+                break
+            if fold not in trial.values:
+                return None
+            values.append(trial.values[fold])
+        return dict(enumerate(values))
+
     def verdict(self, values: list[float], best: Trial) -> Stop | None:
         at_most = fmean(values + [self.upper_bound] * (self.n_folds - len(values)))
         if level(at_most + self.margin) < level(best.objective):

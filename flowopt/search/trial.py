@@ -67,6 +67,13 @@ class Trial:
         return "complete" if self.is_complete else "failed" if self.error else "pruned"
 
     @property
+    def score(self) -> float:
+        """The objective; of a pruned candidate the mean so far, and of a failed one NaN."""
+        if self.status == "pruned" and self.values:
+            return math.fsum(self.values.values()) / len(self.values)
+        return self.objective
+
+    @property
     def runtime(self) -> float:
         return sum(outcome.fit_time + outcome.score_time for outcome in self.outcomes.values())
 

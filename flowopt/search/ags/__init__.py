@@ -1,0 +1,7 @@
+"""Adaptive greedy search: a swarm of climbers on a grid, guided by a shared surrogate."""
+
+from .climber import Climber
+from .options import AGSOptions
+from .swarm import Swarm
+
+__all__ = ["AGSOptions", "Climber", "Swarm"]

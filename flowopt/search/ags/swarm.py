@@ -1,0 +1,239 @@
+"""The swarm: climbers that share one surrogate, one record and one pruning rule."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from ..loop import Search
+from ..pruning import Optimistic
+from ..space import Space, State
+from ..trial import Trial
+from .climber import Climber, Surrogate, climb, nearest_ring, spread_out
+from .evidence import Evidence
+from .gp import GaussianProcess
+from .racing import Racing
+from .tpe import ParzenEstimator
+
+#: Random states among which seeds and respawns are chosen.
+_POOL = 200
+_SEEDS = 8
+
+Proposal = tuple[Climber, State]
+
+
+class Swarm:
+    """Runs one search. Afterwards it holds the climbers and the counters.
+
+    ``parzen`` guides the climbers instead of the Gaussian process, which in any case estimates
+    candidates from some of their folds. With a ``blinder`` the swarm sees only the folds that
+    this rule would have run, so that it goes the same way whether or not the rule is in force.
+    """
+
+    def __init__(
+        self,
+        search: Search,
+        space: Space,
+        model: GaussianProcess,
+        parzen: ParzenEstimator | None,
+        blinder: Optimistic | None,
+        *,
+        n_climbers: int,
+        climber_patience: int,
+        max_neighbor_radius: int,
+        early_stopping_patience: int | None,
+        rng: np.random.Generator,
+    ) -> None:
+        self.search, self.space, self.rng = search, space, rng
+        self.n_climbers = n_climbers
+        self.climber_patience = climber_patience
+        self.max_neighbor_radius = max_neighbor_radius
+        self.early_stopping_patience = early_stopping_patience or math.inf
+        self._model, self._parzen, self._blinder = model, parzen, blinder
+        self._surrogate: Surrogate = parzen or model
+        self._racing = search.rule if isinstance(search.rule, Racing) else None
+        self._evidence = Evidence(space, search.n_folds, search.objective.std_weight)
+        self._stands: dict[Climber, Trial] = {}  # where each active climber is
+        self._best: Trial | None = None
+        self._evaluations_at_best = 0
+
+        self.climbers: list[Climber] = []
+        self.climbers_spawned = 0
+        self.plateau_escapes = 0
+        self.stopped_early = False
+
+    def run(self, start: State | None = None) -> None:
+        """Search until the budget or the grid is used up. ``start`` is the first seed."""
+        if self._racing:
+            self._racing.prepare(self.search, self.space.size)
+        probes, resumed = self._admit(self._seeds(start)), list[Trial]()
+        while True:
+            self._evaluate([*resumed, *(trial for _, trial in probes)])
+            probes = [(climber, trial) for climber, trial in probes if trial.outcomes]
+            with _one_thread():
+                self._learn([trial for _, trial in probes])
+                self._move(probes)
+                if not self.search.has_budget:
+                    break
+                resumed = self._resume(last=False)
+                probes = self._admit(self._propose(self._room(resumed)))
+                if not probes and not resumed and not (resumed := self._resume(last=True)):
+                    break
+        self.climbers = [climber for climber in self.climbers if climber.path]
+
+    def results(self) -> dict[str, Any]:
+        """What the swarm has to say beyond the trials."""
+        return {
+            "climbers": self.climbers,
+            "climbers_spawned": self.climbers_spawned,
+            "climbers_merged": sum(climber.status == "merged" for climber in self.climbers),
+            "plateau_escapes": self.plateau_escapes,
+            "stopped_early": self.stopped_early,
+        }
+
+    def _seeds(self, start: State | None) -> list[Proposal]:
+        """States far apart, dealt out to the climbers. Each will start at the best of its own."""
+        room = self._room([])
+        count = min(room, max(self.n_climbers, min(_SEEDS, room // 3)))
+        pool = [start] if start else []
+        pool += self.space.sample(max(_POOL, 2 * count), self.rng, pool)
+        seeds = spread_out(self.space, pool, count)
+        return list(zip(cycle([self._new_climber() for _ in seeds[: self.n_climbers]]), seeds))
+
+    def _room(self, resumed: Sequence[Trial]) -> int:
+        """How many new candidates the budget allows, if one of them must be able to finish."""
+        search, n_folds = self.search, self.search.n_folds
+        if self.stopped_early or (resumed and search.best is None):
+            return 0
+        fits = search.max_fits - search.n_fits - sum(n_folds - len(t.values) for t in resumed)
+        each = self._racing.probe_folds if self._racing else n_folds
+        by_fits = (fits - n_folds + each) / each
+        return int(max(0, min(by_fits, search.max_evaluations - search.n_evaluations)))
+
+    def _resume(self, last: bool) -> list[Trial]:
+        if not self._racing:
+            return []
+        count = math.ceil(self.n_climbers / 4)
+        return self._racing.resume(self.search, self._model, count, last)
+
+    def _propose(self, room: int) -> list[Proposal]:
+        """A new candidate for each climber, the leading ones first, and respawn the retired."""
+        count = min(room, self.n_climbers)
+        visited = self._evidence.visited
+        first_steps = {}
+        for climber in self._by_rank()[:count]:
+            here = self._evidence.state_of(self._stands[climber])
+            free, radius = nearest_ring(
+                self.space, here, visited, self.max_neighbor_radius, self.rng
+            )
+            if free:
+                first_steps[climber] = free
+                self.plateau_escapes += radius > 1
+            else:
+                self._retire(climber, "stagnated")
+
+        claims: dict[State, Climber] = {}
+        ends = climb(self.space, self._surrogate, list(first_steps.values()), visited)
+        for climber, state in zip(first_steps, ends, strict=True):
+            if claims.setdefault(state, climber) is not climber:
+                self._retire(climber, "merged")
+
+        if len(claims) < count:
+            visited.update(claims)
+            for state in self._most_uncertain(count - len(claims)):
+                claims[state] = self._new_climber()
+                self.climbers_spawned += 1
+        return [(climber, state) for state, climber in claims.items()]
+
+    def _most_uncertain(self, count: int) -> list[State]:
+        pool = self.space.sample(_POOL, self.rng, self._evidence.visited)
+        if not pool:
+            return []
+        uncertainty = self._surrogate.uncertainty(self.space.coordinates(pool))
+        return [pool[index] for index in np.argsort(-uncertainty, kind="stable")[:count]]
+
+    def _admit(self, proposals: Iterable[Proposal]) -> list[tuple[Climber, Trial]]:
+        probes = []
+        for climber, state in proposals:
+            trial = self.search.admit(self.space.params(state))
+            assert trial is not None, "_room keeps to the budget"
+            if not trial.notes:
+                trial.notes.update(state=self.space.indices(state), climber_id=climber.id)
+                if self._racing:
+                    self._racing.probe(trial, self._fold_use(state))
+            self._evidence.add(state, trial)
+            probes.append((climber, trial))
+        return probes
+
+    def _fold_use(self, state: State) -> np.ndarray:
+        # Until a complete candidate shows how the folds differ, all compare on the same ones.
+        if self.search.best is None:
+            return np.zeros(self.search.n_folds)
+        return self._model.fold_use(self.space.coordinates([state]))[0]
+
+    def _evaluate(self, trials: list[Trial]) -> None:
+        if self._blinder:
+            self._blinder.begin_round(self.search)
+        trials = [trial for trial in trials if self._racing or not trial.outcomes]
+        self.search.run(trials)
+        for trial in trials:
+            if self._blinder:
+                self._evidence.tell(trial, self._blinder.would_have_seen(trial))
+            else:
+                self._evidence.tell(trial, None if trial.error else trial.values)
+
+    def _learn(self, probed: list[Trial]) -> None:
+        best = [self.search.best] if self.search.best else []
+        self._model.fit(self._evidence.targets([*best, *probed, *self._stands.values()]))
+        if self._parzen:
+            self._parzen.fit(self._model.targets.coordinates, self._model.means)
+
+    def _move(self, probes: list[tuple[Climber, Trial]]) -> None:
+        """Move each climber to its proposal if that is better, and retire those that stagnate."""
+        for climber, trial in sorted(probes, key=lambda probe: -self._model.mean_of(probe[1])):
+            here = self._stands.get(climber)
+            if here is None or self._model.mean_of(trial) > self._model.mean_of(here):
+                self._place(climber, trial)
+            elif self._best is not None:
+                climber.stagnation_count += 1
+
+        best = self.search.best
+        if best is not None and best is not self._best:
+            self._best, self._evaluations_at_best = best, self.search.n_evaluations
+            if self._stands and best not in self._stands.values():
+                self._place(self._by_rank()[-1], best)
+        if self.search.n_evaluations - self._evaluations_at_best >= self.early_stopping_patience:
+            self.stopped_early = best is not None
+
+        for climber, trial in list(self._stands.items()):
+            climber.current_score = trial.score
+            if climber.stagnation_count >= self.climber_patience and trial is not best:
+                self._retire(climber, "stagnated")
+
+    def _by_rank(self) -> list[Climber]:
+        return sorted(self._stands, key=lambda c: -self._model.mean_of(self._stands[c]))
+
+    def _new_climber(self) -> Climber:
+        self.climbers.append(Climber(len(self.climbers)))
+        return self.climbers[-1]
+
+    def _place(self, climber: Climber, trial: Trial) -> None:
+        self._stands[climber] = trial
+        climber.path.append(trial.notes["state"])
+        climber.stagnation_count = 0
+
+    def _retire(self, climber: Climber, status: Any) -> None:
+        del self._stands[climber]
+        climber.status = status
+
+
+def _one_thread() -> Any:
+    """Threads slow down algebra of this size, and their number would change its rounding."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+_thread_pools = cache(ThreadpoolController)
