@@ -1,10 +1,10 @@
 """Nodes whose work is done by a scikit-learn estimator."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from inspect import signature
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, clone
@@ -53,6 +53,12 @@ class EstimatorNode(BaseNode):
             return data.derive(FeatureVector, X=data.X.reshape(len(data), -1))
         return data
 
+    def fresh(self) -> Self:
+        # Training makes a new estimator, so nothing that is shared with the copy changes.
+        node = object.__new__(type(self))
+        node.__dict__ = {name: getattr(self, name) for name in _parameter_names(self.__class__)}
+        return node
+
     def predicts(self) -> bool:
         return self.output_type == "PredictionVector"
 
@@ -92,15 +98,8 @@ class EstimatorNode(BaseNode):
                 estimator.fit(X, y, **fit_params)
         return None
 
-    @contextmanager
-    def _explaining(self, data: Batch) -> Iterator[None]:
-        """If text or a missing value is why the estimator fails, say where it is."""
-        try:
-            yield
-        except ValueError as error:
-            if any(sign in str(error) for sign in ("NaN", "infinity", "could not convert string")):
-                data.numeric()
-            raise
+    def _explaining(self, data: Batch) -> AbstractContextManager[None]:
+        return _naming_bad_values(data)
 
     def _execute(self, data: Batch) -> Batch:
         model, inputs = self.estimator_, self._inputs(data)
@@ -234,6 +233,17 @@ class SklearnNode(EstimatorNode):
         return UNKNOWN_TYPE if input_type in ("TimeSeries", UNKNOWN_TYPE) else "FeatureVector"
 
 
+@contextmanager
+def _naming_bad_values(data: Batch) -> Iterator[None]:
+    """If text or a missing value is why an estimator fails, say where it is."""
+    try:
+        yield
+    except ValueError as error:
+        if any(sign in str(error) for sign in ("NaN", "infinity", "could not convert string")):
+            data.numeric()
+        raise
+
+
 def annotations_for(estimator: Any, data: Batch) -> dict[str, Any]:
     """The weights and groups of a batch, as far as the estimator's ``fit`` takes them."""
     if data.weights is None and data.groups is None:
@@ -252,6 +262,11 @@ def annotations_for(estimator: Any, data: Batch) -> dict[str, Any]:
     return {
         name: values for name, values in given.items() if values is not None and name in accepted
     }
+
+
+@cache
+def _parameter_names(kind: Any) -> list[str]:
+    return kind._get_param_names()
 
 
 @cache

@@ -14,6 +14,17 @@ class SpecError(FlowoptError):
     def __init__(self, message: str, key: object = None) -> None:
         super().__init__(message)
         self.key = key
+        #: ``file:line``, once it is known.
+        self.place: str | None = None
+        #: The nodes that lead to the fault, outermost first.
+        self.path: list[str] = []
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [self.place, " > ".join(self.path), super().__str__()]))
+
+
+class UnknownNameError(SpecError):
+    """A node, parameter or key does not exist, which no value of a variable can mend."""
 
 
 class InputError(FlowoptError):

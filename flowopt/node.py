@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
@@ -104,6 +104,21 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
     def is_row_wise(self) -> bool:
         return (self.row_wise or type(self) is BaseNode) and not self.is_trainable()
 
+    # A node that holds others answers these three for them too
+
+    def runs_searches(self) -> bool:
+        return False
+
+    def buffers(self) -> bool:
+        return self.buffering
+
+    def stores(self) -> bool:
+        return self.store
+
+    def fresh(self) -> Self:
+        """An untrained node with the same parameters."""
+        return clone(self)
+
     def _overrides(self, hook: str) -> bool:
         return getattr(type(self), hook) is not getattr(BaseNode, hook)
 
@@ -124,6 +139,10 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
     def result_columns(self) -> dict[str, Any]:
         """What the trained node adds to its split's row of results."""
         return {}
+
+    def search_records(self) -> list[Any]:
+        """The record of each search that training ran."""
+        return []
 
     def get_own_transformation(self) -> Any | None:
         """The linear map that the trained node applies, if it is one."""

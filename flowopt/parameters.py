@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get
 
 import numpy as np
 
-from .errors import SpecError, suggestion
+from .errors import SpecError, UnknownNameError, suggestion
 
 T = TypeVar("T")
 
@@ -58,7 +58,7 @@ def check_known(given: Mapping[Any, Any], known: Sequence[str], what: str = "par
     """Raise :class:`SpecError` for the first key of ``given`` that is not ``known``."""
     for key in given:
         if key not in known:
-            raise SpecError(f"unknown {what} {key!r}. {suggestion(key, known)}".strip(), key)
+            raise UnknownNameError(f"unknown {what} {key!r}. {suggestion(key, known)}".strip(), key)
 
 
 def require(condition: object, name: str, value: Any, rule: str) -> None:

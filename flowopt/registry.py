@@ -9,7 +9,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from .errors import SpecError, suggestion
+from .errors import SpecError, UnknownNameError, suggestion
 from .node import BaseNode
 
 ENTRY_POINT_GROUP = "flowopt.nodes"
@@ -38,7 +38,7 @@ def find_class(name: Any) -> type:
     names = [*node_classes(), *(cls.__name__ for cls in _estimators_by_key().values())]
     hint = suggestion(name, names)
     hint = hint if hint.startswith("Did") else "`flowopt nodes` lists the nodes."
-    raise SpecError(f"unknown node {name!r}. {hint}", "node")
+    raise UnknownNameError(f"unknown node {name!r}. {hint}", "node")
 
 
 def _installed_nodes() -> Iterator[Any]:
@@ -86,7 +86,7 @@ def _import_estimator(name: str) -> type:
     try:
         cls = getattr(import_module(module), attribute)
     except (ImportError, AttributeError) as error:
-        raise SpecError(f"cannot load {name!r}: {error}.", "node") from None
+        raise UnknownNameError(f"cannot load {name!r}: {error}.", "node") from None
     if not (isclass(cls) and issubclass(cls, BaseEstimator)):
         raise SpecError(f"{name!r} is not a node or a scikit-learn estimator.", "node")
     return cls

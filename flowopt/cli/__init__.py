@@ -1,0 +1,5 @@
+"""The ``flowopt`` command."""
+
+from .app import main
+
+__all__ = ["main"]

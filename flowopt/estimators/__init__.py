@@ -1,0 +1,1 @@
+"""The searches as scikit-learn estimators."""

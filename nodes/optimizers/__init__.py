@@ -1,1 +1,7 @@
-__all__: list[str] = []
+"""Nodes that tune the parameters of a subflow, and then behave as that subflow."""
+
+from .base import ParameterOptimizationBase
+from .grid import GridSearchNode
+from .pattern import PatternSearchNode
+
+__all__ = ["GridSearchNode", "ParameterOptimizationBase", "PatternSearchNode"]

@@ -1,0 +1,147 @@
+"""Commands and their options. The work is imported by the command that needs it."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..errors import FlowoptError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    epilog="Start with: flowopt run specs/quickstart.yaml",
+)
+
+Spec = Annotated[Path, typer.Argument(help="A node chain or an operation file, in YAML.")]
+Input = Annotated[
+    str | None,
+    typer.Option(
+        "--input",
+        metavar="PATH",
+        help="A table, an .npz, a recording, a pySPACE data set folder, or sklearn:NAME.",
+    ),
+]
+Storage = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The folder that input paths start from.")
+]
+Label = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="By default the column called label, class or target."),
+]
+Group = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Rows of one group are never split up.")
+]
+Ignored = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Leave a column out. Can be repeated.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="Give a placeholder a value. Can be repeated."
+    ),
+]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes; -1 for all cores.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask cluster.")
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"flowopt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tune and evaluate chains of processing nodes."""
+
+
+@app.command(epilog="\b\nflowopt run chain.yaml --input table.csv --label-column outcome --jobs 4")
+def run(
+    spec: Spec,
+    source: Input = None,
+    storage: Storage = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="By default results/<spec name>.")
+    ] = None,
+    jobs: Jobs = None,
+    label_column: Label = None,
+    group_column: Group = None,
+    ignore_column: Ignored = None,
+    settings: Settings = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Score a spec on held-out data. Run it again to resume."""
+    from . import commands
+
+    data = commands.DataOptions(source, storage, label_column, group_column, ignore_column or [])
+    folder = output or Path("results", spec.stem)
+    commands.run(spec, settings or [], data, folder, jobs, scheduler)
+
+
+@app.command(epilog="\b\nflowopt check chain.yaml --set C=1")
+def check(spec: Spec, settings: Settings = None) -> None:
+    """Check a spec without reading any data."""
+    from . import commands
+
+    commands.check(spec, settings or [])
+
+
+@app.command(epilog="\b\nflowopt fit chain.yaml --input table.csv --model tuned.flowopt")
+def fit(
+    spec: Spec,
+    model: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the model.")],
+    source: Input = None,
+    storage: Storage = None,
+    jobs: Jobs = None,
+    label_column: Label = None,
+    group_column: Group = None,
+    ignore_column: Ignored = None,
+    settings: Settings = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Tune and train a chain on all the data, and save it."""
+    from . import commands
+
+    data = commands.DataOptions(source, storage, label_column, group_column, ignore_column or [])
+    commands.fit(spec, settings or [], data, model, jobs, scheduler)
+
+
+@app.command(epilog="\b\nflowopt predict tuned.flowopt --input new.csv --output predictions.csv")
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file that `flowopt fit` wrote.")],
+    source: Annotated[str, typer.Option("--input", metavar="PATH", help="The data to predict.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+) -> None:
+    """Apply a saved model."""
+    from . import commands
+
+    commands.predict(model, source, output)
+
+
+@app.command(epilog="\b\nflowopt nodes AGS_Search\nflowopt nodes RandomForestClassifier")
+def nodes(
+    name: Annotated[str | None, typer.Argument(help="A node or an estimator.")] = None,
+) -> None:
+    """List the nodes, or describe one."""
+    from .reference import describe_node, list_nodes
+
+    print(list_nodes() if name is None else describe_node(name))
+
+
+def main() -> None:
+    try:
+        app()
+    except (FlowoptError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,170 @@
+"""What the commands do."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..chain import NodeChain
+from ..context import use_context
+from ..data import Dataset, PredictionVector
+from ..errors import InputError, SearchError, SpecError
+from ..evaluation import Evaluation, evaluate, generated_data
+from ..io import load_input, write_csv
+from ..io.results import write_results
+from ..node import BaseNode
+from ..operation import Operation
+from ..parameters import require
+from ..roles import SourceNode
+from ..spec import collect_advice, parse_yaml
+from ..spec.document import scalar
+from ..spec.variables import fill
+from .terminal import print_summary, showing_progress
+
+
+class DataOptions(NamedTuple):
+    source: str | None
+    storage: Path | None
+    label_column: str | None
+    group_column: str | None
+    ignore_columns: Sequence[str]
+
+
+def check(spec: Path, settings: Sequence[str]) -> None:
+    with collect_advice() as remarks:
+        variants = _read(spec, settings).variants()
+    for remark in remarks:
+        print(f"note: {remark}")
+    print(f"{spec} is valid" + (f", with {len(variants)} settings." if variants[1:] else "."))
+
+
+def run(
+    spec: Path,
+    settings: Sequence[str],
+    data: DataOptions,
+    folder: Path,
+    jobs: int | None,
+    scheduler: str | None,
+) -> None:
+    operation = _read(spec, settings)
+    datasets = _datasets(operation, operation.variants()[0].nodes, data)
+    folder.mkdir(parents=True, exist_ok=True)
+    evaluations: list[Evaluation] = []
+    with _working(jobs, scheduler, folder / "journal.sqlite"):
+        for dataset in datasets:
+            variants = operation.variants(dataset.name, str(folder))
+            evaluations += evaluate(variants, dataset, range(operation.keys.runs))
+    if finished := [evaluation for evaluation in evaluations if not evaluation.failures]:
+        write_results(finished, folder)
+        print_summary(finished)
+        print(f"Results are in {folder}")
+    if failed := [evaluation for evaluation in evaluations if evaluation.failures]:
+        others = f" ({len(failed) - 1} other settings failed too.)" if failed[1:] else ""
+        raise SearchError(failed[0].failure_message() + others)
+
+
+def fit(
+    spec: Path,
+    settings: Sequence[str],
+    data: DataOptions,
+    model: Path,
+    jobs: int | None,
+    scheduler: str | None,
+) -> None:
+    operation = _read(spec, settings)
+    chain = NodeChain(operation.only_variant().nodes)
+    dataset = _only(_datasets(operation, chain.nodes, data))
+    model.parent.mkdir(parents=True, exist_ok=True)
+    with _working(jobs, scheduler, None):
+        chain.fit(dataset.data)
+    chain.save(model)
+    for name, value in chain.best_params_.items():
+        print(f"{name} = {value}")
+    print(f"The model is in {model}")
+
+
+def predict(model: Path, source: str, output: Path) -> None:
+    import pandas as pd
+
+    chain = NodeChain.load(model)
+    if output.exists() and any(Path(p).exists() and output.samefile(p) for p in (source, model)):
+        raise InputError(f"--output {output} would overwrite what it is made from.")
+    datasets = load_input(
+        source,
+        input_type=_input_type(chain.nodes_),
+        needs_labels=False,
+        feature_names=chain._input_layout.get("feature_names"),
+    )
+    predictions = chain.transform(_only(datasets).data)
+    if not isinstance(predictions, PredictionVector):
+        raise SpecError(f"{model} does not predict: it has no classifier or regressor.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(pd.DataFrame(_prediction_columns(predictions)), output)
+    print(f"{len(predictions)} predictions are in {output}")
+
+
+def _prediction_columns(predictions: PredictionVector) -> dict[str, Any]:
+    columns = {
+        "row": predictions.row_numbers,
+        "recording": predictions.recordings,
+        "start_ms": predictions.start_ms,
+        "prediction": predictions.predicted,
+    }
+    if predictions.classes is not None:
+        kind = "probability" if predictions.is_probability else "score"
+        scores = predictions.X.reshape(len(predictions), -1)
+        for label, column in zip(predictions.classes[-scores.shape[1] :], scores.T, strict=False):
+            columns[f"{kind}_{label}"] = column
+    return {name: values for name, values in columns.items() if values is not None}
+
+
+def _read(spec: Path, settings: Sequence[str]) -> Operation:
+    parameters = {}
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        require(name and equals, "--set", setting, "NAME=VALUE")
+        value = parse_yaml(text, "--set") if text.startswith(("[", "{")) else scalar(text.strip())
+        parameters[name.strip()] = fill(value, {})
+    return Operation.read(spec, parameters)
+
+
+def _datasets(operation: Operation, nodes: Sequence[BaseNode], data: DataOptions) -> list[Dataset]:
+    keys = operation.keys
+    source = data.source or keys.input_path
+    if source is None:
+        return [Dataset("synthetic", generated_data(nodes))]
+    datasets = load_input(
+        source,
+        storage=data.storage,
+        base=None if data.source else operation.folder,
+        label_column=data.label_column or keys.label_column,
+        group_column=data.group_column or keys.group_column,
+        ignore_columns=[*data.ignore_columns, *keys.ignore_columns],
+        input_type=_input_type(nodes),
+    )
+    for dataset in datasets:
+        for note in dataset.notes:
+            print(f"note: {note}", file=sys.stderr)
+    return datasets
+
+
+def _input_type(nodes: Sequence[BaseNode]) -> str | None:
+    return next((node.input_types[0] for node in nodes if isinstance(node, SourceNode)), None)
+
+
+def _only(datasets: Sequence[Dataset]) -> Dataset:
+    if len(datasets) > 1:
+        names = ", ".join(dataset.name for dataset in datasets)
+        raise InputError(f"The input holds several data sets ({names}). Name one of their folders.")
+    return datasets[0]
+
+
+@contextmanager
+def _working(jobs: int | None, scheduler: str | None, journal: Path | None) -> Iterator[None]:
+    require(jobs != 0, "--jobs", jobs, "1 or more, or -1")
+    with (
+        showing_progress() as progress,
+        use_context(n_jobs=jobs, scheduler=scheduler, journal=journal, progress=progress),
+    ):
+        yield

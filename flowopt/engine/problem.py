@@ -1,0 +1,45 @@
+"""What a front end gives the engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from ..data import Batch, Fold
+from ..node import BaseNode
+
+
+class Stage(NamedTuple):
+    """One fold after some steps."""
+
+    train: Batch
+    test: Batch
+    fitted: tuple[BaseNode, ...] = ()
+    #: What training these steps took.
+    seconds: float = 0.0
+
+
+@dataclass
+class Problem:
+    """Data, its folds, and how a trained chain is scored. Workers get it once."""
+
+    data: Batch
+    folds: Sequence[Fold]
+
+    #: Whether the outcomes are only scores of a search, rather than all results of a split.
+    is_search: ClassVar[bool] = True
+
+    def allows_stand_ins(self) -> bool:
+        """Whether ``judge`` needs only outputs, so that a family may stand in for estimators."""
+        return True
+
+    def raises_failures(self) -> bool:
+        """Whether a failed fit ends the search with its exception."""
+        return False
+
+    def parts(self, data: Batch, fold: Fold) -> tuple[Batch, Batch]:
+        """The training and test part of the data, or of what row-wise steps made of it."""
+        return data.take(fold.train), data.take(fold.test)
+
+    def judge(self, stage: Stage, fold: Fold) -> tuple[float, Any]:
+        """The score after a chain's last step, and any details to keep with it."""
+        raise NotImplementedError

@@ -1,0 +1,117 @@
+"""Trains and scores chains in one process."""
+
+from collections.abc import Callable, Hashable
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from ..context import use_context
+from ..data import Batch, PredictionVector
+from ..errors import FlowoptError, describe
+from ..node import BaseNode
+from ..search.trial import Outcome
+from .cache import Cache
+from .plan import ROOT, Chain
+from .problem import Problem, Stage
+from .sharing import FoldWork
+
+
+class Work(NamedTuple):
+    """An outcome, and what it really cost given all that was shared."""
+
+    outcome: Outcome
+    steps_trained: int = 0
+    seconds: float = 0.0
+
+
+class Runner:
+    """Each process that works on a problem has one, with its own cache."""
+
+    def __init__(self, problem: Problem, cache_mb: float) -> None:
+        self.problem = problem
+        self.cache = Cache(cache_mb * 2**20)
+        # The latest chain's stages by depth: the next chain can use them however small the cache.
+        self._latest: dict[Hashable, tuple[Hashable, Stage]] = {}
+        self._steps_trained = 0
+
+    def run(self, chain: Chain, fold: int) -> Work:
+        started, self._steps_trained = perf_counter(), 0
+        with use_context(run=self.problem.folds[fold].run):
+            outcome = self._outcome(chain, fold)
+        return Work(outcome, self._steps_trained, perf_counter() - started)
+
+    def _outcome(self, chain: Chain, fold: int) -> Outcome:
+        try:
+            try:
+                return self._judged(self._shared_stage(chain, fold), fold)
+            except FlowoptError:
+                raise
+            except Exception:
+                pass  # sharing may be the cause, and must change nothing but time
+            return self._judged(self._plain_stage(chain, fold), fold)
+        except Exception as error:
+            if self.problem.raises_failures():
+                raise
+            return Outcome(error=describe(error))
+
+    def _judged(self, stage: Stage, fold: int) -> Outcome:
+        started = perf_counter()
+        score, details = self.problem.judge(stage, self.problem.folds[fold])
+        return Outcome(score, None, stage.seconds, perf_counter() - started, details)
+
+    def _plain_stage(self, chain: Chain, fold: int) -> Stage:
+        stage = Stage(*self.problem.parts(self.problem.data, self.problem.folds[fold]))
+        for step in chain:
+            stage = self._advance(stage, step.node, None)
+        return stage
+
+    def _shared_stage(self, chain: Chain, fold: int) -> Stage:
+        """The fold after all steps of ``chain``; the stages before its last step are kept."""
+        if not chain or chain[-1].runs_once:
+            return self._split(chain, fold)
+        upstream = chain[:-1]
+        place = (fold, upstream[-1].key if upstream else ROOT)
+        stage = self._kept(len(upstream), place, lambda: self._shared_stage(upstream, fold))
+        node = chain[-1].node
+        is_plain = node.store or node.retrain or not self.problem.allows_stand_ins()
+        return self._advance(stage, node, None if is_plain else FoldWork(self.cache, place, stage))
+
+    def _split(self, chain: Chain, fold: int) -> Stage:
+        whole = self._on_all_rows(chain)
+        train, test = self.problem.parts(whole.train, self.problem.folds[fold])
+        return Stage(_read_only(train), _read_only(test), whole.fitted, whole.seconds)
+
+    def _on_all_rows(self, chain: Chain) -> Stage:
+        """A stage whose training part is all the data, after row-wise steps."""
+        if not chain:
+            return Stage(_read_only(self.problem.data), Batch(()))
+        return self._kept(
+            ("all rows", len(chain)),
+            (None, chain[-1].key),
+            lambda: self._advance(self._on_all_rows(chain[:-1]), chain[-1].node, None),
+        )
+
+    def _kept(self, depth: Hashable, key: Hashable, compute: Callable[[], Stage]) -> Stage:
+        if depth not in self._latest or self._latest[depth][0] != key:
+            self._latest.pop(depth, None)
+            self._latest[depth] = (key, self.cache.get(key, compute))
+        return self._latest[depth][1]
+
+    def _advance(self, stage: Stage, template: BaseNode, shared: FoldWork | None) -> Stage:
+        started = perf_counter()
+        node = template.fresh()
+        with use_context(shared=shared):
+            train = _read_only(node.train_and_execute(stage.train))
+        test = _read_only(node.execute_held_out(stage.test)) if len(stage.test) else stage.test
+        self._steps_trained += 1
+        return Stage(train, test, (*stage.fitted, node), stage.seconds + perf_counter() - started)
+
+
+def _read_only(data: Batch) -> Batch:
+    """Many candidates read one array, so a node that writes to it must fail, not spoil it."""
+    if isinstance(data, PredictionVector) or type(data.X) is not np.ndarray:
+        return data
+    view = data.X.view()
+    view.flags.writeable = False
+    return data.replace(X=view)

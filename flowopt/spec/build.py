@@ -1,0 +1,127 @@
+"""From the entries of a chain, in YAML or Python, to nodes."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from functools import cache
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Any
+
+from ..adapter import SklearnNode
+from ..errors import SpecError
+from ..node import BaseNode
+from ..parameters import adapted, as_switch, check_known, field_types
+from ..registry import find_class
+from .section import Section, located
+
+_ENTRY_FORM = "{node: NAME, parameters: {...}}"
+#: What a spec may set on any estimator, because the node around it takes it.
+_ADAPTER_PARAMETERS = ("store", "retrain", "buffering", "role")
+#: Where a file that a spec names is looked for, from the spec's folder.
+_SPEC_FILE_FOLDERS = (".", "windower", "node_chains/windower", "../node_chains/windower")
+
+
+def build_node(entry: Any) -> BaseNode:
+    """The node for ``{node: NAME, parameters: {...}}``, for an estimator, or for a node."""
+    if isinstance(entry, Mapping):
+        cls, parameters = _class_and_parameters(entry)
+        if issubclass(cls, BaseNode):
+            return _construct(cls, parameters)
+        own = _constructor(cls)
+        outer = [name for name in _ADAPTER_PARAMETERS if name in parameters and name not in own]
+        estimator = _construct(cls, {k: v for k, v in parameters.items() if k not in outer})
+        return SklearnNode(estimator, **{name: as_switch(parameters[name]) for name in outer})
+    if isinstance(entry, BaseNode):
+        return entry
+    if not hasattr(entry, "fit"):
+        raise SpecError(f"a chain lists nodes as {_ENTRY_FORM}, but this entry is {entry!r}.")
+    return SklearnNode(entry)
+
+
+def at_entry(entry: Any, index: int) -> AbstractContextManager[None]:
+    """Give errors from a block the place and the name of a chain's entry."""
+    name = entry.get("node") if isinstance(entry, Mapping) else type(entry).__name__
+    name = entry.name if isinstance(entry, BaseNode) else name
+    return located(entry, f"nodes[{index}] ({name})" if name else f"nodes[{index}]")
+
+
+def _class_and_parameters(entry: Mapping[Any, Any]) -> tuple[Any, dict[str, Any]]:
+    check_known(entry, ("node", "parameters"), "key")
+    if "node" not in entry:
+        raise SpecError(f"this entry names no node. Write {_ENTRY_FORM}.")
+    parameters = entry.get("parameters")
+    if not isinstance(parameters, Mapping | None):
+        raise SpecError(f"parameters must be a mapping, not {parameters!r}.", "parameters")
+    cls = entry["node"] if isinstance(entry["node"], type) else find_class(entry["node"])
+    return cls, {
+        name: _find_file(value, entry, name) if str(name).endswith("_spec_file") else value
+        for name, value in (parameters or {}).items()
+    }
+
+
+def _construct(cls: type, parameters: Mapping[str, Any]) -> Any:
+    accepted = _constructor(cls)
+    check_known(parameters, list(accepted))
+    for name, parameter in accepted.items():
+        if parameter.default is Parameter.empty and name not in parameters:
+            raise SpecError(f"the parameter {name!r} is required.")
+    types = field_types(cls)
+    return cls(
+        **{
+            name: adapted(value, types[name]) if name in types else _argument(cls, name, value)
+            for name, value in parameters.items()
+        }
+    )
+
+
+@cache
+def _constructor(cls: Any) -> dict[str, Parameter]:
+    variadic = (Parameter.VAR_KEYWORD, Parameter.VAR_POSITIONAL)
+    return {n: p for n, p in signature(cls).parameters.items() if p.kind not in variadic}
+
+
+def _argument(cls: type, name: str, value: Any) -> Any:
+    """A YAML value as an estimator expects it: YAML has no tuples, functions or estimators."""
+    default = _constructor(cls)[name].default
+    allowed = getattr(cls, "_parameter_constraints", {}).get(name, ())
+    if isinstance(default, bool) or ("boolean" in allowed and isinstance(allowed, list)):
+        return as_switch(value)
+    if name == "score_func" and isinstance(value, str):
+        return _score_function(value)
+    value = _with_estimators(value)
+    if isinstance(value, list) and name in (
+        "steps",
+        "transformers",
+        "transformer_list",
+        "estimators",
+    ):
+        return [tuple(item) if isinstance(item, list) else item for item in value]
+    wants_tuple = isinstance(default, tuple) or (isinstance(allowed, list) and tuple in allowed)
+    return tuple(value) if wants_tuple and isinstance(value, list) else value
+
+
+def _with_estimators(value: Any) -> Any:
+    if isinstance(value, Mapping) and "node" in value:
+        with located(value):
+            return _construct(*_class_and_parameters(value))
+    if isinstance(value, Section):
+        return {key: _with_estimators(item) for key, item in value.items()}
+    return [_with_estimators(item) for item in value] if type(value) is list else value
+
+
+def _score_function(name: str) -> Any:
+    from sklearn import feature_selection
+
+    functions = [each for each in feature_selection.__all__ if each.islower()]
+    check_known({name: None}, functions, "score_func")
+    return getattr(feature_selection, name)
+
+
+def _find_file(name: Any, entry: Mapping[Any, Any], key: str) -> Any:
+    if not isinstance(name, str) or not isinstance(entry, Section):
+        return name
+    folder = Path(entry.source).parent
+    for path in (*(folder / inner / name for inner in _SPEC_FILE_FOLDERS), Path(name)):
+        if path.is_file():
+            return str(path.resolve())
+    raise SpecError(f"there is no file {name!r} beside the spec or in its folder windower.", key)

@@ -1,0 +1,116 @@
+"""What holds between the nodes of a chain."""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any, NamedTuple
+
+from ..adapter import SklearnNode
+from ..errors import SpecError
+from ..node import UNKNOWN_TYPE, BaseNode
+from ..roles import SinkNode, SourceNode, SplitterNode
+from .advice import advise
+from .build import at_entry, build_node
+
+
+class Parts(NamedTuple):
+    """A chain, taken apart at its splitter and its sink."""
+
+    before: list[BaseNode]
+    splitter: SplitterNode | None
+    after: list[BaseNode]
+    sink: SinkNode | None
+
+
+def check_entries(entries: Any) -> None:
+    if not isinstance(entries, list | tuple) or not entries:
+        found = "a mapping" if isinstance(entries, dict) else repr(entries)
+        raise SpecError(
+            f"a chain is a list of nodes, each begun by '- node:', not {found}.", "nodes"
+        )
+
+
+def build_nodes(entries: Any) -> list[BaseNode]:
+    """A node for each entry. Entries that are nodes already are not copied."""
+    check_entries(entries)
+    nodes = []
+    for index, entry in enumerate(entries):
+        with at_entry(entry, index):
+            nodes.append(build_node(entry))
+    return with_roles(nodes)
+
+
+def with_roles(nodes: Sequence[BaseNode]) -> list[BaseNode]:
+    """An estimator that can predict and transform (LDA, KMeans) does what the next node needs."""
+    settled, features_wanted = [], False
+    for node in reversed(nodes):
+        undecided = isinstance(node, SklearnNode) and node.role is None and features_wanted
+        if (
+            undecided
+            and hasattr(node.estimator, "predict")
+            and hasattr(node.estimator, "transform")
+        ):
+            node = copy(node)
+            node.role = "transform"
+        if not passes_through(node):
+            features_wanted = "FeatureVector" in node.input_types
+        settled.append(node)
+    return settled[::-1]
+
+
+def passes_through(node: BaseNode) -> bool:
+    """Whether the node, as a step, leaves the data as it is."""
+    return type(node) is BaseNode or isinstance(node, SplitterNode | SinkNode)
+
+
+def take_apart(nodes: Sequence[BaseNode]) -> Parts:
+    """Without a splitter, the cut is before the first node that learns."""
+    sink = next((node for node in nodes if isinstance(node, SinkNode)), None)
+    splitter = next((node for node in nodes if isinstance(node, SplitterNode)), None)
+    cuts = (i for i, node in enumerate(nodes) if node is splitter or node.is_trainable())
+    cut = next(cuts, len(nodes))
+    before, after = (
+        [n for n in part if not passes_through(n)] for part in (nodes[:cut], nodes[cut:])
+    )
+    return Parts(before, splitter, after, sink)
+
+
+def check_nodes(
+    nodes: Sequence[BaseNode], entries: Sequence[Any], input_type: str = UNKNOWN_TYPE
+) -> str:
+    """Check each node, their order and their types. Returns the output's type."""
+    for index, (node, entry) in enumerate(zip(nodes, entries, strict=True)):
+        with at_entry(entry, index):
+            node.validate()
+            _check_position(node, nodes[:index], nodes[index + 1 :])
+            input_type = node.get_output_type(input_type)
+    return input_type
+
+
+def _check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence[BaseNode]) -> None:
+    def among(nodes: Sequence[BaseNode], kind: type) -> bool:
+        return any(isinstance(other, kind) for other in nodes)
+
+    if isinstance(node, SinkNode) and later:
+        raise SpecError("a sink must be the last node.")
+    if isinstance(node, SplitterNode) and among(earlier, SplitterNode):
+        raise SpecError("a chain has one splitter. An optimizer splits through validation_set.")
+    if isinstance(node, SourceNode) and (
+        among(earlier, SourceNode) or among(earlier, SplitterNode)
+    ):
+        raise SpecError("a source must come before the splitter, and there can be only one.")
+    if node.is_trainable() and among(later, SplitterNode):
+        raise SpecError(
+            "this node learns from the data, so before the splitter it would see the held-out "
+            "samples. Move it after the splitter."
+        )
+    search = next((other for other in later if other.runs_searches()), None)
+    if node.is_supervised() and search is not None:
+        advise(
+            f"{node.name} learns from the labels of all that {search.name} then splits, which "
+            "flatters the inner scores (not the held-out ones). Consider moving it into its nodes."
+        )
+
+
+def final_estimator_type(nodes: Sequence[BaseNode]) -> str | None:
+    """Whether a chain classifies or regresses: its last predicting node decides."""
+    return next(filter(None, (node.estimator_type() for node in reversed(nodes))), None)

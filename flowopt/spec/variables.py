@@ -1,0 +1,186 @@
+"""Putting values into a parsed spec, or into the parameters of estimators."""
+
+import re
+from collections.abc import Iterator, Mapping
+from copy import copy
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+from ..errors import SpecError, suggestion
+from .expression import evaluate
+from .section import Section, like, located
+
+_PLACEHOLDER = re.compile(r"\$\{(~~\w+?~~|__\w+__)\}|(~~\w+?~~)|\$(__\w+?__)")
+_EXPRESSION = re.compile(r"\s*eval\((.*)\)\s*", re.DOTALL)
+#: Parameters of an optimizer whose keys are variables.
+_DECLARING = (
+    "nominal_ranges",
+    "validation_parameter_settings",
+    "final_training_parameter_settings",
+)
+
+
+class _Verbatim(str):
+    """A value that looks like a placeholder or an expression, but is not to be read as one."""
+
+
+class _Pending(str):
+    """Text that still waits for an inner optimizer's variables, with the values it has so far."""
+
+    values: Mapping[str, Any]
+
+
+def fill(tree: Any, values: Mapping[str, Any]) -> Any:
+    """``tree`` with ``values`` in place of their placeholders, and complete expressions evaluated.
+
+    Other placeholders stay, and an optimizer inside keeps the variables that it declares.
+    """
+    if isinstance(tree, str):
+        return _fill_text(tree, values)
+    if type(tree) in (list, tuple):
+        return type(tree)(fill(item, values) for item in tree)
+    if type(tree) in (dict, Section):
+        own = declared_variables(tree)
+        outer = {name: value for name, value in values.items() if name not in own}
+        filled = {}
+        for key, item in tree.items():
+            with located(tree, key=key):
+                filled[_key(fill(key, outer))] = fill(item, outer)
+        return like(tree, filled)
+    if isinstance(tree, BaseEstimator) and any(map(_is_active, _texts(tree))):
+        return copy(tree).set_params(**fill(tree.get_params(deep=False), values))
+    return tree
+
+
+def _key(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        raise SpecError(f"a key must be a word or a number, not {value!r}.")
+    return value
+
+
+def _fill_text(text: str, values: Mapping[str, Any]) -> Any:
+    if not _is_active(text):
+        return text
+    names = _names_in(text)
+    known = {**{n: values[n] for n in names if n in values}, **getattr(text, "values", {})}
+    if len(known) < len(set(names)):
+        if not known:
+            return text
+        pending = _Pending(text)
+        pending.values = known
+        return pending
+    if _PLACEHOLDER.fullmatch(text):
+        return _verbatim(known[names[0]])
+    if expression := _EXPRESSION.fullmatch(text):
+        # Bound as values, not pasted as text: with -2, eval(~~X~~**2) is 4.
+        identifiers = {name: f"__{index}__" for index, name in enumerate(known)}
+        source = _PLACEHOLDER.sub(lambda match: identifiers[_name(match)], expression.group(1))
+        return _verbatim(evaluate(source, {identifiers[n]: v for n, v in known.items()}, text))
+    return _verbatim(_PLACEHOLDER.sub(lambda match: str(known[_name(match)]), text))
+
+
+def _verbatim(value: Any) -> Any:
+    if isinstance(value, str):
+        return _Verbatim(value) if _is_active(value) else value
+    return type(value)(map(_verbatim, value)) if type(value) in (list, tuple) else value
+
+
+def _is_active(text: str) -> bool:
+    if isinstance(text, _Verbatim):
+        return False
+    return bool(_PLACEHOLDER.search(text) or _EXPRESSION.fullmatch(text))
+
+
+def _name(match: re.Match[str]) -> str:
+    return match.group(match.lastindex or 0)
+
+
+def _names_in(text: str) -> list[str]:
+    return [_name(match) for match in _PLACEHOLDER.finditer(text)]
+
+
+def _children(tree: Any) -> Mapping[Any, Any] | None:
+    if isinstance(tree, BaseEstimator):
+        return dict(tree.get_params(deep=False))
+    return tree if type(tree) in (dict, Section) else None
+
+
+def _texts(tree: Any) -> Iterator[str]:
+    if isinstance(tree, str):
+        yield tree
+    elif (children := _children(tree)) is not None:
+        yield from _texts(list(children.items()))
+    elif type(tree) in (list, tuple):
+        for item in tree:
+            yield from _texts(item)
+
+
+def free_variables(tree: Any, place: str | None = None) -> dict[str, str | None]:
+    """The variables that ``tree`` uses and no optimizer inside declares, each with its place."""
+    found: dict[str, str | None] = {}
+    if isinstance(tree, str) and _is_active(tree):
+        return {name: place for name in _names_in(tree) if name not in getattr(tree, "values", ())}
+    if (children := _children(tree)) is not None:
+        own = declared_variables(children)
+        for key, item in children.items():
+            here = tree.place(key) if isinstance(tree, Section) else place
+            found = free_variables([key, item], here) | found
+        return {name: where for name, where in found.items() if name not in own}
+    for item in tree if type(tree) in (list, tuple) else ():
+        for name, where in free_variables(item, place).items():
+            found.setdefault(name, where)
+    return found
+
+
+def declared_variables(parameters: Mapping[Any, Any]) -> list[str]:
+    """The variables that an optimizer with these parameters replaces; none for other mappings."""
+    if "nodes" not in parameters:
+        return []
+    options = parameters.get("optimization")
+    options = options if isinstance(options, Mapping) else {}
+    listings = [parameters.get("variables"), *(options.get(k) for k in ("ranges", "grid", "start"))]
+    names = [
+        name for listed in (*listings, *map(parameters.get, _DECLARING)) for name in _listed(listed)
+    ]
+    return list(dict.fromkeys(names))
+
+
+def _listed(listing: Any) -> Iterator[str]:
+    """Names in a list of them, among a mapping's keys, or quoted in an expression for either."""
+    if isinstance(listing, str):
+        quoted = re.findall(r"""["'](~~\w+?~~)["']\s*:""", listing)
+        yield from quoted if _EXPRESSION.fullmatch(listing) else [listing]
+    elif isinstance(listing, Mapping | list | tuple):
+        for item in listing:
+            if isinstance(item, str | Mapping):
+                yield from _listed(item)
+
+
+def check_bound(used: Mapping[str, str | None], given: Mapping[str, Any] | list[str]) -> None:
+    """Raise for a variable that is used without being given a value."""
+    for name, place in used.items():
+        if name not in given:
+            hint = (
+                suggestion(name, given) or f"Give it one, as with --set {name.strip('~_')}=VALUE."
+            )
+            error = SpecError(f"the variable {name} has no value. {hint}", name)
+            error.place = place
+            raise error
+
+
+def check_used(given: Mapping[str, Any] | list[str], used: Mapping[str, Any]) -> None:
+    """Raise for a variable that is given values without being used."""
+    for name in given:
+        if name not in used:
+            written = name if _PLACEHOLDER.fullmatch(str(name)) else f"${{{name}}}"
+            if not _PLACEHOLDER.fullmatch(written):
+                raise SpecError(f"{name!r} is not a variable: write ~~{name}~~.", name)
+            hint = suggestion(name, used) or f"Write {written} where its value belongs."
+            raise SpecError(f"the variable {name} is not used by any node. {hint}", name)
+
+
+def spelled_as(names: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """``values`` under the spelling that a spec uses: ``C`` may stand for ``__C__``."""
+    spellings = {name.strip("~_"): name for name in names}
+    return {key if key in names else spellings.get(key, key): v for key, v in values.items()}

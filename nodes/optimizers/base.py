@@ -1,0 +1,371 @@
+"""What all optimizer nodes have in common."""
+
+import math
+import sys
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import asdict
+from time import perf_counter
+from typing import Any, ClassVar
+
+from flowopt.chain import NodeChain
+from flowopt.data import Batch
+from flowopt.engine import Engine
+from flowopt.errors import InputError, SpecError
+from flowopt.evaluation import draw_folds
+from flowopt.flow import FlowNode
+from flowopt.keys import freeze
+from flowopt.node import UNKNOWN_TYPE, BaseNode
+from flowopt.parameters import from_mapping
+from flowopt.search.grid import check_axes, cross_product
+from flowopt.search.loop import no_winner
+from flowopt.search.options import SearchOptions
+from flowopt.search.record import SearchRecord
+from flowopt.search.trial import Objective, Outcome, Point, level, smallest_values
+from flowopt.spec.build import build_node
+from flowopt.spec.section import located
+from flowopt.spec.sequence import check_entries, final_estimator_type
+from flowopt.spec.template import Template
+from flowopt.spec.variables import check_bound, check_used, declared_variables, fill, free_variables
+
+from .sections import Parallelization, Scoring, ValidationSet
+from .subflow import SubflowProblem, check_candidates, probes, splitter_in, working_nodes
+
+Section = Mapping[str, Any] | None
+
+
+class ParameterOptimizationBase(FlowNode):
+    """Find the best values for the variables of a subflow, then behave as that subflow.
+
+    The node splits its training data, scores candidates through a sink, and trains the best on
+    all of that data. A subclass implements ``get_best_parametrization``, in which it calls
+    ``evaluate_parametrizations``.
+
+    Parameters
+    ----------
+    nodes : list
+        The subflow, with ``~~VARIABLES~~``. It ends in a classifier or a regressor.
+    optimization : mapping
+        The strategy's own settings.
+    validation_set : mapping, optional
+        ``splits`` (5) of the default ``CV_Splitter``; or ``split_node``, another splitter, or
+        ``Noop`` to use the one in ``nodes``. ``runs`` (1) repeats the splitting with the seeds
+        10 * outer run + inner run.
+    evaluation : mapping, optional
+        ``metric`` (``Balanced_accuracy``; ``R2`` for a regression) and ``ir_class``, or a
+        ``performance_sink_node``. ``inverse_metric`` minimizes, as is the default for a loss.
+        ``std_weight`` (0) times the standard deviation is taken off the mean.
+    parallelization : mapping, optional
+        ``processing_modality``: ``serial``, ``local`` (``pool_size`` processes, 2 by default) or
+        ``backend`` (a Dask cluster if there is one, else local processes). Without it the node
+        uses the workers that the run was given.
+    variables : list of str, optional
+        The variables to optimize, where ``optimization`` does not name them.
+    nominal_ranges : mapping, optional
+        Further variables with their values. Each combination gets a whole search.
+    validation_parameter_settings, final_training_parameter_settings : mapping, optional
+        Variables with one value during the search, and another in the final training.
+    debug : bool, default=False
+        Print each candidate's score.
+
+    Attributes
+    ----------
+    best_params_ : dict
+    best_score_ : float
+        The winner's objective on the inner folds. It is no estimate of held-out performance.
+    record_ : SearchRecord
+        Every trial.
+    """
+
+    nodes: Sequence[Any]
+    optimization: Section = None
+    validation_set: Section = None
+    evaluation: Section = None
+    parallelization: Section = None
+    variables: Sequence[str] | None = None
+    nominal_ranges: Mapping[str, Any] | str | None = None
+    validation_parameter_settings: Section = None
+    final_training_parameter_settings: Section = None
+    debug: bool = False
+
+    output_type = "PredictionVector"
+    #: The dataclass that checks ``optimization``. With ``None`` a subclass reads it as it is.
+    options_type: ClassVar[type[SearchOptions] | None] = None
+
+    # What a subclass implements, and what it calls
+
+    def get_best_parametrization(self) -> tuple[dict[str, Any], float]:
+        """Run the strategy, and return the best values with their objective."""
+        raise NotImplementedError(f"{self.name} must implement get_best_parametrization.")
+
+    def re_init(self) -> None:
+        """Forget an earlier search. Called before each, as is ``prepare_optimization``."""
+
+    def prepare_optimization(self) -> None:
+        """Set up a search. Candidates can be evaluated from here on."""
+
+    def evaluate_parametrizations(self, points: Sequence[dict[str, Any]]) -> list[float]:
+        """The objective of each candidate; minus infinity for one that failed or was pruned."""
+        trials = self.search.evaluate([dict(point) for point in points])
+        objectives = {freeze(t.params): t.objective for t in trials if t.is_complete}
+        return [objectives.get(freeze(point), -math.inf) for point in points]
+
+    def sample_candidates(self) -> Sequence[Point]:
+        """A few candidates that between them use each value, for checking the subflow."""
+        return [{}]
+
+    def expected_fits(self, n_folds: int) -> int | None:
+        """The most fold fits that one search takes, if that is known."""
+        return None
+
+    def get_best_dict_entry(self, performance_dict: Mapping[Any, float]) -> tuple[dict, float]:
+        """The best of ``{p2key(parameters): objective}``. Ties go to the smallest values."""
+        return _best_of([(dict(key), value) for key, value in performance_dict.items()])
+
+    @staticmethod
+    def p2key(parameters: Mapping[str, Any]) -> tuple[tuple[str, Hashable], ...]:
+        """Parameters as a key: their (name, value) pairs sorted by name, with lists as tuples."""
+        return tuple((name, _hashable(parameters[name])) for name in sorted(parameters))
+
+    @staticmethod
+    def search_grid(parameter_ranges: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+        """Every combination of the values in ``parameter_ranges``."""
+        ranges = fill(parameter_ranges, {})
+        check_axes(ranges, "ranges")
+        return cross_product(ranges)
+
+    @classmethod
+    def node_from_yaml(cls, node_spec: Mapping[str, Any]) -> BaseNode:
+        """The checked node for an entry ``{"node": ..., "parameters": ...}`` of a parsed spec."""
+        with located(node_spec):
+            node = build_node({**node_spec, "node": cls})
+            node.validate()
+        return node
+
+    @classmethod
+    def check_parameters(cls, param_spec: Mapping[str, Any]) -> None:
+        """Raise ``SpecError`` unless these are valid parameters of this optimizer."""
+        cls.node_from_yaml({"parameters": param_spec})
+
+    # Checking
+
+    def validate(self) -> None:
+        super().validate()
+        check_entries(self.nodes)
+        self._sections()
+        self._check_variables()
+        for settings in (
+            self.validation_parameter_settings,
+            self.final_training_parameter_settings,
+        ):
+            self._checked_nodes(settings, UNKNOWN_TYPE)
+        self._splitter(self._checked_nodes(self.validation_parameter_settings, UNKNOWN_TYPE))
+
+    def _sections(self) -> tuple[ValidationSet, Scoring, Parallelization]:
+        return (
+            self._section(ValidationSet, "validation_set"),
+            self._section(Scoring, "evaluation"),
+            self._section(Parallelization, "parallelization"),
+        )
+
+    def _section(self, kind: Any, name: str) -> Any:
+        section = getattr(self, name)
+        with located(section, name):
+            options = from_mapping(kind, fill(section, {}))
+            options.check_options()
+        return options
+
+    def options(self) -> Any:
+        """``optimization``, checked, as an object of ``options_type``."""
+        if self.options_type is None:
+            return SearchOptions()
+        return self._section(self.options_type, "optimization")
+
+    def _nominal_axes(self) -> Mapping[str, Sequence[Any]]:
+        ranges = fill(self.nominal_ranges or {}, {})
+        check_axes(ranges, "nominal_ranges")
+        return ranges
+
+    def _check_variables(self) -> None:
+        used = free_variables(self.nodes)
+        searched = {name for candidate in self.sample_candidates() for name in candidate}
+        if self.options_type is None:
+            searched |= {*(self.variables or used)}
+        check_used([*declared_variables(vars(self)), *sorted(searched)], used)
+        for settings in (
+            self.validation_parameter_settings,
+            self.final_training_parameter_settings,
+        ):
+            given = [*sorted(searched), *self._nominal_axes(), *(settings or {})]
+            check_bound(used, given)
+            if twice := [name for name in used if given.count(name) > 1 and self.options_type]:
+                raise SpecError(f"the variable {twice[0]} is given values twice.", twice[0])
+
+    def _checked_nodes(self, settings: Section, input_type: str) -> list[BaseNode]:
+        """The nodes of a valid candidate, as far as they are known before the search."""
+        template, own = Template(self.nodes), self.sample_candidates()
+        nominal = list(probes(self._nominal_axes()))
+        candidates = [
+            {**own[index % len(own)], **nominal[index % len(nominal)], **fill(settings or {}, {})}
+            for index in range(max(len(own), len(nominal)))
+        ]
+        if free_variables(self.nodes).keys() - candidates[0].keys() and self.options_type is None:
+            return template.known_nodes(candidates[0])
+        return template.nodes(check_candidates(template, candidates, input_type))
+
+    def _splitter(self, nodes: Sequence[BaseNode]) -> Any:
+        given, own = self._sections()[0].splitter(), splitter_in(nodes)
+        if given is None and own is None:
+            raise SpecError("with split_node: Noop, nodes must hold a splitter.", "split_node")
+        if given is not None and own is not None:
+            raise SpecError(f"nodes holds {own.name}, so split_node must be Noop.", "nodes")
+        if final_estimator_type(nodes) is None and len(nodes) == len(self.nodes):
+            raise SpecError("nodes must end in a classifier or a regressor, to be scored.", "nodes")
+        return given or own
+
+    def planned_nodes(self) -> list[BaseNode]:
+        return self._checked_nodes(self.final_training_parameter_settings, UNKNOWN_TYPE)
+
+    def get_output_type(self, input_type: str, as_string: bool = True) -> Any:
+        if "nodes_" not in vars(self):
+            self._checked_nodes(self.final_training_parameter_settings, input_type)
+        return super().get_output_type(input_type, as_string)
+
+    def is_supervised(self) -> bool:
+        return True
+
+    def runs_searches(self) -> bool:
+        return True
+
+    # Training
+
+    def _train(self, data: Batch) -> None:
+        self._training_data = data
+
+    def _stop_training(self) -> None:
+        data = self._training_data
+        del self._training_data
+        try:
+            self.best_params_, self.best_score_ = self._optimize(data)
+        finally:
+            self.search: Any = None  # it holds the data and the cache
+        final = {**self.best_params_, **fill(self.final_training_parameter_settings or {}, {})}
+        self._train_nodes(Template(self.nodes).nodes(final), data)
+
+    def _optimize(self, data: Batch) -> tuple[dict[str, Any], float]:
+        started, options = perf_counter(), self.options()
+        problem, objective, engine = self._set_up(data, options)
+        combinations = cross_product(self._nominal_axes())
+        fits = self.expected_fits(engine.n_folds)
+        winners, trials, fits_before = [], [], 0
+        with engine.running(self.name, fits and fits * len(combinations)):
+            for nominal in combinations:
+                evaluator = _WithValues(engine, nominal)
+                self.search = options.new_search(evaluator, objective, tie_key=smallest_values)
+                self.re_init()
+                self.prepare_optimization()
+                params, value = self.get_best_parametrization()
+                winners.append(({**params, **nominal}, value))
+                for trial in self.search.trials:
+                    trial.params = {**trial.params, **nominal}
+                    trial.fits_so_far += fits_before
+                trials += self.search.trials
+                fits_before += self.search.n_fits
+        params, value = _best_of(winners)
+        best = next((trial for trial in trials if freeze(trial.params) == freeze(params)), None)
+        seconds, savings = perf_counter() - started, asdict(engine.savings)
+        self.record_ = SearchRecord(
+            self.name, problem.metric, objective, engine.n_folds, trials, best, seconds, savings
+        )
+        if self.debug:
+            for trial in trials:
+                outcome = trial.error or trial.prune_reason or f"{trial.objective:.6g}"
+                print(f"{self.name} {dict(trial.params)}: {outcome}", file=sys.stderr)
+        if not math.isfinite(value):
+            raise no_winner(trials)
+        self.n_evaluations_ = len(trials)
+        return params, value
+
+    def _set_up(self, data: Batch, options: Any) -> tuple[SubflowProblem, Objective, Engine]:
+        validation, scoring, parallelization = self._sections()
+        sample = self._checked_nodes(self.validation_parameter_settings, UNKNOWN_TYPE)
+        is_regression = final_estimator_type(sample) == "regressor"
+        splitter, runs = self._splitter(sample), validation.run_numbers()
+        folds = draw_folds(splitter, data, runs, is_regression=is_regression)
+        if not all(len(fold.test) for fold in folds):
+            raise InputError(f"{splitter.name} leaves {self.name} no data to validate on.")
+        sink = scoring.sink().for_data(data, is_regression=is_regression)
+        problem = SubflowProblem(data, folds, sink, scoring.metric or sink.default_metric())
+        sink.check_folds(problem.metric, data, folds)
+        template, settings = (
+            Template(self.nodes),
+            fill(self.validation_parameter_settings or {}, {}),
+        )
+
+        def nodes_for(point: Point) -> list[BaseNode]:
+            nodes = template.valid_nodes({**point, **settings})
+            if (own := splitter_in(nodes)) is not None and freeze(own) != freeze(splitter):
+                raise SpecError("all candidates need the same splitter, to share their folds.")
+            return working_nodes(nodes)
+
+        engine = Engine(
+            problem,
+            nodes_for,
+            n_jobs=getattr(options, "n_jobs", None) or parallelization.n_jobs(),
+            use_cluster=parallelization.uses_cluster(),
+            fit_timeout=options.fit_timeout,
+            cache_mb=options.cache_mb,
+        )
+        return problem, scoring.objective(sink, problem.metric), engine
+
+    def best_found(self) -> tuple[dict[str, Any], float]:
+        """The best candidate of the running search, as ``get_best_parametrization`` returns it."""
+        best = self.search.best
+        return ({}, -math.inf) if best is None else (dict(best.params), best.objective)
+
+    # The trained node
+
+    def _get_flow(self) -> NodeChain:
+        """The trained subflow."""
+        flow = NodeChain([node.fresh() for node in self.nodes_])
+        flow.nodes_, flow._is_trained = self.nodes_, True
+        return flow
+
+    def result_columns(self) -> dict[str, Any]:
+        own = {"~~Pon_value~~": self.best_score_, "~~Pon_Iterations~~": self.n_evaluations_}
+        return {**super().result_columns(), **self.best_params_, **own}
+
+    def search_records(self) -> list[SearchRecord]:
+        own = [self.record_] if "record_" in vars(self) else []
+        return [*own, *super().search_records()]
+
+    def _state(self) -> Mapping[str, Any]:
+        trials = [row for record in self.search_records()[:1] for row in record.rows()]
+        return {
+            "best_parameters": self.best_params_,
+            "objective": self.best_score_,
+            "trials": trials,
+        }
+
+
+class _WithValues:
+    """The engine, as one search of ``nominal_ranges`` sees it: with some variables fixed."""
+
+    def __init__(self, engine: Engine, values: Mapping[str, Any]) -> None:
+        self.n_folds = engine.n_folds
+        self._engine, self._values = engine, values
+
+    def __call__(
+        self, jobs: Sequence[tuple[Point, int]], deadline: float = math.inf
+    ) -> Sequence[Outcome | None]:
+        if self._values:
+            whole = {id(point): {**point, **self._values} for point, _ in jobs}
+            jobs = [(whole[id(point)], fold) for point, fold in jobs]
+        return self._engine(jobs, deadline)
+
+
+def _best_of(scored: Sequence[tuple[dict[str, Any], float]]) -> tuple[dict[str, Any], float]:
+    return min(scored, key=lambda entry: (-level(entry[1]), smallest_values(entry[0])))
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value
