@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from inspect import signature
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, clone
@@ -56,7 +56,9 @@ class EstimatorNode(BaseNode):
     def fresh(self) -> Self:
         # Training makes a new estimator, so nothing that is shared with the copy changes.
         node = object.__new__(type(self))
-        node.__dict__ = {name: getattr(self, name) for name in _parameter_names(self.__class__)}
+        node.__dict__ = {
+            name: getattr(self, name) for name in _parameter_names(cast(Any, type(self)))
+        }
         return node
 
     def predicts(self) -> bool:
