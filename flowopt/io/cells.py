@@ -1,0 +1,109 @@
+"""From a column's text to numbers, however they are spelt."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: Missing in any column. All of these words are compared in lower case.
+BLANKS = ("", "?", "nan", "n/a", "#n/a", "<na>")
+#: Missing among numbers. Among words, "None" or "NA" may well be a category.
+NO_NUMBER = (
+    *BLANKS,
+    *("na", "n.a.", "null", "none", "nil", "missing", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+_TRUTH = {"true": 1.0, "false": 0.0}
+_SIGNS = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
+    | dict.fromkeys("$€£¥")
+)
+#: A number, by its decimal mark. Thousands are set off by the other mark, a space or a tick.
+_NUMBER = {
+    mark: rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}([{other} '][0-9]{{3}})+)([{mark}][0-9]*)?"
+    rf"|[{mark}][0-9]+)(e[-+]?[0-9]+)?|[-+]?inf(inity)?"
+    for mark, other in (".,", ",.")
+}
+
+
+def marks_that_fit(cell: str) -> str:
+    """The decimal marks with which a cell is a plain number: none, one or both."""
+    return "".join(mark for mark in _NUMBER if re.fullmatch(_NUMBER[mark], cell, re.IGNORECASE))
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most cells call for, of those that can be read in one way only."""
+    fitting = [marks_that_fit(cell) for cell in cells]
+    return max(".,", key=fitting.count) if "." in fitting or "," in fitting else None
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """The cells without surrounding spaces, blank ones as missing."""
+    import pandas as pd
+
+    codes, distinct = pd.factorize(cells.to_numpy(object))
+    words = [str(cell).strip() for cell in distinct]
+    known = [np.nan if word.lower() in BLANKS else word for word in words]
+    return pd.Series(np.array([*known, np.nan], object)[codes], cells.index, object, cells.name)
+
+
+def as_values(cells: pd.Series, decimal: str | None) -> pd.Series:
+    """A column as floats, or else as text. ``decimal`` is the file's mark, if that is known."""
+    import pandas as pd
+
+    if cells.dtype.kind in "biuf":
+        return cells.astype(float)
+    text = as_text(cells)
+    codes, distinct = pd.factorize(text.to_numpy())
+    words = pd.Series(distinct, dtype="str").str.normalize("NFKC").str.lower()
+    counts = np.bincount(codes + 1)[1:]
+    is_missing = words.isin(NO_NUMBER).to_numpy()
+    if words[~is_missing].isin(_TRUTH).all():
+        numbers = other = words.map(_TRUTH).to_numpy(float)
+    else:
+        readings = _readings(words, first=decimal or ".")
+        numbers, other = sorted(readings, key=lambda values: counts[np.isnan(values)].sum())
+
+    def refuse(wrong: np.ndarray, problem: str) -> InputError:
+        row = np.isin(codes, np.flatnonzero(wrong)).argmax()
+        place = f"row {text.index[row]}, column {text.name!r}"
+        return InputError(f"{text.iloc[row]!r} in {place} {problem}")
+
+    is_number = ~np.isnan(numbers)
+    if (is_word := ~is_number & ~is_missing).any():
+        if not _are_strays(counts[is_word], counts[is_number]):
+            return text
+        raise refuse(is_word, "is not a number, unlike the rest. Mend it, or empty the cell.")
+    differs = is_number & (numbers != other)
+    if decimal is None and differs.any() and not np.isnan(other[is_number]).any():
+        raise refuse(differs, "may have decimals or thousands. Save it without thousands marks.")
+    return pd.Series(np.append(numbers, np.nan)[codes], text.index, name=text.name)
+
+
+def _readings(words: pd.Series, first: str) -> list[np.ndarray]:
+    """The words as numbers, or NaN, with the decimal mark ``first`` and with the other one."""
+    words = words.str.translate(_SIGNS).str.strip()
+    words = words.str.replace(r"^\((.*)\)$|^(.*)-$", r"-\1\2", regex=True)  # accountants' minus
+    divisor = np.where(words.str.endswith("%"), 100, 1)
+    words = words.str.removesuffix("%").str.strip()
+    readings = []
+    for mark, other in (".,", ",.") if first == "." else (",.", ".,"):
+        numbers = words.where(words.str.fullmatch(_NUMBER[mark]), "nan")
+        plain = numbers.str.replace(f"[{other} ']", "", regex=True).str.replace(mark, ".")
+        readings.append(plain.to_numpy(object).astype(float) / divisor)
+    return readings
+
+
+def _are_strays(word_counts: np.ndarray, number_counts: np.ndarray) -> bool:
+    """Whether the words are slips among numbers, as opposed to categories like 2, 4, "more"."""
+    n_words, n_numbers = word_counts.sum(), number_counts.sum()
+    are_few = n_words <= max(1, n_numbers / 20) or 4 * len(word_counts) <= len(number_counts)
+    return bool(are_few and (n_words < n_numbers or len(number_counts) > 20))

@@ -1,0 +1,115 @@
+"""From what ``--input`` names to data sets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..data import Dataset, FeatureVector
+from ..errors import InputError, listing, suggestion
+from .columns import Columns, to_features
+from .epochs import read_epochs
+from .recordings import MNE_SUFFIXES, read_recordings
+from .storage import METADATA, is_storage, read_storage, recordings_in, refuse_pickle
+from .tables import naming, open_table
+
+_BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
+_EPOCHS_ENDINGS = (".npz", "epo.fif", "epo.fif.gz")
+
+
+def load_input(
+    source: str | Path,
+    *,
+    storage: Path | None = None,
+    base: Path | None = None,
+    label_column: str | None = None,
+    group_column: str | None = None,
+    ignore_columns: Sequence[str] = (),
+    input_type: str | None = None,
+    needs_labels: bool = True,
+    feature_names: Sequence[str] | None = None,
+) -> list[Dataset]:
+    """Read a table, an ``.npz``, recordings, a pySPACE folder or ``sklearn:NAME``.
+
+    Parameters
+    ----------
+    source : str or Path
+        A relative path is looked for under ``storage``, ``base`` and the working directory.
+    label_column, group_column, ignore_columns
+        Columns of a table, by name or by number from 1.
+    input_type : str, optional
+        With ``"Recordings"``, a table is a continuous signal.
+    needs_labels : bool, default=True
+    feature_names : list of str, optional
+        The columns that a trained model takes. The others are not looked at.
+    """
+    columns = Columns(
+        None if label_column is None else str(label_column),
+        None if group_column is None else str(group_column),
+        [str(name) for name in ignore_columns],
+        needs_labels,
+        feature_names,
+    )
+    if str(source).startswith("sklearn:"):
+        return [_without_columns(_bundled(str(source).removeprefix("sklearn:")), columns)]
+    path = _locate(Path(source).expanduser(), [storage, base, Path()])
+    if path.name == METADATA:
+        path = path.parent
+    if path.is_dir() and is_storage(path):
+        return read_storage(path, columns)
+    refuse_pickle(path)
+    name = path.resolve().name if path.is_dir() else path.stem
+    if path.name.lower().endswith(_EPOCHS_ENDINGS):
+        dataset = Dataset(name, read_epochs(path))
+        if needs_labels and dataset.data.y is None:
+            raise InputError(f"{path} has no labels. Save them as the array y.")
+        return [_without_columns(dataset, columns)]
+    if path.is_dir() or input_type == "Recordings" or path.name.lower().endswith(MNE_SUFFIXES):
+        files = _recordings_of(path, input_type) if path.is_dir() else [path]
+        return [_without_columns(Dataset(name, read_recordings(files)), columns)]
+    with naming(path):
+        table = open_table(path, columns.typed)
+        return [Dataset(name, to_features(table, columns), notes=table.notes)]
+
+
+def _locate(path: Path, folders: Sequence[Path | None]) -> Path:
+    places = list(dict.fromkeys(folder / path for folder in folders if folder is not None))
+    for place in places:
+        if place.exists():
+            return place
+    beside = [other.name for place in places for other in place.parent.glob("*")]
+    hint = suggestion(path.name, beside)
+    hint = f" {hint}" if hint.startswith("Did") else ""
+    raise InputError(f"There is no input {' or '.join(map(str, places))}.{hint}")
+
+
+def _recordings_of(folder: Path, input_type: str | None) -> list[Path]:
+    files = recordings_in(folder)
+    if not files or (
+        input_type != "Recordings" and not files[0].name.lower().endswith(MNE_SUFFIXES)
+    ):
+        raise InputError(
+            f"{folder} is a folder, but holds neither recordings for this chain nor a pySPACE "
+            f"{METADATA}. Name one of its files."
+        )
+    return files
+
+
+def _without_columns(dataset: Dataset, columns: Columns) -> Dataset:
+    """Groups that were asked for must not be dropped in silence."""
+    if named := [name for name in (columns.label, columns.group, *columns.ignored) if name]:
+        raise InputError(
+            f"{dataset.name} brings its own labels and groups. It is not a table, in which the "
+            f"column {listing(named)} could be chosen."
+        )
+    return dataset
+
+
+def _bundled(name: str) -> Dataset:
+    from sklearn import datasets
+
+    name = name.strip().lower().removeprefix("load_")
+    if name not in _BUNDLED:
+        raise InputError(f"scikit-learn bundles no data set {name!r}. {suggestion(name, _BUNDLED)}")
+    bunch = getattr(datasets, f"load_{name}")()
+    y = bunch.target_names[bunch.target] if "target_names" in bunch else bunch.target
+    names = [str(feature) for feature in bunch.feature_names]
+    return Dataset(name, FeatureVector(bunch.data, y, feature_names=names))

@@ -1,0 +1,125 @@
+"""Finding the separator and the header in the first rows of a table."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from ..errors import InputError
+from .cells import NO_NUMBER, marks_that_fit
+
+Rows = Sequence[Sequence[str]]
+
+#: In order of precedence: a file with semicolons is often full of decimal commas too.
+_SEPARATORS = "\t;|,"
+_SAMPLE_CHARACTERS = 200_000
+_SAMPLE_ROWS = 300
+#: How many full rows may stand above the header.
+_CANDIDATES = 30
+
+
+def plain_name(name: str) -> str:
+    """A column's name without what people vary: letter case and spacing."""
+    return " ".join(name.casefold().split())
+
+
+def first_rows(text: str, separator: str) -> list[list[str]]:
+    lines, size = [], 0
+    for line in islice(re.finditer(r"[^\n]*\n|[^\n]+", text), _SAMPLE_ROWS):
+        if (size := size + len(line[0])) > _SAMPLE_CHARACTERS and len(lines) > _CANDIDATES:
+            break
+        lines.append(line[0])
+    reader = csv.reader(io.StringIO("".join(lines)), delimiter=separator, skipinitialspace=True)
+    try:
+        return [[cell.strip() for cell in row] for row in reader]
+    except csv.Error:  # an endless cell: not this separator, or a quote is left open
+        return []
+
+
+def find_separator(text: str) -> str:
+    """The separator that cuts most rows into equally many cells. Spaces are the last resort."""
+
+    def regularity(separator: str) -> float:
+        widths = [len(row) for row in first_rows(text, separator) if any(row)]
+        counts = Counter(width for width in widths if width > 1)
+        return max(counts.values(), default=0) / max(len(widths), 1)
+
+    shares = {separator: regularity(separator) for separator in _SEPARATORS}
+    best = max(shares, key=shares.__getitem__)
+    if best == ",":  # decimal commas are regular too, but another separator beside them is no slip
+        best = next((other for other in "\t;" if shares[other] >= 0.9 * shares[","] > 0), best)
+    return " " if shares[best] < 0.5 < regularity(" ") else best
+
+
+class Sample:
+    """The first rows of a table, and what is usual in each of its columns."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        filled = [row for row in rows if any(row)]
+        if not filled:
+            raise InputError("it is empty, or a quotation mark near its top is never closed.")
+        body = filled[len(filled) // 2 :]
+        self.width = max(map(len, filled))
+        self.columns = [
+            Counter(row[index] for row in filled if index < len(row)) for index in range(self.width)
+        ]
+        self.usual_filling = sorted(sum(map(bool, row)) for row in body)[len(body) // 2]
+        self.numeric = {
+            index
+            for index in range(self.width)
+            if _mostly_numbers([row[index] for row in body[-20:] if index < len(row)])
+        }
+
+    def find_header(self, expected: Collection[str]) -> tuple[int | None, int]:
+        """The index of the header, if there is one, and of the first row of data.
+
+        A row that holds one of the ``expected`` names is preferred.
+        """
+        full = [i for i, row in enumerate(self.rows) if self._is_full(row)][:_CANDIDATES]
+
+        def merit(index: int) -> tuple[bool, int]:
+            names = {plain_name(cell) for cell in self.rows[index]}.difference(NO_NUMBER)
+            return not names.isdisjoint(expected), len(names)
+
+        headings = [i for i in full if i == full[0] or not self._is_data(self.rows[i])]
+        header = max(headings, key=merit)
+        if not self._can_be_header(self.rows[header]):
+            return None, full[0]
+        below = self.rows[header + 1] if len(full) > 2 and header + 1 < len(self.rows) else []
+        has_units = bool(self._words_for_numbers(below)) and not self._is_data(below)
+        return header, header + 1 + has_units
+
+    def _is_full(self, row: Sequence[str]) -> bool:
+        return 2 * sum(map(bool, row)) > self.usual_filling
+
+    def _is_data(self, row: Sequence[str]) -> bool:
+        """Whether a row has a number where numbers are usual, or a word that others have too."""
+        return any(
+            marks_that_fit(cell) if index in self.numeric else self.columns[index][cell] > 1
+            for index, cell in enumerate(row)
+            if cell.lower() not in NO_NUMBER
+        )
+
+    def _words_for_numbers(self, row: Sequence[str]) -> list[str]:
+        return [cell for index, cell in enumerate(row) if index in self.numeric and _is_word(cell)]
+
+    def _can_be_header(self, row: Sequence[str]) -> bool:
+        """Names may be numbers, such as wavelengths, if one name at least is plainly no value."""
+        counting = [str(index) for index in range(len(row))]
+        if not self.numeric or self._words_for_numbers(row) or (row == counting and row[2:]):
+            return True
+        return any(
+            _is_word(cell) and column[cell] == 1 and len(column) <= 2 + column.total() / 2
+            for cell, column in zip(row, self.columns, strict=False)
+        )
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in NO_NUMBER and not marks_that_fit(cell)
+
+
+def _mostly_numbers(cells: Sequence[str]) -> bool:
+    return sum(bool(marks_that_fit(cell)) for cell in cells) > sum(map(_is_word, cells))

@@ -1,0 +1,33 @@
+"""Writing tables that are safe to open in a spreadsheet."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..files import atomic_write
+from .cells import marks_that_fit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A spreadsheet that splits at semicolons or tabs starts a cell after those too.
+_FORMULA = re.compile(r"""(^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@＝＋－＠])|^(?=[\t\r])""")  # noqa: RUF001
+
+
+def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
+    """Replace ``path`` in one step. Text that would be a formula gets an apostrophe before it."""
+    safe = frame.copy(deep=False)
+    for index, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufmM":
+            safe.isetitem(index, frame.iloc[:, index].astype(object).map(_inert, "ignore"))
+    header = [_inert(name) for name in frame.columns]
+    text = safe.to_csv(index=False, header=header, lineterminator="\n")
+    # Without a byte-order mark Excel garbles accents. ASCII needs none.
+    atomic_write(path, text.encode("utf-8" if text.isascii() else "utf-8-sig", "replace"))
+
+
+def _inert(value: Any) -> str:
+    text = str(value).replace("\r\n", "\n").replace("\r", "\n")
+    return _FORMULA.sub("'", text) if _FORMULA.search(text) and not marks_that_fit(text) else text

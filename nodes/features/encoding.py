@@ -1,0 +1,113 @@
+"""From text columns to numbers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from flowopt.data import Batch, FeatureVector
+from flowopt.data.batch import positions_by_name
+from flowopt.errors import InputError
+from flowopt.labels import find_label
+from flowopt.node import BaseNode
+from flowopt.parameters import require
+
+_MISSING = "(missing)"
+
+
+class OneHotEncodingNode(BaseNode):
+    """Replace each text column by a column of 0 and 1 per category.
+
+    Numbers pass unchanged and come first, missing ones included, so an imputer may follow.
+    Missing text is a category of its own. A category that training did not see counts as a rare
+    one, or gives zeros if none was rare. The new features are named like ``city_Paris``.
+
+    Parameters
+    ----------
+    max_categories : int or None, default=100
+        The most features that one column becomes. The rarest categories share the last.
+    min_frequency : int, default=1
+        Categories with fewer training samples share one feature.
+    columns : list of str, optional
+        Columns of numbers that are categories too, such as postal codes.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: One_Hot_Encoding
+          parameters: {max_categories: 20}
+    """
+
+    max_categories: int | None = 100
+    min_frequency: int = 1
+    columns: Sequence[str] = ()
+
+    aliases = ("One_Hot_Encoding",)
+    input_types = ("FeatureVector",)
+
+    def validate(self) -> None:
+        super().validate()
+        most = self.max_categories
+        require(most is None or most >= 2, "max_categories", most, "2 or more")
+        require(self.min_frequency >= 1, "min_frequency", self.min_frequency, "1 or more")
+
+    def _train(self, data: Batch) -> None:
+        from sklearn.preprocessing import OneHotEncoder
+
+        table, names = _table(data), _names(data)
+        chosen = positions_by_name(self.columns, names, "column")
+        is_text = [dtype.kind not in "biuf" for dtype in table.dtypes]
+        self.encoded_ = [i for i in range(len(names)) if is_text[i] or i in chosen]
+        self.kept_ = [i for i in range(len(names)) if i not in self.encoded_]
+        self.feature_names_ = [names[i] for i in self.kept_]
+        if self.encoded_:
+            self.encoder_ = OneHotEncoder(
+                handle_unknown="infrequent_if_exist",
+                max_categories=self.max_categories,
+                min_frequency=self.min_frequency,
+                sparse_output=False,
+            ).fit(np.column_stack([_words(table.iloc[:, i]) for i in self.encoded_]))
+            made = self.encoder_.get_feature_names_out([names[i] for i in self.encoded_])
+            self.feature_names_ += [name.removesuffix("_sklearn") for name in made]
+
+    def _execute(self, data: Batch) -> Batch:
+        if not self.encoded_ and not hasattr(data.X, "iloc"):
+            return data
+        table = _table(data)
+        numbers = table.iloc[:, self.kept_]
+        if any(dtype.kind not in "biuf" for dtype in numbers.dtypes):
+            name = numbers.select_dtypes(exclude=["number", "bool"]).columns[0]
+            raise InputError(f"Column {name!r} holds text, but held numbers in training.")
+        parts = [numbers.to_numpy(np.float64, na_value=np.nan)]
+        if self.encoded_:
+            known = zip(self.encoded_, self.encoder_.categories_, strict=True)
+            words = [_words(table.iloc[:, i], categories) for i, categories in known]
+            parts.append(self.encoder_.transform(np.column_stack(words)))
+        return data.derive(FeatureVector, X=np.hstack(parts), feature_names=self.feature_names_)
+
+
+def _table(data: Batch) -> Any:
+    import pandas as pd
+
+    X = data.X.toarray() if hasattr(data.X, "toarray") else data.X
+    return pd.DataFrame(X, copy=False).infer_objects()
+
+
+def _names(data: Batch) -> list[str]:
+    default = [f"feature_{index}" for index in range(data.shape[1])]
+    return list(getattr(data, "feature_names", None) or default)
+
+
+def _words(column: Any, known: np.ndarray | None = None) -> np.ndarray:
+    """A column as text. New data may happen to hold only the numbers among 2, 4 and "more"."""
+    codes, distinct = column.factorize()
+    words = [
+        str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+        for value in distinct
+    ]
+    if known is not None and column.dtype.kind in "biuf":
+        seen = set(known)
+        found = [None if word in seen else find_label(word, known) for word in words]
+        words = [word if i is None else known[i] for word, i in zip(words, found, strict=True)]
+    return np.array([*words, _MISSING], object)[codes]
