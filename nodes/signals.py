@@ -10,7 +10,7 @@ import numpy as np
 
 from flowopt.data import Recordings, TimeSeries
 from flowopt.errors import InputError
-from flowopt.node import BaseNode
+from flowopt.node import BaseNode, type_name
 from flowopt.parameters import require
 
 #: A channel this much weaker than the strongest beside it holds nothing but rounding errors.
@@ -32,6 +32,7 @@ class SignalNodeBase(BaseNode):
         raise NotImplementedError
 
     def _execute(self, data: TimeSeries | Recordings) -> Any:
+        self.get_output_type(type_name(data))
         return data.map(self._process) if isinstance(data, Recordings) else self._process(data)
 
 

@@ -92,6 +92,9 @@ class Recordings(Batch):
             channel_names=done[0].channel_names,
         )
 
+    def numeric(self) -> np.ndarray:
+        raise InputError("Recordings are continuous. Cut them into windows with EEG_Source first.")
+
     def layout(self) -> dict[str, Any]:
         return {"channel_names": self.channel_names, "sfreq": self.sfreq}
 

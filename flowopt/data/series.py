@@ -70,7 +70,14 @@ class TimeSeries(Batch):
             raise InputError(
                 f"The sampling rate is {self.sfreq:g} Hz, but it was {sfreq:g} Hz in training."
             )
+        start = layout.get("first_sample_ms")  # 0 also stands for a start that is not known
+        if sfreq and start and abs((self.first_sample_ms or start) - start) > 1000 / sfreq:
+            raise InputError(
+                f"The windows start at {self.first_sample_ms:g} ms, but at {start:g} in training."
+            )
         X = self.X
+        if wanted and not self.channel_names and len(wanted) != X.shape[1]:
+            raise InputError(f"X has shape {X.shape}, but had {len(wanted)} channels in training.")
         if wanted and self.channel_names and list(wanted) != list(self.channel_names):
             X = X[:, positions_by_name(wanted, self.channel_names, "channel")]
         shape = layout.get("sample_shape")

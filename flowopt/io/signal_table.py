@@ -1,0 +1,107 @@
+"""A table as a recording: a row per sample, and columns for the channels, markers and time."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ..data import Markers, Recordings
+from ..errors import InputError, listing
+from .columns import LABEL_NAMES
+from .layout import plain_name
+from .tables import Table, naming, open_table
+
+#: These match the start of a column's name in lower case.
+_MARKER = re.compile(r"(marker|event|trigger|stim|stimulus|annotation)s?(?![a-z])")
+_TIME = re.compile(r"(unix|lsl)?[ _]?(time[ _]?stamps?|times?|seconds|t$|t [(\[])(?![a-z])")
+_COUNTER = re.compile(r"(sample|index|counter|unnamed|row|id)s?(?![a-z])")
+_MILLISECONDS = re.compile(r"(?<![a-z])(ms|msec|millis\w*)(?![a-z])")
+
+#: A clock drifts a little against the amplifier, which runs at one of these rates as a rule.
+_USUAL_RATES = np.outer([100, 125, 128, 150, 160], 2 ** np.arange(8)).ravel()
+_DRIFT = 0.005
+#: A longer step in the timestamps, in seconds, is a pause in the recording.
+_PAUSE = 0.25
+
+
+def read_signal_table(path: Path) -> Recordings:
+    """The recording in a table. Its rate is left open if no column of times tells it."""
+    with naming(path):
+        table = open_table(path)
+        marker, clocks = _marker_column(table), _matching(table, _TIME)
+        others = {marker, *clocks, *_matching(table, _COUNTER), *_labels(table), *table.unnamed}
+        columns = [table.values(name) for name in table.names if name not in others]
+        channels = [each for each in columns if each.dtype == float and each.notna().any()]
+        if not channels:
+            raise InputError(f"no column holds a signal. It has: {listing(table.names)}.")
+        sfreq, pauses = _pace(_seconds(table, clocks[0])) if clocks else (None, np.empty(0))
+        return Recordings(
+            [np.array(channels)],
+            [Markers(*_events(table, marker), np.column_stack([pauses, pauses]))],
+            sfreq=sfreq,
+            channel_names=[each.name for each in channels],
+        )
+
+
+def _matching(table: Table, pattern: re.Pattern[str]) -> list[str]:
+    return [name for name in table.names if pattern.match(plain_name(name))]
+
+
+def _labels(table: Table) -> list[str]:
+    return [name for name in table.names if plain_name(name) in LABEL_NAMES]
+
+
+def _marker_column(table: Table) -> str:
+    found = _matching(table, _MARKER) or _labels(table)
+    if len(found) != 1:
+        raise InputError(
+            "a recording needs exactly one column called Marker, Event, Trigger or Stim. "
+            f"It has: {listing(found or table.names)}."
+        )
+    return found[0]
+
+
+def _events(table: Table, column: str) -> tuple[list[str], np.ndarray]:
+    """An event begins where the column changes to anything but 0 or an empty cell."""
+    import pandas as pd
+
+    codes, words = pd.factorize(table.text(column))
+    # Markers may be words amid zeros, so the column is not read as one of numbers.
+    plain = [re.sub(r"^(-?\d+)[.,]0*$", r"\1", word) for word in words]
+    names = np.array([*plain, "0"])[codes]
+    onsets = np.flatnonzero((names != "0") & (names != np.append("0", names[:-1])))
+    return names[onsets].tolist(), onsets
+
+
+def _seconds(table: Table, column: str) -> np.ndarray:
+    import pandas as pd
+
+    times = table.values(column)
+    if times.dtype == object:
+        moments = pd.to_datetime(times, errors="coerce", format="mixed", utc=True)
+        times = (moments - moments.min()).dt.total_seconds()
+    elif _MILLISECONDS.search(plain_name(column)):
+        times = times / 1000
+    steps = times.diff()
+    if len(rows := times.index[~np.isfinite(times)]):
+        raise InputError(f"column {column!r} has no time in row {listing(rows, 5)}.")
+    if len(rows := times.index[steps < -_PAUSE]) or steps.sum() < 0:
+        where = f" in row {listing(rows, 5)}" if len(rows) else ""
+        raise InputError(f"column {column!r} runs backwards{where}. Sort the rows by time.")
+    return times.to_numpy()
+
+
+def _pace(seconds: np.ndarray) -> tuple[float | None, np.ndarray]:
+    """The sampling rate, if the times tell it, and the positions of the pauses."""
+    steps = np.diff(seconds)
+    if not (steps > 0).any():
+        return None, np.empty(0)
+    tick = np.median(steps[steps > 0])
+    is_pause = steps > max(_PAUSE, 1.5 * tick)
+    rate = 1 / steps[~is_pause].mean()
+    usual = _USUAL_RATES[np.abs(_USUAL_RATES - rate).argmin()]
+    # Such long ticks count samples or milliseconds, or are whole seconds: too coarse a measure.
+    sfreq = (
+        None if tick > 0.1 else usual if abs(usual / rate - 1) < _DRIFT else float(f"{rate:.4g}")
+    )
+    return sfreq, np.flatnonzero(is_pause) + 1

@@ -1,0 +1,175 @@
+"""Cutting recordings into windows."""
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from flowopt.data import Batch, Recordings, TimeSeries
+from flowopt.errors import InputError, SpecError, listing
+from flowopt.parameters import require
+from flowopt.roles import SourceNode
+from flowopt.spec import load_yaml
+from flowopt.spec.section import like
+
+from ..signals import RateNodeBase, to_samples
+from .definitions import Cuts, Definitions, Events, Name, checked_definitions
+
+
+class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
+    """Cut continuous recordings into labelled windows around their markers.
+
+    Each recording becomes a group and each window knows its times, so splitters keep recordings
+    and overlapping windows apart. Filters before this node work on the continuous signal. If
+    there are none, the chain also takes windows that are already cut to the same length.
+
+    Parameters
+    ----------
+    windower_spec_file : str, optional
+        A YAML file with the next six keys, beside the spec or in its folder ``windower``. A key
+        given here replaces the file's.
+    window_defs : mapping, optional
+        For each name: ``classname`` (the label), ``markername``, ``startoffsetms`` and
+        ``endoffsetms``, and optionally the lists ``excludedefs`` and ``includedefs``.
+    exclude_defs : mapping, optional
+        For each name: ``markernames``, ``preexcludems`` and ``postexcludems``. Another such
+        marker that close to a window's own rejects the window.
+    include_defs : mapping, optional
+        Likewise with ``preincludems`` and ``postincludems``: the window needs such a marker.
+    skip_ranges : list, optional
+        ``[{start: 0, end: MS}]``: windows must start after the first entry's end.
+    startmarker, endmarker : str, optional
+        Windows must lie between the first of each.
+    nullmarker_stride_ms : float, default=1000
+        How often the marker ``null`` occurs, for windows that belong to no event.
+    no_overlap : bool, default=False
+        Leave out the sample at ``endoffsetms``.
+    sfreq : float, optional
+        The sampling rate, for data that does not give it.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: EEG_Source
+          parameters:
+            no_overlap: True
+            window_defs:
+              std: {classname: Standard, markername: S 1, startoffsetms: 0, endoffsetms: 1000}
+              target: {classname: Target, markername: S 2, startoffsetms: 0, endoffsetms: 1000}
+    """
+
+    windower_spec_file: str | Path | None = None
+    window_defs: Mapping[Any, Any] | None = None
+    exclude_defs: Mapping[Any, Any] | None = None
+    include_defs: Mapping[Any, Any] | None = None
+    skip_ranges: Sequence[Any] | None = None
+    startmarker: Name | None = None
+    endmarker: Name | None = None
+    nullmarker_stride_ms: float | None = 1000
+    no_overlap: bool = False
+
+    aliases = ("EEG_Source", "Offline_EEG_Source")
+    input_types = ("Recordings", "TimeSeries")
+    output_type = "TimeSeries"
+    row_wise = False
+
+    def validate(self) -> None:
+        super().validate()
+        stride = self.nullmarker_stride_ms
+        require(stride is None or stride > 0, "nullmarker_stride_ms", stride, "positive")
+        # Kept with the node, so that a saved model does not need the file.
+        self.definitions_ = checked_definitions(self._given_definitions())
+
+    def _given_definitions(self) -> Any:
+        inline = {k: v for k in Definitions.__annotations__ if (v := getattr(self, k)) is not None}
+        if self.windower_spec_file is None:
+            if "window_defs" not in inline:
+                raise SpecError(f"{self.name} needs windower_spec_file or window_defs.")
+            return inline
+        section = load_yaml(self.windower_spec_file)
+        return like(section, {**section, **inline}) if isinstance(section, Mapping) else section
+
+    def train(self, data: Batch) -> None:
+        """There is nothing to learn, but this is when the windower file is read."""
+        self.validate()
+        super().train(data)
+
+    def _execute(self, data: TimeSeries | Recordings) -> TimeSeries:
+        if "definitions_" not in vars(self):
+            self.validate()
+        sfreq = self._rate(data)
+        first, *_ = self.definitions_["window_defs"].values()
+        length = to_samples(first["endoffsetms"] - first["startoffsetms"], sfreq)
+        length = max(int(length) + (not self.no_overlap), 1)
+        layout = {
+            "sfreq": sfreq,
+            "channel_names": data.channel_names,
+            "first_sample_ms": float(1000 * to_samples(first["startoffsetms"], sfreq) / sfreq),
+        }
+        if isinstance(data, Recordings):
+            return self._cut(data, length, layout)
+        self._check_windows(data, length, sfreq)
+        return data.replace(**layout)
+
+    def _check_windows(self, data: TimeSeries, length: int, sfreq: float) -> None:
+        """Refuse windows that differ from those which this node would have cut."""
+        if filter_name := getattr(data, "filtered_by", None):
+            raise InputError(
+                f"{filter_name} comes before {self.name} and needs the continuous signal, but the "
+                "data is already cut. Give recordings, or move the filter behind the source."
+            )
+        starts = [window["startoffsetms"] for window in self.definitions_["window_defs"].values()]
+        start = data.first_sample_ms  # 0 also stands for a start that is not known
+        is_aligned = not start or any(math.isclose(start, s, abs_tol=1000 / sfreq) for s in starts)
+        if data.shape[2] != length or not is_aligned:
+            raise InputError(
+                f"The windows have {data.shape[2]} samples from {start:g} ms, but {self.name} cuts "
+                f"{length} from {starts[0]:g} ms. Time_Series_Source takes windows as they are."
+            )
+
+    def _cut(self, data: Recordings, length: int, layout: Mapping[str, Any]) -> TimeSeries:
+        sfreq, definitions = layout["sfreq"], self.definitions_["window_defs"]
+        cuts = self._find_windows(data, length, sfreq)
+        X = [
+            sliding_window_view(signal, length, axis=1).transpose(1, 0, 2)[each.starts]
+            for signal, each in zip(data.X, cuts, strict=True)
+            if each.starts.size
+        ]
+        starts, indices = (np.concatenate(column) for column in zip(*cuts, strict=True))
+        origins = np.repeat(np.arange(len(data)), [each.starts.size for each in cuts])
+        return data.take(origins).derive(
+            TimeSeries,
+            X=np.ascontiguousarray(np.concatenate(X)),
+            y=np.array([window["classname"] for window in definitions.values()])[indices],
+            window_names=np.array(list(definitions))[indices],
+            start_ms=1000 * starts / sfreq,
+            end_ms=1000 * (starts + length) / sfreq,
+            **layout,
+        )
+
+    def _find_windows(self, data: Recordings, length: int, sfreq: float) -> list[Cuts]:
+        wanted = dict.fromkeys(w["markername"] for w in self.definitions_["window_defs"].values())
+        events = [
+            Events(markers, signal.shape[1], sfreq, self.nullmarker_stride_ms)
+            for signal, markers in zip(data.X, data.markers, strict=True)
+        ]
+        cuts = []
+        for name, each in zip(data.recordings, events, strict=True):
+            try:
+                cuts.append(each.cuts(self.definitions_, length))
+            except InputError as error:
+                raise InputError(f"The recording {name} cannot be cut: {error}") from None
+        absent = [repr(n) for n in wanted if not any(each.named(n).any() for each in events)]
+        present = listing(sorted({repr(str(name)) for each in events for name in each.names}))
+        lack = f"The recordings lack the marker {listing(absent)}. They have: {present}."
+        if not any(each.starts.size for each in cuts):
+            rules = "Each one lies outside the usable stretch, or a rule rejects it."
+            raise InputError(f"{self.name} finds no window. {lack if absent else rules}")
+        if absent:  # no error, since a recording to predict on may well lack a class
+            warnings.warn(lack, stacklevel=2)
+        return cuts
