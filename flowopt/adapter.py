@@ -16,6 +16,7 @@ from .context import current_context, use_context
 from .data import Batch, FeatureVector, ModelPrediction, PredictionVector, TimeSeries
 from .data.features import column_names
 from .data.predictions import private
+from .data.transformation import Transformation
 from .errors import SpecError
 from .node import UNKNOWN_TYPE, BaseNode
 
@@ -82,6 +83,7 @@ class EstimatorNode(BaseNode):
     def _fit(self, data: Batch, *, transform: bool) -> Any:
         inputs = self._inputs(data)
         estimator = self.as_estimator(inputs)
+        self._feature_names = getattr(inputs, "feature_names", None)
         y, self._coded_classes = self._targets(data)
         fit_params = self._fit_params(estimator, data)
         if (shared := current_context().shared) is not None:
@@ -132,6 +134,18 @@ class EstimatorNode(BaseNode):
     def classes_(self) -> np.ndarray:
         coded = self._coded_classes
         return self.estimator_.classes_ if coded is None else np.sort(coded)
+
+    def get_own_transformation(self) -> Transformation | None:
+        weights = getattr(self.estimator_, "coef_", None)
+        if not isinstance(weights, np.ndarray) or not (kind := self.estimator_type()):
+            return None
+        offset = np.ravel(getattr(self.estimator_, "intercept_", 0.0))
+        names = vars(self).get("_feature_names")
+        return Transformation(np.atleast_2d(weights).T, offset, names, f"linear {kind}")
+
+    def get_sensor_ranking(self) -> list[tuple[str, float]]:
+        own = self.get_own_transformation()
+        return super().get_sensor_ranking() if own is None else own.sensor_ranking()
 
     def _state(self) -> Mapping[str, Any]:
         learnt = {n: getattr(self.estimator_, n, None) for n in ("coef_", *vars(self.estimator_))}

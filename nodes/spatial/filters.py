@@ -7,13 +7,13 @@ import numpy as np
 
 from flowopt.context import shared
 from flowopt.data import TimeSeries
+from flowopt.data.transformation import Transformation
 from flowopt.errors import InputError, listing
 from flowopt.labels import label_index
 from flowopt.node import BaseNode
 from flowopt.parameters import require
 
 from ..signals import FLAT, channel_names
-from ..transformations import Transformation
 
 #: Directions with less than this share of the strongest one's variance are not in the data.
 _RANK_TOLERANCE = 1e-11
@@ -80,7 +80,7 @@ class SpatialFilterBase(BaseNode):
         return Transformation(self.filters_, offset, self.channel_names_, "spatial filter")
 
     def get_sensor_ranking(self) -> list[tuple[str, float]]:
-        return self.get_own_transformation().channel_ranking()
+        return self.get_own_transformation().sensor_ranking()
 
 
 class XDAWNNode(SpatialFilterBase):

@@ -15,7 +15,8 @@ _COMPONENT_NAME = re.compile(r"(?:xDAWN|csp)\d{3,}")
 class Transformation(NamedTuple):
     """The map ``x @ matrix + offset``, over the features of a sample or the channels at one time.
 
-    ``kind`` is ``"spatial filter"``, ``"feature normalization"`` or ``"linear classifier"``.
+    ``kind`` is ``"spatial filter"``, ``"feature normalization"``, ``"linear classifier"`` or
+    ``"linear regressor"``.
     """
 
     matrix: np.ndarray
@@ -23,7 +24,7 @@ class Transformation(NamedTuple):
     input_names: Sequence[str] | None
     kind: str
 
-    def channel_ranking(self) -> list[tuple[str, float]]:
+    def sensor_ranking(self) -> list[tuple[str, float]]:
         """The absolute weights summed for each sensor, the least first."""
         names = list(self.input_names or ())
         if self.kind != "spatial filter":
