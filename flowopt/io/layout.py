@@ -26,7 +26,7 @@ def plain_name(name: str) -> str:
 
 
 def first_rows(text: str, separator: str) -> list[list[str]]:
-    lines, size = [], 0
+    lines, size = list[str](), 0
     for line in islice(re.finditer(r"[^\n]*\n|[^\n]+", text), _SAMPLE_ROWS):
         if (size := size + len(line[0])) > _SAMPLE_CHARACTERS and len(lines) > _CANDIDATES:
             break
