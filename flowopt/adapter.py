@@ -203,6 +203,8 @@ class SklearnNode(EstimatorNode):
         return type(self.estimator) in _ROW_WISE or getattr(self.estimator, "row_wise", False)
 
     def is_supervised(self) -> bool:
+        if hasattr(self.estimator, "score_func"):  # SelectKBest's tags say that y is optional
+            return True
         return hasattr(self.estimator, "__sklearn_tags__") and bool(
             get_tags(self.estimator).target_tags.required
         )

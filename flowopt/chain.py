@@ -11,7 +11,9 @@ from .evaluation import Variant, evaluate, generated_data, results_table
 from .flow import FlowNode
 from .node import BaseNode
 from .operation import Operation
-from .spec.sequence import build_nodes, check_nodes
+from .spec.sequence import check_entries
+from .spec.template import Template
+from .spec.variables import check_bound, free_variables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,11 +70,14 @@ class NodeChain(FlowNode):
         save_model(self, path)
 
     def planned_nodes(self) -> list[BaseNode]:
-        return build_nodes(self.nodes)
+        check_entries(self.nodes)
+        return Template(self.nodes).known_nodes({})
 
     def validate(self) -> None:
         super().validate()
-        check_nodes(self.planned_nodes(), self.nodes)
+        check_entries(self.nodes)
+        check_bound(free_variables(self.nodes), [])
+        Template(self.nodes).checked_nodes({})
 
     def is_supervised(self) -> bool:
         return False  # the nodes say so themselves: a source may be what provides the labels

@@ -37,10 +37,18 @@ class SearchError(FlowoptError):
 
 def suggestion(word: object, choices: Iterable[object]) -> str:
     """A sentence that offers the closest choice, or else lists the choices."""
-    known = {str(choice).casefold(): choice for choice in choices}
-    if close := get_close_matches(str(word).casefold(), known, n=1):
-        return f"Did you mean {str(known[close[0]])!r}?"
-    return f"Choose from: {listing(known.values())}." if known else ""
+    names = list(dict.fromkeys(map(str, choices)))
+    return close_match(word, names) or (f"Choose from: {listing(names)}." if names else "")
+
+
+def close_match(word: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the closest choice; empty if none is close."""
+    by_lower_case: dict[str, list[str]] = {}
+    for name in map(str, choices):
+        by_lower_case.setdefault(name.casefold(), []).append(name)
+    for close in get_close_matches(str(word).casefold(), by_lower_case, n=1):
+        return f"Did you mean {get_close_matches(str(word), by_lower_case[close], 1, 0)[0]!r}?"
+    return ""
 
 
 def listing(items: Iterable[object], limit: int = 25) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from .errors import SpecError, UnknownNameError, suggestion
+from .errors import SpecError, UnknownNameError, close_match
 from .node import BaseNode
 
 ENTRY_POINT_GROUP = "flowopt.nodes"
@@ -36,8 +36,7 @@ def find_class(name: Any) -> type:
     if found := _nodes_by_key().get(key) or _estimators_by_key().get(key):
         return found
     names = [*node_classes(), *(cls.__name__ for cls in _estimators_by_key().values())]
-    hint = suggestion(name, names)
-    hint = hint if hint.startswith("Did") else "`flowopt nodes` lists the nodes."
+    hint = close_match(name, names) or "`flowopt nodes` lists the nodes."
     raise UnknownNameError(f"unknown node {name!r}. {hint}", "node")
 
 

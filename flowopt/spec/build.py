@@ -38,10 +38,11 @@ def build_node(entry: Any) -> BaseNode:
     return SklearnNode(entry)
 
 
-def at_entry(entry: Any, index: int) -> AbstractContextManager[None]:
+def at_entry(entry: Any, index: int, node: BaseNode | None = None) -> AbstractContextManager[None]:
     """Give errors from a block the place and the name of a chain's entry."""
     name = entry.get("node") if isinstance(entry, Mapping) else type(entry).__name__
-    name = entry.name if isinstance(entry, BaseNode) else name
+    if isinstance(node := node or entry, BaseNode):
+        name = node.name
     return located(entry, f"nodes[{index}] ({name})" if name else f"nodes[{index}]")
 
 

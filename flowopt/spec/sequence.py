@@ -9,7 +9,7 @@ from ..errors import SpecError
 from ..node import UNKNOWN_TYPE, BaseNode
 from ..roles import SinkNode, SourceNode, SplitterNode
 from .advice import advise
-from .build import at_entry, build_node
+from .build import at_entry
 
 
 class Parts(NamedTuple):
@@ -27,16 +27,6 @@ def check_entries(entries: Any) -> None:
         raise SpecError(
             f"a chain is a list of nodes, each begun by '- node:', not {found}.", "nodes"
         )
-
-
-def build_nodes(entries: Any) -> list[BaseNode]:
-    """A node for each entry. Entries that are nodes already are not copied."""
-    check_entries(entries)
-    nodes = []
-    for index, entry in enumerate(entries):
-        with at_entry(entry, index):
-            nodes.append(build_node(entry))
-    return with_roles(nodes)
 
 
 def with_roles(nodes: Sequence[BaseNode]) -> list[BaseNode]:
@@ -74,16 +64,14 @@ def take_apart(nodes: Sequence[BaseNode]) -> Parts:
     return Parts(before, splitter, after, sink)
 
 
-def check_nodes(
+def check_order(
     nodes: Sequence[BaseNode], entries: Sequence[Any], input_type: str = UNKNOWN_TYPE
-) -> str:
-    """Check each node, their order and their types. Returns the output's type."""
+) -> None:
+    """Check that each node stands where it may, and gets the type of data that it takes."""
     for index, (node, entry) in enumerate(zip(nodes, entries, strict=True)):
-        with at_entry(entry, index):
-            node.validate()
+        with at_entry(entry, index, node):
             _check_position(node, nodes[:index], nodes[index + 1 :])
             input_type = node.get_output_type(input_type)
-    return input_type
 
 
 def _check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence[BaseNode]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from ..errors import SpecError, suggestion
+from ..errors import SpecError, close_match
 from .expression import evaluate
 from .section import Section, like, located
 
@@ -162,7 +162,7 @@ def check_bound(used: Mapping[str, str | None], given: Mapping[str, Any] | list[
     for name, place in used.items():
         if name not in given:
             hint = (
-                suggestion(name, given) or f"Give it one, as with --set {name.strip('~_')}=VALUE."
+                close_match(name, given) or f"Give it one, as with --set {name.strip('~_')}=VALUE."
             )
             error = SpecError(f"the variable {name} has no value. {hint}", name)
             error.place = place
@@ -176,7 +176,7 @@ def check_used(given: Mapping[str, Any] | list[str], used: Mapping[str, Any]) ->
             written = name if _PLACEHOLDER.fullmatch(str(name)) else f"${{{name}}}"
             if not _PLACEHOLDER.fullmatch(written):
                 raise SpecError(f"{name!r} is not a variable: write ~~{name}~~.", name)
-            hint = suggestion(name, used) or f"Write {written} where its value belongs."
+            hint = close_match(name, used) or f"Write {written} where its value belongs."
             raise SpecError(f"the variable {name} is not used by any node. {hint}", name)
 
 

@@ -24,11 +24,10 @@ from flowopt.search.trial import Objective, Outcome, Point, level, smallest_valu
 from flowopt.spec.build import build_node
 from flowopt.spec.section import located
 from flowopt.spec.sequence import check_entries, final_estimator_type
-from flowopt.spec.template import Template
 from flowopt.spec.variables import check_bound, check_used, declared_variables, fill, free_variables
 
 from .sections import Parallelization, Scoring, ValidationSet
-from .subflow import SubflowProblem, check_candidates, probes, splitter_in, working_nodes
+from .subflow import Subflow, SubflowProblem, probes
 
 Section = Mapping[str, Any] | None
 
@@ -151,14 +150,13 @@ class ParameterOptimizationBase(FlowNode):
     def validate(self) -> None:
         super().validate()
         check_entries(self.nodes)
-        self._sections()
+        validation, _, _ = self._sections()
         self._check_variables()
-        for settings in (
-            self.validation_parameter_settings,
-            self.final_training_parameter_settings,
-        ):
-            self._checked_nodes(settings, UNKNOWN_TYPE)
-        self._splitter(self._checked_nodes(self.validation_parameter_settings, UNKNOWN_TYPE))
+        subflow = self._subflow(self.validation_parameter_settings)
+        subflow.check()
+        subflow.splitter(validation.splitter())
+        if self.final_training_parameter_settings:
+            self._subflow(self.final_training_parameter_settings).check()
 
     def _sections(self) -> tuple[ValidationSet, Scoring, Parallelization]:
         return (
@@ -200,34 +198,21 @@ class ParameterOptimizationBase(FlowNode):
             if twice := [name for name in used if given.count(name) > 1 and self.options_type]:
                 raise SpecError(f"the variable {twice[0]} is given values twice.", twice[0])
 
-    def _checked_nodes(self, settings: Section, input_type: str) -> list[BaseNode]:
-        """The nodes of a valid candidate, as far as they are known before the search."""
-        template, own = Template(self.nodes), self.sample_candidates()
-        nominal = list(probes(self._nominal_axes()))
-        candidates = [
-            {**own[index % len(own)], **nominal[index % len(nominal)], **fill(settings or {}, {})}
+    def _subflow(self, settings: Section) -> Subflow:
+        own, nominal = self.sample_candidates(), list(probes(self._nominal_axes()))
+        samples = [
+            {**own[index % len(own)], **nominal[index % len(nominal)]}
             for index in range(max(len(own), len(nominal)))
         ]
-        if free_variables(self.nodes).keys() - candidates[0].keys() and self.options_type is None:
-            return template.known_nodes(candidates[0])
-        return template.nodes(check_candidates(template, candidates, input_type))
-
-    def _splitter(self, nodes: Sequence[BaseNode]) -> Any:
-        given, own = self._sections()[0].splitter(), splitter_in(nodes)
-        if given is None and own is None:
-            raise SpecError("with split_node: Noop, nodes must hold a splitter.", "split_node")
-        if given is not None and own is not None:
-            raise SpecError(f"nodes holds {own.name}, so split_node must be Noop.", "nodes")
-        if final_estimator_type(nodes) is None and len(nodes) == len(self.nodes):
-            raise SpecError("nodes must end in a classifier or a regressor, to be scored.", "nodes")
-        return given or own
+        return Subflow(self.nodes, settings, samples)
 
     def planned_nodes(self) -> list[BaseNode]:
-        return self._checked_nodes(self.final_training_parameter_settings, UNKNOWN_TYPE)
+        return self._subflow(self.final_training_parameter_settings).typical_nodes()
 
     def get_output_type(self, input_type: str, as_string: bool = True) -> Any:
-        if "nodes_" not in vars(self):
-            self._checked_nodes(self.final_training_parameter_settings, input_type)
+        if "nodes_" not in vars(self) and input_type != UNKNOWN_TYPE:
+            self._subflow(self.final_training_parameter_settings).check(input_type)
+            input_type = UNKNOWN_TYPE  # some candidate fits it, though the typical one may not
         return super().get_output_type(input_type, as_string)
 
     def is_supervised(self) -> bool:
@@ -248,8 +233,8 @@ class ParameterOptimizationBase(FlowNode):
             self.best_params_, self.best_score_ = self._optimize(data)
         finally:
             self.search: Any = None  # it holds the data and the cache
-        final = {**self.best_params_, **fill(self.final_training_parameter_settings or {}, {})}
-        self._train_nodes(Template(self.nodes).nodes(final), data)
+        final = self._subflow(self.final_training_parameter_settings)
+        self._train_nodes(final.nodes(self.best_params_), data)
 
     def _optimize(self, data: Batch) -> tuple[dict[str, Any], float]:
         started, options = perf_counter(), self.options()
@@ -287,29 +272,18 @@ class ParameterOptimizationBase(FlowNode):
 
     def _set_up(self, data: Batch, options: Any) -> tuple[SubflowProblem, Objective, Engine]:
         validation, scoring, parallelization = self._sections()
-        sample = self._checked_nodes(self.validation_parameter_settings, UNKNOWN_TYPE)
-        is_regression = final_estimator_type(sample) == "regressor"
-        splitter, runs = self._splitter(sample), validation.run_numbers()
+        subflow = self._subflow(self.validation_parameter_settings)
+        is_regression = final_estimator_type(subflow.typical_nodes()) == "regressor"
+        splitter, runs = subflow.splitter(validation.splitter()), validation.run_numbers()
         folds = draw_folds(splitter, data, runs, is_regression=is_regression)
         if not all(len(fold.test) for fold in folds):
             raise InputError(f"{splitter.name} leaves {self.name} no data to validate on.")
         sink = scoring.sink().for_data(data, is_regression=is_regression)
         problem = SubflowProblem(data, folds, sink, scoring.metric or sink.default_metric())
         sink.check_folds(problem.metric, data, folds)
-        template, settings = (
-            Template(self.nodes),
-            fill(self.validation_parameter_settings or {}, {}),
-        )
-
-        def nodes_for(point: Point) -> list[BaseNode]:
-            nodes = template.valid_nodes({**point, **settings})
-            if (own := splitter_in(nodes)) is not None and freeze(own) != freeze(splitter):
-                raise SpecError("all candidates need the same splitter, to share their folds.")
-            return working_nodes(nodes)
-
         engine = Engine(
             problem,
-            nodes_for,
+            lambda point: subflow.steps(point, splitter),
             n_jobs=getattr(options, "n_jobs", None) or parallelization.n_jobs(),
             use_cluster=parallelization.uses_cluster(),
             fit_timeout=options.fit_timeout,

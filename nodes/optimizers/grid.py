@@ -11,7 +11,7 @@ from flowopt.search.options import PruningOptions
 from flowopt.search.trial import Point
 
 from .base import ParameterOptimizationBase
-from .subflow import probes
+from .subflow import MAX_PROBES, probes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -77,7 +77,7 @@ class GridSearchNode(ParameterOptimizationBase):
 
     def sample_candidates(self) -> Sequence[Point]:
         options = self.options()
-        return options.grid[:100] if options.ranges is None else list(probes(options.ranges))
+        return options.grid[:MAX_PROBES] if options.ranges is None else list(probes(options.ranges))
 
     def expected_fits(self, n_folds: int) -> int:
         return self.options().n_points * n_folds

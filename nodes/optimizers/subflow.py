@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -9,14 +10,17 @@ from typing import Any
 from flowopt.data import Fold
 from flowopt.engine import Problem, Stage
 from flowopt.errors import SpecError, UnknownNameError
-from flowopt.node import BaseNode
+from flowopt.keys import freeze
+from flowopt.node import UNKNOWN_TYPE, BaseNode
 from flowopt.roles import SinkNode, SplitterNode
+from flowopt.search.trial import Point
 from flowopt.spec import advise
-from flowopt.spec.sequence import check_nodes, passes_through
+from flowopt.spec.sequence import final_estimator_type, passes_through
 from flowopt.spec.template import Template
+from flowopt.spec.variables import fill
 
 #: Candidates that a check tries. A wrong value beyond them fails in the search instead.
-_MAX_PROBES = 100
+MAX_PROBES = 100
 
 
 @dataclass
@@ -28,50 +32,82 @@ class SubflowProblem(Problem):
         return self.sink.metric(self.metric, stage.test), None
 
 
-def splitter_in(nodes: Sequence[BaseNode]) -> SplitterNode | None:
-    return next((node for node in nodes if isinstance(node, SplitterNode)), None)
-
-
-def working_nodes(nodes: Sequence[BaseNode]) -> list[BaseNode]:
-    return [node for node in nodes if not passes_through(node)]
-
-
 def probes(axes: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
     """Candidates that between them use each value of each axis."""
-    for index in range(min(max(map(len, axes.values()), default=1), _MAX_PROBES)):
+    for index in range(min(max(map(len, axes.values()), default=1), MAX_PROBES)):
         yield {name: values[index % len(values)] for name, values in axes.items()}
 
 
-def check_candidates(
-    template: Template, candidates: Sequence[Mapping[str, Any]], input_type: str
-) -> Mapping[str, Any]:
-    """Return a candidate that passes the checks.
+class Subflow:
+    """The nodes under the settings of one phase: the validation, or the final training."""
 
-    A name that does not exist is an error. A wrong value is one only if no candidate is free of
-    them: otherwise its candidates fail in the search, which goes on.
-    """
-    passed: list[Mapping[str, Any]] = []
-    faults = []
-    for index, values in enumerate(islice(_then_mixed(candidates), 3 * _MAX_PROBES)):
-        if passed and index >= len(candidates):
-            break
-        try:
-            check_nodes(template.nodes(values), template.named_entries(values), input_type)
-            passed.append(values)
-        except UnknownNameError:
-            raise
-        except SpecError as error:
-            faults.append(error)
-    if not passed:
-        raise faults[0]
-    for fault in faults:
-        advise(f"Some candidates will fail. {fault}")
-    return passed[0]
+    def __init__(
+        self, entries: Sequence[Any], settings: Mapping[str, Any] | None, samples: Sequence[Point]
+    ) -> None:
+        """``samples`` are some candidates. A user's strategy may leave variables out of them."""
+        self._template = Template(entries)
+        self._settings = fill(settings or {}, {})
+        self._samples = [{**sample, **self._settings} for sample in samples]
+
+    def nodes(self, point: Point) -> list[BaseNode]:
+        return self._template.valid_nodes({**point, **self._settings})
+
+    def typical_nodes(self) -> list[BaseNode]:
+        """The nodes of some candidate, as far as they are known before the search."""
+        for values in self._samples[:-1]:
+            with suppress(SpecError):
+                return self._template.known_nodes(values)
+        return self._template.known_nodes(self._samples[-1])
+
+    def check(self, input_type: str = UNKNOWN_TYPE) -> None:
+        """Raise ``SpecError`` for a name that does not exist, or if no candidate is valid.
+
+        Other wrong values only fail their own candidates, and the search goes on.
+        """
+        if not self._template.variables <= self._samples[0].keys():
+            self.typical_nodes()
+            return
+        faults: list[SpecError] = []
+        for tried, values in enumerate(islice(self._samples_then_mixtures(), 3 * MAX_PROBES)):
+            if tried >= len(self._samples) and len(faults) < tried:
+                break
+            try:
+                self._template.checked_nodes(values, input_type)
+            except UnknownNameError:
+                raise
+            except SpecError as error:
+                faults.append(error)
+        else:
+            if len(faults) > tried:
+                raise faults[0]
+        for fault in faults:
+            advise(f"Some candidates will fail. {fault}")
+
+    def _samples_then_mixtures(self) -> Iterator[Point]:
+        yield from self._samples
+        rng = random.Random(0)
+        while len(self._samples) > 1:
+            yield {name: rng.choice(self._samples)[name] for name in self._samples[0]}
+
+    def splitter(self, given: SplitterNode | None) -> SplitterNode:
+        """What splits the validation data: ``split_node``, or with ``Noop`` one of the nodes."""
+        nodes = self.typical_nodes()
+        own = _splitter_in(nodes)
+        if given is not None and own is not None:
+            raise SpecError(f"nodes holds {own.name}, so split_node must be Noop.", "nodes")
+        if final_estimator_type(nodes) is None and len(nodes) == len(self._template.entries):
+            raise SpecError("nodes must end in a classifier or a regressor, to be scored.", "nodes")
+        if (splitter := given or own) is None:
+            raise SpecError("with split_node: Noop, nodes must hold a splitter.", "split_node")
+        return splitter
+
+    def steps(self, point: Point, splitter: SplitterNode) -> list[BaseNode]:
+        """What the engine trains for a candidate, on the folds of ``splitter``."""
+        nodes = self.nodes(point)
+        if (own := _splitter_in(nodes)) is not None and freeze(own) != freeze(splitter):
+            raise SpecError("all candidates need the same splitter, to share their folds.")
+        return [node for node in nodes if not passes_through(node)]
 
 
-def _then_mixed(candidates: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
-    """The candidates, then mixtures of their values."""
-    yield from candidates
-    rng = random.Random(0)
-    while len(candidates) > 1:
-        yield {name: rng.choice(candidates).get(name, v) for name, v in candidates[0].items()}
+def _splitter_in(nodes: Sequence[BaseNode]) -> SplitterNode | None:
+    return next((node for node in nodes if isinstance(node, SplitterNode)), None)
