@@ -1,0 +1,11 @@
+import pytest
+from threadpoolctl import threadpool_limits
+
+import flowopt.chain  # noqa: F401  (loads the native libraries that the limit applies to)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_native_thread():
+    """The suite runs a process per core, and its fits are too small to gain from threads."""
+    with threadpool_limits(1):
+        yield
