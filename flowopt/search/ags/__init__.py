@@ -2,6 +2,6 @@
 
 from .climber import Climber
 from .options import AGSOptions
-from .swarm import Swarm
+from .swarm import SwarmRecord
 
-__all__ = ["AGSOptions", "Climber", "Swarm"]
+__all__ = ["AGSOptions", "Climber", "SwarmRecord"]

@@ -17,7 +17,7 @@ from ..space import Grid, Space
 from ..trial import Objective
 from .gp import GaussianProcess
 from .racing import Racing
-from .swarm import Swarm
+from .swarm import Swarm, SwarmRecord
 from .tpe import ParzenEstimator
 
 #: Without a budget, a search may take the fits of so many whole candidates.
@@ -54,12 +54,16 @@ class AGSOptions(PruningOptions):
         is_valid = is_seed or isinstance(seed, np.random.RandomState | None)
         require(is_valid, "random_state", seed, "a whole number from 0 to 2**32 - 1, or None")
 
+    def most_fits(self, n_folds: int) -> int:
+        """The fold fits that the budget allows."""
+        if self.max_fits is None:
+            return (self.max_evaluations or _DEFAULT_CANDIDATES) * n_folds
+        rule = f"at least {n_folds}, the folds of one candidate"
+        require(self.max_fits >= n_folds, "max_fits", self.max_fits, rule)
+        return min(self.max_fits, (self.max_evaluations or self.max_fits) * n_folds)
+
     def new_search(self, evaluator: Evaluator, objective: Objective, **more: Any) -> Search:
-        n_folds, max_fits = evaluator.n_folds, self.max_fits
-        if max_fits is None and self.max_evaluations is None:
-            max_fits = _DEFAULT_CANDIDATES * n_folds
-        enough = max_fits is None or max_fits >= n_folds
-        require(enough, "max_fits", max_fits, f"at least the {n_folds} folds of one candidate")
+        max_fits = self.most_fits(evaluator.n_folds)
         return super().new_search(
             evaluator, objective, max_evaluations=self.max_evaluations, max_fits=max_fits, **more
         )
@@ -73,7 +77,7 @@ class AGSOptions(PruningOptions):
 
     def run_swarm(
         self, search: Search, grids: Grid | Sequence[Grid], settings: Mapping[str, Any]
-    ) -> Swarm:
+    ) -> SwarmRecord:
         """Search the grids. ``settings`` holds the values that the parameters have untuned."""
         space = Space(grids)
         parzen = None
@@ -94,5 +98,4 @@ class AGSOptions(PruningOptions):
             early_stopping_patience=self.early_stopping_patience,
             rng=np.random.default_rng(check_random_state(self.random_state).randint(2**31)),
         )
-        swarm.run(space.nearest(settings))
-        return swarm
+        return swarm.run(space.nearest(settings))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import cycle
 from typing import Any
@@ -26,8 +27,20 @@ _SEEDS = 8
 Proposal = tuple[Climber, State]
 
 
+@dataclass
+class SwarmRecord:
+    """What the swarm has to say beyond the trials."""
+
+    climbers: list[Climber] = field(default_factory=list)
+    #: Respawns: the first climbers do not count.
+    climbers_spawned: int = 0
+    climbers_merged: int = 0
+    plateau_escapes: int = 0
+    stopped_early: bool = False
+
+
 class Swarm:
-    """Runs one search. Afterwards it holds the climbers and the counters.
+    """Runs one search.
 
     ``parzen`` guides the climbers instead of the Gaussian process, which in any case estimates
     candidates from some of their folds. With a ``blinder`` the swarm sees only the folds that
@@ -60,13 +73,9 @@ class Swarm:
         self._stands: dict[Climber, Trial] = {}  # where each active climber is
         self._best: Trial | None = None
         self._evaluations_at_best = 0
+        self.record = SwarmRecord()
 
-        self.climbers: list[Climber] = []
-        self.climbers_spawned = 0
-        self.plateau_escapes = 0
-        self.stopped_early = False
-
-    def run(self, start: State | None = None) -> None:
+    def run(self, start: State | None = None) -> SwarmRecord:
         """Search until the budget or the grid is used up. ``start`` is the first seed."""
         if self._racing:
             self._racing.prepare(self.search, self.space.size)
@@ -83,17 +92,8 @@ class Swarm:
                 probes = self._admit(self._propose(self._room(resumed)))
                 if not probes and not resumed and not (resumed := self._resume(last=True)):
                     break
-        self.climbers = [climber for climber in self.climbers if climber.path]
-
-    def results(self) -> dict[str, Any]:
-        """What the swarm has to say beyond the trials."""
-        return {
-            "climbers": self.climbers,
-            "climbers_spawned": self.climbers_spawned,
-            "climbers_merged": sum(climber.status == "merged" for climber in self.climbers),
-            "plateau_escapes": self.plateau_escapes,
-            "stopped_early": self.stopped_early,
-        }
+        self.record.climbers = [climber for climber in self.record.climbers if climber.path]
+        return self.record
 
     def _seeds(self, start: State | None) -> list[Proposal]:
         """States far apart, dealt out to the climbers. Each will start at the best of its own."""
@@ -107,7 +107,7 @@ class Swarm:
     def _room(self, resumed: Sequence[Trial]) -> int:
         """How many new candidates the budget allows, if one of them must be able to finish."""
         search, n_folds = self.search, self.search.n_folds
-        if self.stopped_early or (resumed and search.best is None):
+        if self.record.stopped_early or (resumed and search.best is None):
             return 0
         fits = search.max_fits - search.n_fits - sum(n_folds - len(t.values) for t in resumed)
         each = self._racing.probe_folds if self._racing else n_folds
@@ -132,7 +132,7 @@ class Swarm:
             )
             if free:
                 first_steps[climber] = free
-                self.plateau_escapes += radius > 1
+                self.record.plateau_escapes += radius > 1
             else:
                 self._retire(climber, "stagnated")
 
@@ -141,12 +141,13 @@ class Swarm:
         for climber, state in zip(first_steps, ends, strict=True):
             if claims.setdefault(state, climber) is not climber:
                 self._retire(climber, "merged")
+                self.record.climbers_merged += 1
 
         if len(claims) < count:
             visited.update(claims)
             for state in self._most_uncertain(count - len(claims)):
                 claims[state] = self._new_climber()
-                self.climbers_spawned += 1
+                self.record.climbers_spawned += 1
         return [(climber, state) for state, climber in claims.items()]
 
     def _most_uncertain(self, count: int) -> list[State]:
@@ -162,7 +163,8 @@ class Swarm:
             trial = self.search.admit(self.space.params(state))
             assert trial is not None, "_room keeps to the budget"
             if not trial.notes:
-                trial.notes.update(state=self.space.indices(state), climber_id=climber.id)
+                indices = self.space.indices(state)
+                trial.notes.update(state=indices, climber_id=climber.id, climber_step=None)
                 if self._racing:
                     self._racing.probe(trial, self._fold_use(state))
             self._evidence.add(state, trial)
@@ -207,7 +209,7 @@ class Swarm:
             if self._stands and best not in self._stands.values():
                 self._place(self._by_rank()[-1], best)
         if self.search.n_evaluations - self._evaluations_at_best >= self.early_stopping_patience:
-            self.stopped_early = best is not None
+            self.record.stopped_early = best is not None
 
         for climber, trial in list(self._stands.items()):
             climber.current_score = trial.score
@@ -218,11 +220,13 @@ class Swarm:
         return sorted(self._stands, key=lambda c: -self._model.mean_of(self._stands[c]))
 
     def _new_climber(self) -> Climber:
-        self.climbers.append(Climber(len(self.climbers)))
-        return self.climbers[-1]
+        self.record.climbers.append(Climber(len(self.record.climbers)))
+        return self.record.climbers[-1]
 
     def _place(self, climber: Climber, trial: Trial) -> None:
         self._stands[climber] = trial
+        if trial.notes["climber_id"] == climber.id:
+            trial.notes["climber_step"] = len(climber.path)
         climber.path.append(trial.notes["state"])
         climber.stagnation_count = 0
 
