@@ -57,6 +57,10 @@ class SinkNode(BaseNode):
         """The least and greatest value that a metric can have."""
         return (-np.inf, np.inf)
 
+    def is_loss(self, name: str) -> bool:
+        """Whether less of this metric is better."""
+        return False
+
     def check_metric(self, name: str) -> None:
         """Raise ``SpecError`` if no data could give this metric."""
 

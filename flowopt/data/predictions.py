@@ -55,6 +55,11 @@ class PredictionVector(Batch):
             return None
         return np.column_stack([1 - self.X, self.X]) if self.X.ndim == 1 else self.X
 
+    def evaluated(self) -> "PredictionVector":
+        """These predictions as plain arrays, with nothing left to compute."""
+        names = ("X", "predicted", "probabilities", "classes", "is_probability")
+        return self.derive(PredictionVector, **{name: getattr(self, name) for name in names})
+
 
 class ModelPrediction(PredictionVector):
     """Predictions that are computed when they are read: a metric pays only for what it needs.
@@ -102,9 +107,7 @@ class ModelPrediction(PredictionVector):
         return scores[:, 1] if len(self.classes) == 2 else scores
 
     def take(self, rows: np.ndarray) -> Self:
-        names = ("X", "predicted", "probabilities", "classes", "is_probability")
-        plain = self.derive(PredictionVector, **{name: getattr(self, name) for name in names})
-        return cast(Self, plain.take(rows))
+        return cast(Self, self.evaluated().take(rows))
 
 
 def private(X: Any, estimator: Any) -> Any:
