@@ -1,1 +1,6 @@
-__all__: list[str] = []
+"""Nodes that learn to predict. Any scikit-learn estimator serves as well, under its class name."""
+
+from .lda import ShrinkageLDANode
+from .svm import LibSVMClassifierNode, SorSvmNode
+
+__all__ = ["LibSVMClassifierNode", "ShrinkageLDANode", "SorSvmNode"]

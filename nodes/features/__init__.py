@@ -1,7 +1,17 @@
+from .encoding import OneHotEncodingNode
+from .normalization import (
+    EuclideanFeatureNormalizationNode,
+    GaussianFeatureNormalizationNode,
+    OutlierFeatureNormalizationNode,
+)
 from .signal import LocalStraightLineFeatureNode, LogVarianceFeaturesNode, TimeDomainFeaturesNode
 
 __all__ = [
+    "EuclideanFeatureNormalizationNode",
+    "GaussianFeatureNormalizationNode",
     "LocalStraightLineFeatureNode",
     "LogVarianceFeaturesNode",
+    "OneHotEncodingNode",
+    "OutlierFeatureNormalizationNode",
     "TimeDomainFeaturesNode",
 ]

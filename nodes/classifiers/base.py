@@ -1,0 +1,83 @@
+"""What the classifiers share: class labels, numeric input and retraining."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+
+from flowopt.adapter import EstimatorNode
+from flowopt.context import shared, use_context
+from flowopt.data import Batch, FeatureVector, concatenate
+from flowopt.errors import InputError, SpecError, listing
+from flowopt.labels import find_label
+from flowopt.parameters import require
+
+from ..class_labels import check_class_labels, code_labels, spelt_as
+
+
+class ClassifierBase(EstimatorNode):
+    """A classifier whose estimator learns indices into ``class_labels``."""
+
+    _: KW_ONLY
+    class_labels: Sequence[Any] | None = None
+
+    input_types = ("FeatureVector", "PredictionVector")
+    output_type = "PredictionVector"
+
+    def is_supervised(self) -> bool:
+        return True
+
+    def validate(self) -> None:
+        super().validate()
+        check_class_labels(self.class_labels)
+
+    def _check_per_class(self, name: str, values: Sequence[float]) -> None:
+        require(len(values) and min(values) > 0, name, values, "a positive number for each class")
+        if self.class_labels is not None:
+            rule = f"a number for each of {listing(self.class_labels)}"
+            require(len(values) == len(self.class_labels), name, values, rule)
+        elif len(set(values)) > 1:
+            raise SpecError(f"An unequal {name} needs class_labels, to say which is whose.", name)
+
+    def _per_class(self, values: Sequence[float], data: Batch) -> list[float]:
+        """The entries of ``values`` for the classes that occur in ``data``."""
+        classes = self._coded(data)[1].tolist()
+        entries = [find_label(label, self._listed()) or 0 for label in classes]
+        return [float(values[entry]) for entry in entries]
+
+    def _listed(self) -> tuple[Any, ...]:
+        return () if self.class_labels is None else tuple(self.class_labels)
+
+    def _coded(self, data: Batch) -> tuple[np.ndarray, np.ndarray]:
+        return shared(("codes", self._listed()), lambda: code_labels(data.y, self.class_labels))
+
+    def _targets(self, data: Batch) -> tuple[Any, np.ndarray | None]:
+        codes, classes = self._coded(data)
+        if len(classes) < 2:
+            raise InputError(
+                f"{self.name} needs two classes, but its training data has only {listing(classes)}."
+            )
+        return codes, classes
+
+    def _inputs(self, data: Batch) -> Batch:
+        data = super()._inputs(data)
+        if hasattr(data.X, "tocsr"):
+            return data
+        X = data.numeric()
+        return data if X is data.X else data.replace(X=X)
+
+    def _train(self, data: Batch) -> None:
+        if not self.retrain:
+            return super()._train(data)
+        data = self._inputs(data)
+        self.seen_ = [data.X, data.y, data.weights]
+        with use_context(shared=None):  # what was shared is for the original training data
+            return super()._train(data)
+
+    def _inc_train(self, data: Batch) -> None:
+        X, y, weights = self.seen_
+        labels = spelt_as(data.y, np.unique(y)) if self.estimator_type() == "classifier" else data.y
+        added = np.ones(len(data)) if data.weights is None else data.weights
+        new = FeatureVector(self._inputs(data).X, labels, weights=added)
+        self._train(concatenate([FeatureVector(X, y, weights=weights), new]))

@@ -1,0 +1,138 @@
+"""Bringing features to a common scale."""
+
+import numpy as np
+
+from flowopt.data import Batch, FeatureVector
+from flowopt.errors import InputError
+from flowopt.node import BaseNode
+from flowopt.parameters import require
+
+#: A spread that is this small beside the values themselves is rounding error.
+_ROUNDING = 1e-12
+
+
+def is_flat(spread: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """Which features are constant, in whatever unit they come."""
+    return spread <= _ROUNDING * np.abs(level)
+
+
+class _Normalization(BaseNode):
+    input_types = ("FeatureVector",)
+
+    def _table(self, data: Batch) -> np.ndarray:
+        X = data.numeric()
+        if X.ndim != 2:
+            raise InputError(f"{self.name} takes samples x features, not shape {X.shape}.")
+        return X
+
+
+class _AffineNormalization(_Normalization):
+    """Shifts and scales each feature."""
+
+    def _set_map(self, centre: np.ndarray, width: np.ndarray) -> None:
+        self.centre_, self.factor_ = centre, 1 / width
+
+    def _execute(self, data: FeatureVector) -> FeatureVector:
+        X = self._table(data) - self.centre_
+        X *= self.factor_
+        return data.replace(X=X)
+
+
+class OutlierFeatureNormalizationNode(_AffineNormalization):
+    """Map each feature's range in the training data to 0 to 1.
+
+    Values outside the range are not clipped. A constant feature becomes 0.
+
+    Parameters
+    ----------
+    outlier_percentage : float, default=0
+        Percentage of the values that lie outside the range, half of them at either end.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: Feature_Normalization
+          parameters: {outlier_percentage: 10}
+    """
+
+    outlier_percentage: float = 0.0
+
+    aliases = ("Feature_Normalization", "FN", "O_FN")
+
+    def validate(self) -> None:
+        super().validate()
+        share = self.outlier_percentage
+        require(0 <= share < 100, "outlier_percentage", share, "at least 0 and below 100")
+
+    def _train(self, data: Batch) -> None:
+        X, tail = self._table(data), self.outlier_percentage / 2
+        low, high = np.percentile(X, [tail, 100 - tail], axis=0) if tail else (X.min(0), X.max(0))
+        self._set_map(low, np.where(is_flat(high - low, low), np.inf, high - low))
+
+
+class GaussianFeatureNormalizationNode(_AffineNormalization):
+    """Give each feature mean 0 and variance 1 in the training data.
+
+    A constant feature is only shifted. Sample weights count. With ``retrain``, the mean and the
+    variance take in each further sample.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: Gaussian_Feature_Normalization
+    """
+
+    aliases = ("Gaussian_Feature_Normalization", "G_FN")
+
+    def _train(self, data: Batch) -> None:
+        self._adopt(*self._moments(data))
+
+    def _inc_train(self, data: Batch) -> None:
+        count, mean, variance = self._moments(data)
+        share, shift = count / (self.count_ + count), mean - self.centre_
+        variance = (1 - share) * (self.variance_ + share * shift**2) + share * variance
+        self._adopt(self.count_ + count, self.centre_ + share * shift, variance)
+
+    def _moments(self, data: Batch) -> tuple[float, np.ndarray, np.ndarray]:
+        X = self._table(data)
+        weights = np.ones(len(X)) if data.weights is None else data.weights
+        count = float(weights.sum())
+        # Measured from the first row, a constant feature has no spread at all.
+        deviations = X - X[0]
+        mean = np.einsum("i,ij->j", weights, deviations) / count
+        deviations -= mean
+        deviations *= deviations
+        return count, X[0] + mean, np.einsum("i,ij->j", weights, deviations) / count
+
+    def _adopt(self, count: float, mean: np.ndarray, variance: np.ndarray) -> None:
+        self.count_, self.variance_, deviation = count, variance, np.sqrt(variance)
+        self._set_map(mean, np.where(is_flat(deviation, mean), 1, deviation))
+
+
+class EuclideanFeatureNormalizationNode(_Normalization):
+    """Scale each sample to length 1. A sample of zeros stays as it is.
+
+    Parameters
+    ----------
+    dimension_scale : bool, default=False
+        Multiply the result by the number of features.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: Euclidean_Feature_Normalization
+    """
+
+    dimension_scale: bool = False
+
+    aliases = ("Euclidean_Feature_Normalization", "E_FN")
+    row_wise = True
+
+    def _execute(self, data: FeatureVector) -> FeatureVector:
+        X = self._table(data)
+        lengths = np.linalg.norm(X, axis=1, keepdims=True)
+        X = X / np.where(lengths > 0, lengths, 1)
+        return data.replace(X=X * X.shape[1] if self.dimension_scale else X)
