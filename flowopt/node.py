@@ -68,6 +68,9 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
     #: may run it once on all rows instead of once per fold.
     row_wise: ClassVar[bool] = False
 
+    # Under metadata routing, groups are wanted unless the user says otherwise.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
     # The hooks that a subclass implements
 
     def _train(self, data: Batch) -> None:

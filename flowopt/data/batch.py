@@ -1,5 +1,6 @@
 """What all batches have in common: one array, and what is known about each of its rows."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -123,6 +124,7 @@ class Batch:
             for name in self.per_sample
             if (values := getattr(self, name)) is not None
         }
+        taken.setdefault("row_numbers", rows)  # so that messages name the sample as it was given
         if self.extras:
             taken["extras"] = {name: take_rows(v, rows) for name, v in self.extras.items()}
         return self.replace(**taken)
@@ -140,8 +142,7 @@ class Batch:
         return values
 
     def _describe_place(self, place: tuple[int, ...]) -> str:
-        row = place[0]
-        return f"sample {row}" if self.row_numbers is None else f"row {self.row_numbers[row]}"
+        return f"row {place[0] if self.row_numbers is None else self.row_numbers[place[0]]}"
 
     def layout(self) -> dict[str, Any]:
         """What later data must have in common with this data, as plain values."""
@@ -183,14 +184,15 @@ def _stack(parts: list[Any]) -> Any:
 
 def positions_by_name(wanted: Sequence[str], present: Sequence[str], noun: str) -> list[int]:
     """Where each wanted column or channel is. Case and spacing count only to break a tie."""
-    positions = {_plain(name): index for index, name in enumerate(present)}
+    positions = {plain_name(name): index for index, name in enumerate(present)}
     positions |= {name: index for index, name in enumerate(present)}
-    if missing := [n for n in wanted if n not in positions and _plain(n) not in positions]:
+    if missing := [n for n in wanted if n not in positions and plain_name(n) not in positions]:
         raise InputError(
             f"The data lacks the {noun} {listing(missing)}. It has: {listing(present)}."
         )
-    return [positions[name if name in positions else _plain(name)] for name in wanted]
+    return [positions[name if name in positions else plain_name(name)] for name in wanted]
 
 
-def _plain(name: str) -> str:
-    return " ".join(str(name).casefold().split())
+def plain_name(name: str) -> str:
+    """A name without what people vary: letter case, spacing and the width of characters."""
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())

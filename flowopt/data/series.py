@@ -54,7 +54,7 @@ class TimeSeries(Batch):
 
     def _describe_place(self, place: tuple[int, ...]) -> str:
         channel = self.channel_names[place[1]] if self.channel_names else place[1]
-        return f"window {place[0]}, channel {channel}"
+        return f"{super()._describe_place(place)}, channel {channel}"
 
     def layout(self) -> dict[str, Any]:
         return {

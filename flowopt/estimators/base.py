@@ -12,7 +12,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
-from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import get_tags, indexable
@@ -21,11 +20,12 @@ from sklearn.utils.validation import _check_method_params, _is_arraylike, _num_s
 from ..data import Batch, Fold
 from ..engine import Engine
 from ..scoring import score_range
-from ..search.loop import Search, causes, no_winner
+from ..search.loop import Search
 from ..search.options import SearchOptions
 from ..search.record import SearchRecord
-from ..search.trial import Objective, Outcome, Trial
+from ..search.trial import Objective, Trial
 from .problem import EstimatorProblem, default_scorer, reads_only_responses
+from .results import example_score, fit_results, nothing_scored, warn_of_failures
 from .steps import PerRow, StepMaker
 
 
@@ -168,25 +168,20 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
         return next((name for name in (self.scoring, self.refit) if isinstance(name, str)), "score")
 
     def _keep_results(self, trials: Sequence[Trial], scorer: Any, refit_metric: Any) -> None:
-        outcomes = [trial.outcomes.get(fold) for trial in trials for fold in range(self.n_splits_)]
-        scored = next((o.details.test for o in outcomes if o is not None and not o.error), None)
-        if scored is None:
-            raise no_winner(trials)
-        if failed := [trial for trial in trials if any(o.error for o in trial.outcomes.values())]:
-            message = f"{len(failed)} of {len(trials)} candidates failed:\n{causes(failed)}"
-            warnings.warn(message, FitFailedWarning, stacklevel=3)
+        scored = example_score(trials)
+        warn_of_failures(trials)
         self.multimetric_ = isinstance(scored, dict)
         if callable(self.scoring) and self.multimetric_:
             self._check_refit_for_multimetric(scored)
             refit_metric = self.refit
         self.scorer_ = getattr(scorer, "_scorers", scorer)
         with warnings.catch_warnings():
-            if None in outcomes:  # the folds that pruning skipped are no cause for alarm
+            if any(trial.status == "pruned" for trial in trials):  # skipped folds are NaN
                 warnings.filterwarnings("ignore", "One or more of the .* scores are non-finite")
             self.cv_results_ = results = self._format_results(
                 [dict(trial.params) for trial in trials],
                 self.n_splits_,
-                [self._fit_result(outcome, scored) for outcome in outcomes],
+                list(fit_results(trials, self.n_splits_, scored, self.error_score)),
             )
         if self.refit or not self.multimetric_:
             if callable(self.refit):
@@ -194,25 +189,10 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
             else:
                 means = results[f"mean_test_{refit_metric}"]
                 if not np.isfinite(means).any():
-                    raise no_winner(trials)
+                    raise nothing_scored(trials)
                 self.best_index_ = np.where(np.isfinite(means), means, -np.inf).argmax()
                 self.best_score_ = means[self.best_index_]
             self.best_params_ = results["params"][self.best_index_]
-
-    def _fit_result(self, outcome: Outcome | None, example: Any) -> dict[str, Any]:
-        """One fit in the form that scikit-learn tabulates."""
-        if outcome is None or outcome.error:
-            value = np.nan if outcome is None or self.error_score == "raise" else self.error_score
-            test = train = dict.fromkeys(example, value) if isinstance(example, dict) else value
-        else:
-            test, train = outcome.details
-        times = (np.nan, np.nan) if outcome is None else (outcome.fit_time, outcome.score_time)
-        return {
-            "test_scores": test,
-            "train_scores": train,
-            "fit_time": times[0],
-            "score_time": times[1],
-        }
 
     def _refit(self, X: Any, y: Any, fit_params: Mapping[str, Any]) -> None:
         started = perf_counter()
