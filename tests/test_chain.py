@@ -109,21 +109,14 @@ def test_an_unset_random_state_comes_from_the_run_number():
 
 
 class Doubling(BaseNode):
-    in_place: bool = False
-
     def _execute(self, data):
-        return data.replace(X=np.multiply(data.X, 2, out=data.X if self.in_place else None))
+        return data.replace(X=np.multiply(data.X, 2, out=data.X))
 
 
-def test_a_node_that_writes_to_its_input_does_not_spoil_other_candidates():
-    def objectives(in_place):
-        nodes = [StandardScaler(), Doubling(in_place), SVC(C="~~C~~", gamma=0.1)]
-        search = GridSearchNode(
-            nodes, {"ranges": {"~~C~~": [1, 2, 3]}}, None, {"metric": "loss_L2"}
-        )
-        return [trial.objective for trial in search.fit(sample_features()).record_.trials]
-
-    assert objectives(in_place=True) == pytest.approx(objectives(in_place=False))
+def test_a_node_that_writes_to_shared_data_fails_instead_of_spoiling_it():
+    nodes = [StandardScaler(), Doubling(), SVC(C="~~C~~")]
+    with pytest.raises(SearchError, match="read-only"):
+        GridSearchNode(nodes, {"ranges": {"~~C~~": [1, 2]}}).fit(sample_features())
 
 
 def with_row_ids(n=120):

@@ -1,0 +1,41 @@
+"""The manual's examples run as they stand."""
+
+import re
+import shutil
+import textwrap
+
+import pytest
+from shared_files import ROOT
+
+from flowopt.operation import Operation
+
+PAGES = [ROOT / "README.rst", *sorted((ROOT / "docs").glob("*.rst"))]
+
+
+def blocks(page, language):
+    pattern = rf"^( *)\.\. code-block:: {language}\n\n((?:\1 +.*\n|\n)+)"
+    text = page.read_text(encoding="utf-8") + "\n"
+    return [textwrap.dedent(body) for _, body in re.findall(pattern, text, re.MULTILINE)]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "specs", tmp_path / "specs")
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for number, source in enumerate(blocks(page, "python")):
+        exec(compile(source, f"{page.name}, example {number}", "exec"), namespace)
+    assert len(namespace) > 2
+
+
+def test_whole_yaml_examples_are_valid():
+    whole = [
+        text
+        for page in PAGES
+        for text in blocks(page, "yaml")
+        if re.search(r"^node_chain:|^- node: .*Sink", text, re.MULTILINE)
+        and "_spec_file" not in text
+    ]
+    assert len(whole) >= 3
+    for text in whole:
+        assert Operation.read(text).variants()
