@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,17 +27,19 @@ _SIGNS = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
     | dict.fromkeys("$€£¥")
 )
+_MARKS = {".": ",", ",": "."}
 #: A number, by its decimal mark. Thousands are set off by the other mark, a space or a tick.
 _NUMBER = {
     mark: rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}([{other} '][0-9]{{3}})+)([{mark}][0-9]*)?"
     rf"|[{mark}][0-9]+)(e[-+]?[0-9]+)?|[-+]?inf(inity)?"
-    for mark, other in (".,", ",.")
+    for mark, other in _MARKS.items()
 }
+_PATTERNS = {mark: re.compile(pattern, re.IGNORECASE) for mark, pattern in _NUMBER.items()}
 
 
 def marks_that_fit(cell: str) -> str:
     """The decimal marks with which a cell is a plain number: none, one or both."""
-    return "".join(mark for mark in _NUMBER if re.fullmatch(_NUMBER[mark], cell, re.IGNORECASE))
+    return "".join([mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell)])
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -61,15 +64,20 @@ def as_values(cells: pd.Series, decimal: str | None) -> pd.Series:
 
     if cells.dtype.kind in "biuf":
         return cells.astype(float)
+    if decimal == ".":
+        with suppress(ValueError):
+            return pd.to_numeric(cells).astype(float)
     text = as_text(cells)
     codes, distinct = pd.factorize(text.to_numpy())
+    if len(distinct) > 1000 and not any(re.match(r"\W*\d", word) for word in distinct[:1000]):
+        return text
     words = pd.Series(distinct, dtype="str").str.normalize("NFKC").str.lower()
     counts = np.bincount(codes + 1)[1:]
     is_missing = words.isin(NO_NUMBER).to_numpy()
     if words[~is_missing].isin(_TRUTH).all():
         numbers = other = words.map(_TRUTH).to_numpy(float)
     else:
-        readings = _readings(words, first=decimal or ".")
+        readings = _readings(_without_unit(words, is_missing), first=decimal or ".")
         numbers, other = sorted(readings, key=lambda values: counts[np.isnan(values)].sum())
 
     def refuse(wrong: np.ndarray, problem: str) -> InputError:
@@ -88,6 +96,14 @@ def as_values(cells: pd.Series, decimal: str | None) -> pd.Series:
     return pd.Series(np.append(numbers, np.nan)[codes], text.index, name=text.name)
 
 
+def _without_unit(words: pd.Series, is_missing: np.ndarray) -> pd.Series:
+    """The numbers in "5.1 cm" and so on, if all have the same unit."""
+    first = re.fullmatch(r".*[0-9]( [^\d\s]\S{0,9})", words[~is_missing].iloc[0])
+    if first and words[~is_missing].str.endswith(first[1]).all():
+        return words.str.removesuffix(first[1])
+    return words
+
+
 def _readings(words: pd.Series, first: str) -> list[np.ndarray]:
     """The words as numbers, or NaN, with the decimal mark ``first`` and with the other one."""
     words = words.str.translate(_SIGNS).str.strip()
@@ -95,9 +111,9 @@ def _readings(words: pd.Series, first: str) -> list[np.ndarray]:
     divisor = np.where(words.str.endswith("%"), 100, 1)
     words = words.str.removesuffix("%").str.strip()
     readings = []
-    for mark, other in (".,", ",.") if first == "." else (",.", ".,"):
+    for mark in (first, _MARKS[first]):
         numbers = words.where(words.str.fullmatch(_NUMBER[mark]), "nan")
-        plain = numbers.str.replace(f"[{other} ']", "", regex=True).str.replace(mark, ".")
+        plain = numbers.str.replace(f"[{_MARKS[mark]} ']", "", regex=True).str.replace(mark, ".")
         readings.append(plain.to_numpy(object).astype(float) / divisor)
     return readings
 

@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..data import FeatureVector
-from ..data.batch import positions_by_name
+from ..data.batch import plain_name, positions_by_name
 from ..errors import InputError, listing, suggestion
-from .layout import plain_name
 from .tables import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 LABEL_NAMES = ("label", "class", "target")
+_NO_LABELS = "no column is called label, class or target"
 #: These match a name's words, in lower case and joined by spaces.
 _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid)|id .*|index|idx|unnamed \d+|level 0"
     r"|(subject|participant|patient|user|customer|sample|row|record) ?(id|no|nr|number)?"
 )
 _COUNTER_NAME = re.compile(r"(.* )?(no|nr)|number|key|case|obs|")
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[- ][^\W\d]{3,9}[- ]\d{4})"
+    r"([ T]\d\d?:\d\d.{0,20})?"
+)
 #: With fewer rows, values may all differ or count up by chance.
 _ENOUGH_ROWS = 10
 
@@ -74,10 +77,11 @@ def feature_vector(features: dict[str, pd.Series], **annotations: Any) -> Featur
 
     if not features:
         raise InputError("no column is left to be a feature.")
-    frame = pd.DataFrame(features)
-    is_numeric = all(values.dtype == float for values in features.values())
-    X = np.ascontiguousarray(frame.to_numpy()) if is_numeric else frame.reset_index(drop=True)
-    return FeatureVector(X, feature_names=list(features), row_numbers=frame.index, **annotations)
+    arrays = {name: values.to_numpy() for name, values in features.items()}
+    is_numeric = all(values.dtype == float for values in arrays.values())
+    X = np.column_stack(list(arrays.values())) if is_numeric else pd.DataFrame(arrays)
+    rows = next(iter(features.values())).index
+    return FeatureVector(X, feature_names=list(features), row_numbers=rows, **annotations)
 
 
 def find_column(table: Table, wanted: str) -> str:
@@ -105,10 +109,9 @@ def complete(values: pd.Series) -> np.ndarray:
 def _label_column(table: Table, columns: Columns) -> str | None:
     if columns.label:
         return find_column(table, columns.label)
-    others = {
-        plain_name(n) for n in (*(columns.features or ()), *columns.ignored, columns.group or "")
-    }
+    others = {plain_name(name) for name in (*(columns.features or ()), *columns.ignored)}
     found = [name for name in table.names if plain_name(name) in set(LABEL_NAMES) - others]
+    found = [name for name in found if plain_name(name) != plain_name(columns.group or "")] or found
     if len(found) == 1 or not columns.needs_labels:
         return found[0] if len(found) == 1 else None
     if not table.has_header:
@@ -116,11 +119,8 @@ def _label_column(table: Table, columns: Columns) -> str | None:
             "it has no header. Give the labels' column by its number, as in --label-column 1, "
             "or -1 for the last."
         )
-    problem = "several columns may hold the labels" if found else "no column is called label"
-    raise InputError(
-        f"{problem}{'' if found else ', class or target'}. "
-        f"Name one with --label-column: {listing(found or table.names)}."
-    )
+    problem = "several columns may hold the labels" if found else _NO_LABELS
+    raise InputError(f"{problem}. Name one with --label-column: {listing(found or table.names)}.")
 
 
 def _labels(table: Table, name: str, are_needed: bool) -> np.ndarray | None:
@@ -134,14 +134,17 @@ def _labels(table: Table, name: str, are_needed: bool) -> np.ndarray | None:
 
 def _typed_labels(table: Table, name: str) -> np.ndarray:
     """Numbers if that loses nothing of how the labels are typed, else text."""
-    text = table.text(name)
-    words = set(text.dropna().unique())
-    is_coded = any(re.fullmatch(r"0[0-9]+|(?i:true|false)", word) for word in words)
-    values = text if is_coded else table.values(name)
+    words = table.cells[name].dropna().unique()
+    lines = "\n".join(map(str, words))
+    has_no_number = not re.search(r"(?m)[\d%€] *$", lines)
+    if has_no_number or re.search(r"(?m)^0[0-9]+ *$", lines):
+        values = table.text(name)
+    else:
+        values = table.values(name)
     if values.dtype == object:
         if not all(len(word) == 2 and word.isupper() for word in words):
-            text = text.mask(text == "NA")  # R's missing value, unless it is one code among others
-        return complete(_one_spelling(text, table.notes))
+            values = values.mask(values == "NA")  # R's missing value, unless one code among others
+        return complete(_one_spelling(values, table.notes))
     numbers = complete(values)
     if np.isinf(numbers).any():
         raise InputError(f"column {name!r} is infinite in row {values.abs().idxmax()}.")
@@ -156,18 +159,14 @@ def _one_spelling(values: pd.Series, notes: list[str]) -> pd.Series:
     usual: dict[str, str] = {}
     slips = {}
     for word in values.value_counts().index:
-        key = " ".join(unicodedata.normalize("NFKC", word).split()).removesuffix(".")
-        if usual.setdefault(key := key.casefold() if _is_wordy(key) else key, word) != word:
+        key = plain_name(word).removesuffix(".")
+        if (len(key) > 2 or key in ("no", "ja", "ok")) and usual.setdefault(key, word) != word:
             slips[word] = usual[key]
     if not slips:
         return values
     changes = listing((f"{slip!r} as {word!r}" for slip, word in slips.items()), 5)
     notes.append(f"Column {values.name!r}: read {changes}.")
     return values.map(slips).astype(object).where(values.isin(slips), values)
-
-
-def _is_wordy(text: str) -> bool:
-    return len(text) > 2 or text.casefold() in ("no", "ja", "ok")
 
 
 def _features(table: Table, names: Sequence[str]) -> dict[str, pd.Series]:
@@ -202,16 +201,26 @@ def _named_reason(table: Table, name: str) -> str | None:
 
 
 def _reason_in_values(values: pd.Series, is_only: bool) -> str | None:
-    if values.isna().all():
-        return "it is empty"
-    if is_only or len(values) < _ENOUGH_ROWS:
-        return None
     if values.dtype == object:
-        is_prose = values.head(100).str.count(" ").mean() >= 3
-        return "its text differs in every row" if values.is_unique and not is_prose else None
-    first = values.min()
-    counts_rows = values.max() - first == len(values) - 1 and (values % 1 == 0).all()
+        return None if is_only else _reason_in_text(values)
+    numbers = values.to_numpy()
+    if np.isnan(numbers).all():
+        return "it is empty"
+    first, count = numbers.min(), len(numbers)
     # A short run from another start is more likely years or doses.
-    if counts_rows and values.is_unique and (first in (0, 1) or len(values) >= 200):
-        return "it numbers the rows"
+    may_count = not is_only and count >= (_ENOUGH_ROWS if first in (0, 1) else 200)
+    if may_count and numbers.max() - first == count - 1:
+        return "it numbers the rows" if (np.diff(np.sort(numbers)) == 1).all() else None
     return None
+
+
+def _reason_in_text(values: pd.Series) -> str | None:
+    first = values.dropna().head(100).tolist()
+    if all(map(_DATE.fullmatch, first)):
+        return "it holds dates" if first else "it is empty"
+    if sum(text.count(" ") for text in first) >= 3 * len(first):
+        return None  # prose, for a vectorizer
+    if plain_name(values.name).removesuffix("s") in ("remark", "comment", "note"):
+        return "it holds remarks"
+    is_name = len(values) >= _ENOUGH_ROWS and values.is_unique
+    return "its text differs in every row" if is_name else None

@@ -1,12 +1,12 @@
 """Finding the separator and the header in the first rows of a table."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 
+from ..data.batch import plain_name
 from ..errors import InputError
 from .cells import NO_NUMBER, marks_that_fit
 
@@ -14,26 +14,16 @@ Rows = Sequence[Sequence[str]]
 
 #: In order of precedence: a file with semicolons is often full of decimal commas too.
 _SEPARATORS = "\t;|,"
-_SAMPLE_CHARACTERS = 200_000
-_SAMPLE_ROWS = 300
+_SAMPLE_ROWS = 200
 #: How many full rows may stand above the header.
 _CANDIDATES = 30
 
 
-def plain_name(name: str) -> str:
-    """A column's name without what people vary: letter case and spacing."""
-    return " ".join(name.casefold().split())
-
-
 def first_rows(text: str, separator: str) -> list[list[str]]:
-    lines, size = list[str](), 0
-    for line in islice(re.finditer(r"[^\n]*\n|[^\n]+", text), _SAMPLE_ROWS):
-        if (size := size + len(line[0])) > _SAMPLE_CHARACTERS and len(lines) > _CANDIDATES:
-            break
-        lines.append(line[0])
-    reader = csv.reader(io.StringIO("".join(lines)), delimiter=separator, skipinitialspace=True)
+    lines = (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        return [[cell.strip() for cell in row] for row in reader]
+        return [[cell.strip() for cell in row] for row in islice(reader, _SAMPLE_ROWS)]
     except csv.Error:  # an endless cell: not this separator, or a quote is left open
         return []
 
@@ -62,16 +52,10 @@ class Sample:
         if not filled:
             raise InputError("it is empty, or a quotation mark near its top is never closed.")
         body = filled[len(filled) // 2 :]
-        self.width = max(map(len, filled))
-        self.columns = [
-            Counter(row[index] for row in filled if index < len(row)) for index in range(self.width)
-        ]
+        self.columns = [Counter(column) for column in zip_longest(*filled, fillvalue="")]
         self.usual_filling = sorted(sum(map(bool, row)) for row in body)[len(body) // 2]
-        self.numeric = {
-            index
-            for index in range(self.width)
-            if _mostly_numbers([row[index] for row in body[-20:] if index < len(row)])
-        }
+        last_rows = zip_longest(*body[-max(3, 2000 // len(self.columns)) :], fillvalue="")
+        self.numeric = {index for index, cells in enumerate(last_rows) if _mostly_numbers(cells)}
 
     def find_header(self, expected: Collection[str]) -> tuple[int | None, int]:
         """The index of the header, if there is one, and of the first row of data.
@@ -89,8 +73,8 @@ class Sample:
         if not self._can_be_header(self.rows[header]):
             return None, full[0]
         below = self.rows[header + 1] if len(full) > 2 and header + 1 < len(self.rows) else []
-        has_units = bool(self._words_for_numbers(below)) and not self._is_data(below)
-        return header, header + 1 + has_units
+        has_units = bool(self._words_for_numbers(below)) or set(below) - {""} == {"-"}
+        return header, header + 1 + (has_units and not self._is_data(below))
 
     def _is_full(self, row: Sequence[str]) -> bool:
         return 2 * sum(map(bool, row)) > self.usual_filling
@@ -122,4 +106,5 @@ def _is_word(cell: str) -> bool:
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:
-    return sum(bool(marks_that_fit(cell)) for cell in cells) > sum(map(_is_word, cells))
+    values = [cell for cell in cells if cell.lower() not in NO_NUMBER]
+    return 2 * sum(map(_is_word, values)) < len(values)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ..data import Markers, Recordings
+from ..data.batch import plain_name
 from ..errors import InputError, listing
 from .columns import LABEL_NAMES
-from .layout import plain_name
 from .tables import Table, naming, open_table
 
 #: These match the start of a column's name in lower case.

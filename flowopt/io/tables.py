@@ -8,22 +8,24 @@ import re
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..data.batch import plain_name
 from ..errors import InputError, describe, listing
 from ..files import explaining
 from ..text import read_text
-from .cells import as_text, as_values, decimal_mark
-from .layout import Sample, find_separator, first_rows, plain_name
+from .cells import NO_NUMBER, as_text, as_values, decimal_mark, marks_that_fit
+from .layout import Sample, find_separator, first_rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_WORKBOOK_BYTES = 2**31
+_NO_NUMBER = {case(word) for word in NO_NUMBER for case in (str, str.upper, str.title)} | {"NaN"}
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
 
@@ -86,6 +88,8 @@ def open_table(path: Path, text_columns: Sequence[str] = ()) -> Table:
     if suffix in (".xlsx", ".xlsm"):
         return _parse_workbook(path, typed)
     text = read_text(path)
+    if re.search(r"[\x01-\x08]", text[:10_000]):
+        raise InputError("it is not a text file. Save the table as CSV or .xlsx.")
     return parse_arff(text, typed) if suffix == ".arff" else parse_delimited(text, typed)
 
 
@@ -114,8 +118,11 @@ def parse_delimited(
     decimal = decimal or decimal_mark(cell for row in rows[start:] for cell in row[:500])
     as_typed = _positions(names, typed)
     if decimal is None and separator == ";":  # 1.234 may be a thousand here: keep it for a look
-        as_typed = list(range(width))
-    cells = _read_cells(text, start, width, as_typed, sep=separator, decimal=decimal or ".")
+        as_typed = set(range(width))
+    missing = dict.fromkeys(sample.numeric, _NO_NUMBER)
+    cells = _read_cells(
+        text, start, width, as_typed, missing, sep=separator, decimal=decimal or "."
+    )
     if len(overlong := cells.iloc[:, len(names) :].dropna(how="all")):
         raise _too_many_cells(overlong.index[0])
     cells = cells.iloc[:, : len(names)].set_axis(names, axis=1)
@@ -132,22 +139,33 @@ def _names(rows: list[list[str]], header: int) -> list[str]:
         names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes it
     below = [row for row in rows[header + 1 :] if any(row)]
     is_shifted = all(len(row) == len(names) + 1 for row in below) and any(r[-1] for r in below)
-    if is_shifted and len({row[0] for row in below}) == len(below) and len(names) > 1:
-        return ["", *names]  # R writes row names without a cell above them
-    return names
+    # R writes row names without a cell above them. Unquoted decimal commas also add a cell.
+    first = [row[0] for row in below]
+    are_counted = first == [str(number + 1) for number in range(len(first))]
+    are_named = len(set(first)) == len(first) and not any(map(marks_that_fit, first))
+    return ["", *names] if is_shifted and (are_counted or are_named) else names
 
 
-def _positions(names: Sequence[str], typed: Collection[str]) -> list[int]:
-    return [
+def _positions(names: Sequence[str], typed: Collection[str]) -> set[int]:
+    return {
         index
         for index, name in enumerate(names)
         if any(key in typed for key in (plain_name(name), str(index + 1), str(index - len(names))))
-    ]
+    }
 
 
-def _read_cells(text: str, start: int, width: int, as_typed: list[int], **dialect: Any) -> Any:
+def _read_cells(
+    text: str,
+    start: int,
+    width: int,
+    as_typed: Collection[int],
+    missing: Mapping[int, Collection[str]],
+    **dialect: Any,
+) -> pd.DataFrame:
+    """Clean columns become numbers here, given their ``missing`` words. The rest stay text."""
     import pandas as pd
 
+    blanks = {i: [""] if i in as_typed else missing.get(i, [""]) for i in range(width)}
     try:
         cells = pd.read_csv(
             io.BytesIO(text.encode()),
@@ -156,7 +174,7 @@ def _read_cells(text: str, start: int, width: int, as_typed: list[int], **dialec
             skiprows=start,
             dtype=dict.fromkeys(as_typed, object),
             keep_default_na=False,
-            na_values={i: [""] if i in as_typed else ["", "NA", "NaN", "?"] for i in range(width)},
+            na_values=blanks if width < 1000 else [""],  # pandas is slow to set up so many
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
@@ -265,7 +283,8 @@ def parse_arff(text: str, typed: Collection[str]) -> Table:
         "\n" * (len(head) - 1) + body,
         len(head),
         len(names),
-        nominal + _positions(names, typed),
+        {*nominal, *_positions(names, typed)},
+        dict.fromkeys(range(len(names)), ("", "?")),
         quotechar=quote,
         escapechar="\\",
     )
