@@ -1,16 +1,10 @@
-from .filters import (
-    ButterworthFilterNode,
-    DecimationFIRNode,
-    DownsamplingNode,
-    FFTBandPassFilterNode,
-)
+from .filters import ButterworthFilterNode, DecimationFIRNode, FFTBandPassFilterNode
 from .windows import BaselineCorrectionNode, LocalStandardizationNode, WindowFuncNode
 
 __all__ = [
     "BaselineCorrectionNode",
     "ButterworthFilterNode",
     "DecimationFIRNode",
-    "DownsamplingNode",
     "FFTBandPassFilterNode",
     "LocalStandardizationNode",
     "WindowFuncNode",

@@ -44,6 +44,9 @@ class ButterworthFilterNode(TemporalNodeBase):
         As in ``scipy.signal.butter``.
     zero_phase : bool, default=True
         Filter forwards and backwards, which delays nothing. ``False`` uses past samples only.
+    target_frequency : float, optional
+        Then keep every q-th sample, for the largest q that leaves at least this rate in Hz. It
+        must be above twice the band's high edge. On windows this makes the filter q times quicker.
     sfreq : float, optional
         The sampling rate, for data that does not give it.
 
@@ -52,7 +55,7 @@ class ButterworthFilterNode(TemporalNodeBase):
     .. code-block:: yaml
 
         - node: Butterworth_Filter
-          parameters: {pass_band: [1, 30], notch: 50}
+          parameters: {pass_band: [1, 30], notch: 50, target_frequency: 64}
     """
 
     pass_band: Sequence[float | None] | None = None
@@ -60,6 +63,7 @@ class ButterworthFilterNode(TemporalNodeBase):
     notch_width: float = 2.0
     order: int = 4
     zero_phase: bool = True
+    target_frequency: float | None = None
 
     aliases = ("Butterworth_Filter",)
 
@@ -73,6 +77,9 @@ class ButterworthFilterNode(TemporalNodeBase):
         require(self.notch_width > 0, "notch_width", self.notch_width, "positive")
         require(all(low > 0 for low, _ in stop_bands), "notch", self.notch, "above notch_width / 2")
         require(1 <= self.order <= 32, "order", self.order, "from 1 to 32")
+        if (target := self.target_frequency) is not None:
+            rule = "positive, and needs a pass_band with a high edge"
+            require(target > 0 and self._band()[1], "target_frequency", target, rule)
 
     def _band(self) -> Band:
         low, high = (None, None) if self.pass_band is None else self.pass_band
@@ -84,15 +91,31 @@ class ButterworthFilterNode(TemporalNodeBase):
 
     def _process(self, data: TimeSeries) -> TimeSeries:
         sfreq, band, stop_bands = self._rate(data), self._band(), self._stop_bands()
-        highest = max(edge or 0 for edges in (band, *stop_bands) for edge in edges)
-        if highest >= sfreq / 2:
-            raise InputError(
-                f"{self.name} has an edge at {highest:g} Hz, but a signal sampled at {sfreq:g} Hz "
-                f"holds only frequencies below {sfreq / 2:g} Hz."
-            )
-        process = _filter_both_ways if self.zero_phase else _filter_forwards
-        X = apply_linear(process, data.numeric(), self.order, band, stop_bands, sfreq)
-        return self._filtered(data, X)
+        step = _reduction(sfreq, self.target_frequency or sfreq)
+        edges = [edge for each in (band, *stop_bands) for edge in each if edge]
+        for edge, rate in [(max(edges), sfreq), (band[1] or 0, sfreq / step)]:
+            if edge >= rate / 2:
+                raise InputError(
+                    f"{self.name} has an edge at {edge:g} Hz, but a signal sampled at {rate:g} Hz "
+                    f"holds only frequencies below {rate / 2:g} Hz."
+                )
+        design = (self.order, band, stop_bands, sfreq)
+        X = apply_linear(_butterworth, data.numeric(), design, self.zero_phase, step)
+        return self._filtered(data, X, sfreq=sfreq / step)
+
+
+def _butterworth(X: np.ndarray, design: tuple, zero_phase: bool, step: int) -> np.ndarray:
+    from scipy.signal import sosfilt, sosfilt_zi, sosfiltfilt
+
+    sections, samples = _sections(*design), X.shape[-1]
+    if zero_phase:
+        has_room_for_padding = samples > 3 * (2 * len(sections) + 1)
+        X = sosfiltfilt(sections, X, padlen=None if has_room_for_padding else samples - 1)
+    else:
+        # As if the first value had always been there, so that an offset does not ring.
+        state = np.moveaxis(np.multiply.outer(X[..., 0], sosfilt_zi(sections)), -2, 0)
+        X, _ = sosfilt(sections, X, zi=state)
+    return X[..., ::step]
 
 
 @lru_cache(maxsize=256)
@@ -106,23 +129,6 @@ def _sections(order: int, band: Band, stop_bands: tuple[Band, ...], sfreq: float
     elif low or high:
         designs.append((low, "highpass") if low else (high, "lowpass"))
     return np.vstack([butter(order, hz, kind, fs=sfreq, output="sos") for hz, kind in designs])
-
-
-def _filter_both_ways(X: np.ndarray, *design: Any) -> np.ndarray:
-    from scipy.signal import sosfiltfilt
-
-    sections, samples = _sections(*design), X.shape[-1]
-    has_room_for_padding = samples > 3 * (2 * len(sections) + 1)
-    return sosfiltfilt(sections, X, padlen=None if has_room_for_padding else samples - 1)
-
-
-def _filter_forwards(X: np.ndarray, *design: Any) -> np.ndarray:
-    from scipy.signal import sosfilt, sosfilt_zi
-
-    sections = _sections(*design)
-    # As if the first value had always been there, so that an offset does not ring.
-    state = np.moveaxis(np.multiply.outer(X[..., 0], sosfilt_zi(sections)), -2, 0)
-    return sosfilt(sections, X, zi=state)[0]
 
 
 class FFTBandPassFilterNode(TemporalNodeBase):
@@ -178,42 +184,7 @@ def _check_band(band: Sequence[float | None]) -> None:
     require(is_rising, "pass_band", band, "[low, high] in Hz, with 0 <= low < high")
 
 
-class DownsamplingNode(TemporalNodeBase):
-    """Keep every q-th sample, with no filter. Put a low-pass before it, or use ``Decimation``.
-
-    Parameters
-    ----------
-    target_frequency : float
-        q is the largest whole factor that leaves at least this rate, in Hz.
-    sfreq : float, optional
-        The sampling rate, for data that does not give it.
-
-    Examples
-    --------
-    .. code-block:: yaml
-
-        - node: Downsampling
-          parameters: {target_frequency: 32}
-    """
-
-    target_frequency: float
-
-    def validate(self) -> None:
-        super().validate()
-        require(self.target_frequency > 0, "target_frequency", self.target_frequency, "positive")
-
-    def _process(self, data: TimeSeries) -> TimeSeries:
-        sfreq = self._rate(data)
-        factor = math.floor(round(sfreq / self.target_frequency, 9))
-        if factor <= 1:
-            return data
-        return self._filtered(data, self._reduce(data, factor), sfreq=sfreq / factor)
-
-    def _reduce(self, data: TimeSeries, factor: int) -> np.ndarray:
-        return data.replace(X=np.ascontiguousarray(data.X[..., ::factor])).numeric()
-
-
-class DecimationFIRNode(DownsamplingNode):
+class DecimationFIRNode(TemporalNodeBase):
     """Lower the sampling rate by a whole factor, behind a low-pass filter of 33 taps.
 
     Factors above 10 take two stages. The signal counts as 0 beyond its ends, so remove its
@@ -238,13 +209,27 @@ class DecimationFIRNode(DownsamplingNode):
           parameters: {target_frequency: 25}
     """
 
+    target_frequency: float
     time_shift: Literal["middle"] = "middle"
     comp_type: Literal["normal", "parallel"] = "normal"
 
     aliases = ("Decimation",)
 
-    def _reduce(self, data: TimeSeries, factor: int) -> np.ndarray:
-        return apply_linear(_decimate, data.numeric(), factor)
+    def validate(self) -> None:
+        super().validate()
+        require(self.target_frequency > 0, "target_frequency", self.target_frequency, "positive")
+
+    def _process(self, data: TimeSeries) -> TimeSeries:
+        sfreq = self._rate(data)
+        if (factor := _reduction(sfreq, self.target_frequency)) == 1:
+            return data
+        X = apply_linear(_decimate, data.numeric(), factor)
+        return self._filtered(data, X, sfreq=sfreq / factor)
+
+
+def _reduction(sfreq: float, target: float) -> int:
+    """The largest whole factor that leaves at least the target rate."""
+    return max(math.floor(round(sfreq / target, 9)), 1)
 
 
 def _decimate(X: np.ndarray, factor: int) -> np.ndarray:

@@ -92,7 +92,10 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
                 raise SpecError(f"{self.name} needs windower_spec_file or window_defs.")
             return inline
         section = load_yaml(self.windower_spec_file)
-        return like(section, {**section, **inline}) if isinstance(section, Mapping) else section
+        if not isinstance(section, Mapping):
+            problem = f"{self.windower_spec_file} must hold a mapping with the key window_defs."
+            raise SpecError(problem, "windower_spec_file")
+        return like(section, {**section, **inline})
 
     def train(self, data: Batch) -> None:
         """There is nothing to learn, but this is when the windower file is read."""

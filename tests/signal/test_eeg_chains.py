@@ -27,9 +27,7 @@ CSP = "- node: CSP\n  parameters: {retained_channels: 4, center: True}\n"
 REFERENCE = """
 - node: Time_Series_Source
 - node: Butterworth_Filter
-  parameters: {pass_band: $__BAND__}
-- node: Downsampling
-  parameters: {target_frequency: $__RATE__}
+  parameters: {pass_band: $__BAND__, target_frequency: $__RATE__}
 - node: CV_Splitter
   parameters: {splits: 21}
 FEATURES
@@ -201,3 +199,36 @@ def test_a_saved_model_matches_channels_by_name_and_checks_the_rate(tmp_path, is
         loaded.predict(given([0, 1, 2], sfreq=128))
     with pytest.raises(InputError, match="lacks the channel Pz"):
         loaded.predict(given([0, 2]))
+
+
+def test_the_transformations_of_a_chain_give_its_scores():
+    data = SyntheticEEGSourceNode().generate()
+    chain = reference_chain("muse_p300", XDAWN + FLAT).fit(data)
+    spatial, normalization, classifier = chain.get_previous_transformations()
+    values = (spatial.matrix.T @ chain.nodes_[1].transform(data).X).reshape(len(data), -1)
+    for step in (normalization, classifier):
+        values = values @ step.matrix + step.offset
+    assert_allclose(values[:, 0], chain.decision_function(data), atol=1e-9)
+    # The classifier weighs components, so the last node that knows the sensors is xDAWN.
+    assert chain.get_sensor_ranking() == spatial.sensor_ranking()
+
+
+@pytest.mark.parametrize(
+    "features",
+    [FLAT, "- node: Local_Straightline_Features\n  parameters: {segment_width: 90, stepsize: 90}"],
+    ids=range(2),
+)
+@pytest.mark.parametrize("classifier", ["Shrinkage_LDA", "LibSVM_Classifier", "LogisticRegression"])
+def test_a_classifier_inside_an_optimizer_ranks_the_sensors(tmp_path, features, classifier):
+    search = f"""
+- node: Grid_Search
+  parameters:
+    optimization: {{ranges: {{~~P~~: [0, 5]}}}}
+    nodes:
+      - node: Feature_Normalization
+        parameters: {{outlier_percentage: ~~P~~}}
+      - node: {classifier}
+"""
+    ranking = chain_in(tmp_path, SOURCE, features, search).fit(oddball()).get_sensor_ranking()
+    assert sorted(name for name, _ in ranking) == ["Fz", "Oz", "Pz"]
+    assert ranking[-1][0] == "Pz"

@@ -14,7 +14,6 @@ from flowopt_nodes import (
     ChannelNameSelectorNode,
     CSPNode,
     DecimationFIRNode,
-    DownsamplingNode,
     FFTBandPassFilterNode,
     LocalStandardizationNode,
     LocalStraightLineFeatureNode,
@@ -87,10 +86,16 @@ def test_decimation_follows_its_definition(steps, samples):
     assert decimated.sfreq == pytest.approx(1000 / factor)
 
 
-def test_downsampling_only_drops_samples():
-    data = noise()
-    assert_array_equal(DownsamplingNode(30).transform(data).X, data.X[..., ::4])
-    assert_array_equal(DownsamplingNode(100).transform(data).X, data.X)
+@pytest.mark.parametrize("samples", LENGTHS)
+def test_butterworth_lowers_the_rate_by_dropping_samples(samples):
+    data = noise(samples)
+    lowered = ButterworthFilterNode([1, 9], target_frequency=30).transform(data)
+    assert_allclose(lowered.X, ButterworthFilterNode([1, 9]).transform(data).X[..., ::4], atol=1e-9)
+    assert lowered.sfreq == 32
+
+
+def test_decimation_by_less_than_two_changes_nothing():
+    assert_array_equal(DecimationFIRNode(100).transform(noise()).X, noise().X)
 
 
 @pytest.mark.parametrize("unit", [1, 1e-12])
@@ -167,6 +172,7 @@ def test_nodes_work_in_a_pipeline_on_batches_and_on_arrays():
     [
         (ButterworthFilterNode(), "unless notch is given"),
         (ButterworthFilterNode([15, 1]), "low < high"),
+        (ButterworthFilterNode(notch=50, target_frequency=32), "with a high edge"),
         (FFTBandPassFilterNode([4]), r"\[low, high\]"),
         (DecimationFIRNode(0), "target_frequency must be positive"),
         (WindowFuncNode("lambda n: lambda x: 1"), "Python text"),
@@ -183,6 +189,7 @@ def test_wrong_parameters_are_refused_without_data(node, message):
     ("node", "data", "message"),
     [
         (ButterworthFilterNode([1, 64]), noise(), "below 64 Hz"),
+        (ButterworthFilterNode([1, 20], target_frequency=32), noise(), "below 16 Hz"),
         (ButterworthFilterNode([1, 9]), noise().X, "needs the sampling rate"),
         (ButterworthFilterNode([1, 9], sfreq=256), noise(), "its input has 128 Hz"),
         (FFTBandPassFilterNode([0.1, 0.2]), noise(), "lets nothing through"),

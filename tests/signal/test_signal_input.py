@@ -150,6 +150,7 @@ def test_without_mne_the_message_says_how_to_get_it(tmp_path, monkeypatch):
     [
         {},
         {"time": 1.7e9 + np.arange(1000) / 100.04},
+        {"time": 1.7e12 + 10 * np.arange(1000)},
         {"time": None, "Time (ms)": 10 * np.arange(1000)},
         {"time": np.datetime64("2020-01-01") + np.arange(1000) * np.timedelta64(10, "ms")},
         {"Marker": [f"{code}.0" if code else "" for code in trigger()]},

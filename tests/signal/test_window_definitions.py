@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from flowopt import InputError, SpecError
 from flowopt.data import Markers, Recordings
-from flowopt_nodes import ButterworthFilterNode, DownsamplingNode, Stream2TimeSeriesSourceNode
+from flowopt_nodes import ButterworthFilterNode, Stream2TimeSeriesSourceNode
 
 
 def ramp(*markers, bad_spans=()):
@@ -94,10 +94,9 @@ def test_a_marker_given_twice_gives_one_window():
 
 def test_nodes_before_the_source_work_on_the_continuous_signal():
     data = ramp(("go", 400))
-    assert first_samples(DownsamplingNode(25).transform(data)) == [400]
-    band_pass = ButterworthFilterNode([1, 10], sfreq=100)
+    band_pass = ButterworthFilterNode([1, 10], sfreq=100, target_frequency=25)
     whole = band_pass.transform(data.X[0][None])
-    assert first_samples(band_pass.transform(data)) == [whole[0, 0, 400]]
+    assert first_samples(band_pass.transform(data)) == [whole[0, 0, 100]]
 
 
 def test_absent_markers_are_named():
