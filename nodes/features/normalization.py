@@ -3,6 +3,7 @@
 import numpy as np
 
 from flowopt.data import Batch, FeatureVector
+from flowopt.data.transformation import Transformation
 from flowopt.errors import InputError
 from flowopt.node import BaseNode
 from flowopt.parameters import require
@@ -29,6 +30,10 @@ class _Normalization(BaseNode):
 class _AffineNormalization(_Normalization):
     """Shifts and scales each feature."""
 
+    def _check_training_data(self, data: Batch) -> None:
+        super()._check_training_data(data)
+        self._feature_names = getattr(data, "feature_names", None)
+
     def _set_map(self, centre: np.ndarray, width: np.ndarray) -> None:
         self.centre_, self.factor_ = centre, 1 / width
 
@@ -36,6 +41,10 @@ class _AffineNormalization(_Normalization):
         X = self._table(data) - self.centre_
         X *= self.factor_
         return data.replace(X=X)
+
+    def get_own_transformation(self) -> Transformation:
+        matrix, offset = np.diag(self.factor_), -self.centre_ * self.factor_
+        return Transformation(matrix, offset, self._feature_names, "feature normalization")
 
 
 class OutlierFeatureNormalizationNode(_AffineNormalization):

@@ -42,7 +42,7 @@ def find_metric(kind: str, name: str) -> Metric | None:
 
 
 def confusion_cells(outcome: Outcome) -> dict[str, float]:
-    names = (f"T:{true}_P:{predicted}" for true, predicted in product(outcome.labels, repeat=2))
+    names = (f"T:{true}_P:{predicted}" for true, predicted in product(outcome.names, repeat=2))
     return dict(zip(names, outcome.confusion.ravel().tolist(), strict=True))
 
 
@@ -83,7 +83,13 @@ def _binary_weighted_accuracy(prefix: str, outcome: Outcome, sink: Any) -> Any:
 def _auc(outcome: Outcome, sink: Any) -> float:
     if not outcome.class_sizes.all() or np.isnan(outcome.X).any():
         return np.nan
-    return roc_area(outcome.y == 1, outcome.X, outcome.weights)
+    positive = outcome.y == 1
+    if outcome.weights is not None:
+        return roc_area(positive, outcome.X, outcome.weights)
+    # Counting the pairs that are in the right order is quicker than tracing the curve.
+    high, low = np.sort(outcome.X[positive]), np.sort(outcome.X[~positive])
+    pairs = (low.searchsorted(high, "left") + low.searchsorted(high, "right")).sum()
+    return pairs / (2 * len(high) * len(low))
 
 
 def _loss(name: str, outcome: Outcome, sink: Any) -> Any:
@@ -104,7 +110,7 @@ def _accuracy(outcome: Outcome, sink: Any) -> Any:
 
 
 def _weighted_accuracy(outcome: Outcome, sink: Any) -> Any:
-    weights = sink.class_weights(outcome.labels)
+    weights = sink.class_weights(outcome.names)
     return _recalls(outcome)[weights > 0] @ weights[weights > 0]
 
 

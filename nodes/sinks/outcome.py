@@ -14,6 +14,9 @@ from flowopt.labels import encode, find_label
 from ..class_labels import REST
 from .counts import Counts
 
+#: Up to this many comparisons, trying every label on every sample is the quickest way.
+_SMALL = 5000
+
 
 class Outcome(PredictionVector):
     """A lazy view of ``source``, so that a metric asks the model only for what it needs.
@@ -31,6 +34,8 @@ class Outcome(PredictionVector):
         truth: np.ndarray | None = None,
     ) -> None:
         self.source, self.labels, self.boundary, self.rows = source, labels, boundary, rows
+        #: What the user calls the classes, even after pooling has left only their numbers.
+        self.names = labels
         self.classes = np.arange(max(len(labels), 2))
         self.y = self._coded(source.y[rows]) if truth is None else truth
         self.weights = None if source.weights is None else source.weights[rows]
@@ -39,8 +44,10 @@ class Outcome(PredictionVector):
     @classmethod
     def pooled(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
         joined = concatenate([outcome for outcome in outcomes if len(outcome)] or outcomes[:1])
-        n_labels = len(outcomes[0].labels)
-        return cls(joined, range(n_labels) if n_labels > 1 else [1])
+        names = outcomes[0].names
+        pooled = cls(joined, range(len(names)) if len(names) > 1 else [1])
+        pooled.names = names
+        return pooled
 
     def __len__(self) -> int:
         return len(self.y)
@@ -49,8 +56,13 @@ class Outcome(PredictionVector):
         return cast(Self, self.evaluated().take(rows))
 
     def _coded(self, values: np.ndarray) -> np.ndarray:
-        if len(self.labels) == 1 and values.dtype.kind == self.source.y.dtype.kind:
-            return (values == self.labels[0]).astype(np.intp)
+        if values.dtype.kind == self.source.y.dtype.kind:
+            if len(self.labels) == 1:
+                return (values == self.labels[0]).astype(np.intp)
+            if len(values) * len(self.labels) <= _SMALL:
+                matches = values[:, None] == np.array(self.labels)
+                if np.count_nonzero(matches) == len(values):
+                    return matches.argmax(axis=1)
         distinct, codes = encode(values)
         found = [find_label(label, self.labels) for label in distinct.tolist()]
         if len(self.labels) == 1:

@@ -9,11 +9,11 @@ from sklearn.metrics import get_scorer_names
 
 from flowopt.data import Batch, Fold, PredictionVector, concatenate
 from flowopt.errors import FlowoptError, InputError, SpecError, listing, suggestion
-from flowopt.labels import encode, find_label, label_index
+from flowopt.labels import find_label, label_index
 from flowopt.parameters import fits, require
 from flowopt.roles import SinkNode
 
-from ..class_labels import REST, check_class_labels
+from ..class_labels import REST, check_class_labels, code_labels
 from . import figures
 from .counts import SOFT_PREFIXES, Metric
 from .metrics import METRICS, WEIGHTED_ACCURACY, confusion_cells, find_metric
@@ -109,7 +109,7 @@ class PerformanceSinkNode(SinkNode):
         if is_regression or kind == "regression":
             sink.kind_ = "regression"
             return sink
-        labels = encode(data.y)[0].tolist()
+        labels = code_labels(data.y, None)[1].tolist()
         names = () if self.classes_names is None else self.classes_names
         named = [label_index(name, labels, "An entry of classes_names") for name in names]
         order = [index for index in range(len(labels)) if index not in named] + named
@@ -245,6 +245,8 @@ class PerformanceSinkNode(SinkNode):
     def _outcome(self, kind: str, test: Any, **selection: Any) -> Any:
         if kind == "regression":
             return test
+        if test.classes is None:
+            raise InputError(f"The last node predicts no classes, so {self.name} cannot score it.")
         labels = self.labels_ if kind == "multiclass" else [self.positive_]
         if self._collects_rest(test):
             classes = test.classes.tolist()

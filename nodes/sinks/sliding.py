@@ -145,9 +145,8 @@ class SlidingWindowSinkNode(PerformanceSinkNode):
         outcome = self._outcome(kind, test, rows=trials.rows)
         truth, steps = outcome.y, trials.steps_to_end[:, None]
         if self.determine_labels:
-            has_changed = (
-                np.arange(len(test)) >= self._change_points(trials, outcome)[trials.number]
-            )
+            changes = self._change_points(trials, outcome)
+            has_changed = np.arange(len(test)) >= changes[trials.number]
             truth, areas = truth[trials.last][trials.number] * has_changed, areas[1:]
         kept = ~((steps <= areas[:, 0]) & (steps >= areas[:, 1])).any(axis=1)
         return self._outcome(kind, test, rows=trials.rows[kept], truth=truth[kept])
