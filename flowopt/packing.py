@@ -12,6 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
+import sklearn
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
@@ -33,7 +34,6 @@ class Packer:
         self.packages: set[str] = set()
         #: The attribute that is being packed, for messages.
         self.place = "the chain"
-        self._positions: dict[int, int] = {}
 
     def pack(self, value: Any) -> Any:
         kind = type(value)
@@ -45,22 +45,12 @@ class Packer:
             return {key: self.pack(item) for key, item in value.items()}
         if parts := _taken_apart(value):
             return {f"${parts[0]}": [self.pack(part) for part in parts[1]]}
-        path = f"{kind.__module__}.{kind.__name__}"
-        if (
-            isinstance(value, _FOR_SKOPS)
-            or path in COMPILED_TYPES
-            or kind.__module__ in _LOSS_MODULES
-        ):
-            return {"$leaf": self._position(value)}
+        if _is_for_skops(value):
+            self.leaves.append(value)
+            return {"$leaf": len(self.leaves) - 1}
         if hasattr(value, "__qualname__") or isinstance(value, np.ufunc):
             return {"$name": self._name(value)}
         return {"$object": [self._name(kind), self._attributes(value)]}
-
-    def _position(self, leaf: Any) -> int:
-        if id(leaf) not in self._positions:
-            self._positions[id(leaf)] = len(self.leaves)
-            self.leaves.append(leaf)
-        return self._positions[id(leaf)]
 
     def _name(self, value: Any) -> str:
         name = name_of(value)
@@ -81,6 +71,12 @@ class Packer:
                 packed[name] = None if name == "journal" else self.pack(value)
                 self.place = outer
         return packed
+
+
+def _is_for_skops(value: Any) -> bool:
+    module, name = type(value).__module__, type(value).__name__
+    is_compiled = module in _LOSS_MODULES or f"{module}.{name}" in COMPILED_TYPES
+    return is_compiled or isinstance(value, _FOR_SKOPS)
 
 
 def _is_plain_mapping(value: Any) -> bool:
@@ -137,6 +133,7 @@ def _pandas(values: np.ndarray, dtype: str, name: Any, index: Any = None) -> Any
 def _sparse(layout: str, is_matrix: bool, shape: tuple[int, ...], *arrays: np.ndarray) -> Any:
     rows = (sparse.csr_matrix if is_matrix else sparse.csr_array)(arrays, shape)
     rows.check_format()
+    rows.indices, rows.indptr = arrays[1:]  # in their own width, which SciPy has narrowed
     return rows.asformat(layout)
 
 
@@ -192,8 +189,11 @@ def _instance(cls: Any, attributes: dict[str, Any]) -> Any:
     if issubclass(cls, tuple):
         return cls(**attributes)
     instance = object.__new__(cls)
-    if isinstance(instance, BaseEstimator) and cls.__setstate__ is not BaseEstimator.__setstate__:
-        instance.__setstate__(attributes)  # one of scikit-learn's, which rebuilds a derived part
+    if isinstance(instance, BaseEstimator) and cls.__module__.startswith("sklearn."):
+        # It may rebuild derived parts. The version is compared once, for the whole file.
+        instance.__setstate__({**attributes, "_sklearn_version": sklearn.__version__})
+    elif isinstance(instance, BaseEstimator):
+        instance.__setstate__(attributes)
     else:
         vars(instance).update(attributes)
     return instance

@@ -4,7 +4,7 @@ import os
 import sys
 from functools import cache
 from importlib import import_module
-from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
 
@@ -29,7 +29,6 @@ COMPILED_TYPES = (
 )
 #: Modules whose classes are parts of estimators, and do nothing but compute.
 _PART_MODULES = (
-    "flowopt_nodes.sources.definitions",
     "sklearn._loss.link",
     "sklearn._loss.loss",
     "sklearn.calibration",
@@ -99,10 +98,16 @@ def _find(module: str, attribute: str, folder: Path | None) -> Any:
 def _came_with_the_model(package: str, folder: Path) -> bool:
     """Scripts and notebooks import from their own folder, where a download may have put code."""
     chosen = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    if folder in [Path(entry).resolve() for entry in chosen if entry]:
+    if (found := find_spec(package)) is None:
         return False
-    found = PathFinder.find_spec(package, [str(folder)])
-    return found is not None and found.origin is not None
+    places = [
+        Path(each).resolve() for each in found.submodule_search_locations or [str(found.origin)]
+    ]
+    return any(
+        (place.parent == folder or folder.is_relative_to(place))
+        and place.parent not in [Path(entry).resolve() for entry in chosen if entry]
+        for place in places
+    )
 
 
 @cache

@@ -95,7 +95,9 @@ def predict(model: Path, source: str, output: Path) -> None:
         input_type=_input_type(chain.nodes_),
         needs_labels=False,
         feature_names=chain._input_layout.get("feature_names"),
+        text_columns=chain._input_layout.get("text_columns", ()),
     )
+    _print_notes(datasets)
     predictions = chain.transform(_only(datasets).data)
     if not isinstance(predictions, PredictionVector):
         raise SpecError(f"{model} does not predict: it has no classifier or regressor.")
@@ -143,10 +145,14 @@ def _datasets(operation: Operation, nodes: Sequence[BaseNode], data: DataOptions
         ignore_columns=[*data.ignore_columns, *keys.ignore_columns],
         input_type=_input_type(nodes),
     )
+    _print_notes(datasets)
+    return datasets
+
+
+def _print_notes(datasets: Sequence[Dataset]) -> None:
     for dataset in datasets:
         for note in dataset.notes:
             print(f"note: {note}", file=sys.stderr)
-    return datasets
 
 
 def _input_type(nodes: Sequence[BaseNode]) -> str | None:

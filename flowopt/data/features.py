@@ -56,7 +56,12 @@ class FeatureVector(Batch):
         return f"{super()._describe_place(place)}, column {name}"
 
     def layout(self) -> dict[str, Any]:
-        return {"feature_names": self.feature_names, "sample_shape": list(self.shape[1:])}
+        types = self.X.dtypes.items() if hasattr(self.X, "columns") else ()
+        return {
+            "feature_names": self.feature_names,
+            "sample_shape": list(self.shape[1:]),
+            "text_columns": [str(name) for name, dtype in types if _holds_text(dtype)],
+        }
 
     def conform(self, layout: Mapping[str, Any]) -> Self:
         wanted, shape = layout.get("feature_names"), layout.get("sample_shape")
@@ -72,6 +77,10 @@ class FeatureVector(Batch):
                 f"X has shape {self.shape}, but each sample had shape {tuple(shape)} in training."
             )
         return self if self.feature_names else self.replace(feature_names=wanted)
+
+
+def _holds_text(dtype: Any) -> bool:
+    return (dtype.categories.dtype if hasattr(dtype, "categories") else dtype).kind == "O"
 
 
 def column_names(X: Any) -> list[str] | None:

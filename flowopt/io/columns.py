@@ -41,12 +41,14 @@ class Columns(NamedTuple):
     needs_labels: bool = True
     #: The columns that a trained model takes.
     features: Sequence[str] | None = None
+    #: Those of them that held text in training.
+    text_features: Sequence[str] = ()
 
     @property
     def typed(self) -> list[str]:
         """The columns whose spelling matters."""
         labels = [self.label] if self.label else LABEL_NAMES
-        return [*labels, *([self.group] if self.group else [])]
+        return [*labels, *self.text_features, *([self.group] if self.group else [])]
 
 
 def to_features(table: Table, columns: Columns) -> FeatureVector:
@@ -61,8 +63,8 @@ def to_features(table: Table, columns: Columns) -> FeatureVector:
     else:
         found = positions_by_name(columns.features, table.names, "column")
         features = {
-            name: table.values(table.cells.columns[index])
-            for name, index in zip(columns.features, found, strict=True)
+            name: (table.text if name in columns.text_features else table.values)(column)
+            for name, column in zip(columns.features, table.cells.columns[found], strict=True)
         }
     return feature_vector(
         {name: _one_spelling(values, table.notes) for name, values in features.items()},

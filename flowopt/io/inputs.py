@@ -26,6 +26,7 @@ def load_input(
     input_type: str | None = None,
     needs_labels: bool = True,
     feature_names: Sequence[str] | None = None,
+    text_columns: Sequence[str] = (),
 ) -> list[Dataset]:
     """Read a table, an ``.npz``, recordings, a pySPACE folder or ``sklearn:NAME``.
 
@@ -40,6 +41,8 @@ def load_input(
     needs_labels : bool, default=True
     feature_names : list of str, optional
         The columns that a trained model takes. The others are not looked at.
+    text_columns : list of str
+        Those of them that held text in training, and so stay as typed.
     """
     columns = Columns(
         None if label_column is None else str(label_column),
@@ -47,6 +50,7 @@ def load_input(
         [str(name) for name in ignore_columns],
         needs_labels,
         feature_names,
+        text_columns,
     )
     if str(source).startswith("sklearn:"):
         return [_without_columns(_bundled(str(source).removeprefix("sklearn:")), columns)]

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from flowopt.data import Batch, FeatureVector
-from flowopt.data.batch import positions_by_name
+from flowopt.data.batch import plain_name, positions_by_name
 from flowopt.errors import InputError
-from flowopt.labels import find_label
 from flowopt.node import BaseNode
 from flowopt.parameters import require
 
@@ -99,15 +98,20 @@ def _names(data: Batch) -> list[str]:
     return list(getattr(data, "feature_names", None) or default)
 
 
-def _words(column: Any, known: np.ndarray | None = None) -> np.ndarray:
-    """A column as text. New data may happen to hold only the numbers among 2, 4 and "more"."""
+def _words(column: Any, known: Sequence[str] = ()) -> np.ndarray:
+    """A column as text, in the spelling of the ``known`` categories."""
     codes, distinct = column.factorize()
-    words = [
-        str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-        for value in distinct
-    ]
-    if known is not None and column.dtype.kind in "biuf":
-        seen = set(known)
-        found = [None if word in seen else find_label(word, known) for word in words]
-        words = [word if i is None else known[i] for word, i in zip(words, found, strict=True)]
+    spellings = {_key(category): category for category in known}
+    exact = set(known)
+    words = [_word(value) for value in distinct]
+    words = [word if word in exact else spellings.get(_key(word), word) for word in words]
     return np.array([*words, _MISSING], object)[codes]
+
+
+def _word(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _key(word: str) -> str:
+    """New data may have "paris" for "Paris", or the number 2 for the code "02"."""
+    return word.lstrip("0") if word.isdigit() else plain_name(word)

@@ -136,7 +136,7 @@ def test_one_hot_encoding_passes_numbers_and_tolerates_new_categories():
     train = pd.DataFrame({"city": ["Rome", "Oslo", None], "age": [1, np.nan, 3]})
     node = OneHotEncodingNode().fit(train)
     assert node.feature_names_ == ["age", "city_(missing)", "city_Oslo", "city_Rome"]
-    new = pd.DataFrame({"age": [np.nan, 5, 6], "city": ["Oslo", "Bern", None]})
+    new = pd.DataFrame({"age": [np.nan, 5, 6], "city": ["OSLO", "Bern", None]})
     np.testing.assert_array_equal(
         node.transform(new), [[np.nan, 0, 1, 0], [5, 0, 0, 0], [6, 1, 0, 0]]
     )
