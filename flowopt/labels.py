@@ -7,6 +7,9 @@ import numpy as np
 
 from .errors import InputError, suggestion
 
+#: The entry of ``class_labels`` that collects all labels which have no entry of their own.
+REST = "REST"
+
 
 def find_label(label: Any, classes: Sequence[Any] | np.ndarray) -> int | None:
     """The index of ``label`` in ``classes``. YAML's ``1`` also matches a table's ``"1"``."""

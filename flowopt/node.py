@@ -15,6 +15,7 @@ from sklearn.utils import Tags
 
 from .data import Batch, ModelPrediction, PredictionVector, as_batch, concatenate
 from .errors import InputError, SpecError
+from .labels import REST
 from .parameters import check_fields
 
 ALL_TYPES = ("PredictionVector", "FeatureVector", "TimeSeries")
@@ -288,10 +289,11 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
         from sklearn.metrics import accuracy_score, r2_score
 
         predictions = self._predictions(X).annotate(y=y, weights=sample_weight)
-        metric = r2_score if predictions.classes is None else accuracy_score
-        return float(
-            metric(predictions.y, predictions.predicted, sample_weight=predictions.weights)
-        )
+        truth, classes = predictions.y, predictions.classes
+        if classes is not None and REST in map(str, classes):
+            truth = np.where(np.isin(truth.astype(str), classes), truth.astype(str), REST)
+        metric = r2_score if classes is None else accuracy_score
+        return float(metric(truth, predictions.predicted, sample_weight=predictions.weights))
 
     def _predictions(self, X: Any) -> PredictionVector:
         output = self.execute(self._later_batch(X))

@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 
 from flowopt.errors import InputError, listing
-from flowopt.labels import encode, find_label
+from flowopt.labels import REST, encode, find_label
 from flowopt.parameters import require
-
-#: The entry of ``class_labels`` that collects all labels which have no entry of their own.
-REST = "REST"
 
 
 def check_class_labels(class_labels: Sequence[Any] | None, parameter: str = "class_labels") -> None:

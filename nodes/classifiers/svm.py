@@ -30,6 +30,8 @@ class _Svm(ClassifierBase):
     gamma: float | None = None
     tolerance: float = 0.001
     max_iterations: float | None = None
+    multinomial: bool = False
+    svm_type: Literal["C-SVC", "one-class SVM", "epsilon-SVR", "nu-SVR"] = "C-SVC"
 
     def validate(self) -> None:
         super().validate()
@@ -116,8 +118,6 @@ class LibSVMClassifierNode(_Svm):
             weight: [1, 2]
     """
 
-    multinomial: bool = False
-    svm_type: Literal["C-SVC", "one-class SVM", "epsilon-SVR", "nu-SVR"] = "C-SVC"
     nu: float = 0.5
     epsilon: float = 0.1
 
@@ -186,7 +186,10 @@ class SorSvmNode(_Svm):
     complexity, class_labels, weight, ratio, kernel_type, exponent, offset, gamma, tolerance
         As in ``LibSVM_Classifier``.
     max_iterations : int, optional
-        Stop after this many passes over the data. By default it runs until it converges.
+        Stop after this many passes over the data. By default, or with 0, it runs until it
+        converges or has made 100,000.
+    multinomial, svm_type
+        Only their defaults are supported. Several classes are each set against the others.
     offset_factor : float, default=1
         Divides the penalty on the offset. With 0 there is no offset.
     squared_loss : bool, default=False
@@ -211,7 +214,10 @@ class SorSvmNode(_Svm):
     def validate(self) -> None:
         super().validate()
         passes = self.max_iterations
-        require(passes is None or passes >= 1, "max_iterations", passes, "at least 1")
+        require(not passes or passes >= 1, "max_iterations", passes, "at least 1")
+        if self.multinomial or self.svm_type != "C-SVC":
+            key = "multinomial" if self.multinomial else "svm_type"
+            raise SpecError(f"SorSvm does not support this {key}. Use LibSVM_Classifier.", key)
         require(self.offset_factor >= 0, "offset_factor", self.offset_factor, "at least 0")
         require(0 < self.omega < 2, "omega", self.omega, "between 0 and 2")
 
@@ -238,7 +244,7 @@ class SorSvmNode(_Svm):
 
     def _train(self, data: Batch) -> None:
         with warnings.catch_warnings():
-            if self.max_iterations is not None:  # stopping early is what was asked for
+            if self.max_iterations:  # stopping early is what was asked for
                 warnings.simplefilter("ignore", ConvergenceWarning)
             super()._train(data)
 

@@ -9,9 +9,8 @@ from scipy.special import expit
 
 from flowopt.data import PredictionVector, concatenate
 from flowopt.errors import InputError
-from flowopt.labels import encode, find_label
+from flowopt.labels import REST, encode, find_label
 
-from ..class_labels import REST
 from .counts import Counts
 
 #: Up to this many comparisons, trying every label on every sample is the quickest way.

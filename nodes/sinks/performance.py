@@ -9,11 +9,12 @@ from sklearn.metrics import get_scorer_names
 
 from flowopt.data import Batch, Fold, PredictionVector, concatenate
 from flowopt.errors import FlowoptError, InputError, SpecError, listing, suggestion
-from flowopt.labels import find_label, label_index
+from flowopt.labels import REST, find_label, label_index
 from flowopt.parameters import fits, require
 from flowopt.roles import SinkNode
+from flowopt.spec import advise
 
-from ..class_labels import REST, check_class_labels, code_labels
+from ..class_labels import check_class_labels, code_labels
 from . import figures
 from .counts import SOFT_PREFIXES, Metric
 from .metrics import METRICS, WEIGHTED_ACCURACY, confusion_cells, find_metric
@@ -97,6 +98,8 @@ class PerformanceSinkNode(SinkNode):
             require(0 <= self.weight <= 1, "weight", self.weight, "from 0 to 1")
         require(self.loss_restriction > 0, "loss_restriction", self.loss_restriction, "positive")
         check_class_labels(self.classes_names, "classes_names")
+        if self.dataset_pattern is not None:
+            advise("dataset_pattern has no effect: the column __Dataset__ holds the whole name.")
         for name in self.scorers:
             self._find(name, "scorers")
 
@@ -159,8 +162,9 @@ class PerformanceSinkNode(SinkNode):
     def _kinds(self) -> list[str]:
         """The kinds of evaluation that are still possible."""
         kind = vars(self).get("kind_") or self._stated_kind()
-        if kind == "multiclass" and self.evaluation_type is None:
-            return [kind, "binary"]  # the classifier may set one class against the REST
+        is_open = kind == "multiclass" and self.evaluation_type is None
+        if is_open and (self.ir_class is not None or self.positive_ == "Target"):
+            return ["multiclass", "binary"]  # the classifier may set that class against the REST
         return [kind] if kind else list(METRICS)
 
     def _find(self, name: str, key: str = "metric", kinds: Sequence[str] = ()) -> Metric:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from flowopt.data import Batch
-from flowopt.errors import InputError, SpecError
+from flowopt.errors import InputError
 from flowopt.labels import encode, label_index
 from flowopt.parameters import require
+from flowopt.spec import advise
 
 from .base import Dependence, GuardedSplitterBase, Splits, leave_each_out, strata
 from .partition import blocks, cut, group_folds, per_class, permutation
@@ -59,10 +60,7 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
         super().validate()
         require(self.splits >= 2, "splits", self.splits, "at least 2")
         if self.stratified_class is not None and (self.stratified or not self.time_dependent):
-            raise SpecError(
-                "stratified_class needs time_dependent: True and stratified: False.",
-                "stratified_class",
-            )
+            advise("stratified_class acts only with time_dependent: True and stratified: False.")
 
     def _divide(self, data: Batch, run: int, dependence: Dependence) -> Splits:
         rows, labels = np.arange(len(data)), strata(data, stratified=self.stratified)
@@ -107,7 +105,7 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
         timeline = Timeline(data, "time_dependent")
         rows = timeline.order
         trials, labels = timeline.trials(rows), labels[rows]
-        if self.stratified_class is not None:
+        if self.stratified_class is not None and not self.stratified:
             return leave_each_out(rows, self._stretches(data, rows, trials))
         trial_labels = labels[np.unique(trials, return_index=True)[1]]
         if (trial_labels[trials] != labels).any():

@@ -10,11 +10,6 @@ import numpy as np
 _MOST_BUNDLES = 1000
 
 
-def round_half_up(value: float) -> int:
-    """Python 2's ``round``, on which pySPACE's fold sizes rest."""
-    return math.floor(value + 0.5)
-
-
 def permutation(n: int, seed: int) -> np.ndarray:
     """Python 2's shuffle of ``range(n)``. Python 3 draws the same numbers but swaps others."""
     order, draw = list(range(n)), Random(int(seed)).random

@@ -9,8 +9,9 @@ from flowopt.errors import InputError
 from flowopt.labels import encode, label_index
 from flowopt.parameters import require
 
+from ..signals import nearest
 from .base import Dependence, GuardedSplitterBase, Splits, strata
-from .partition import blocks, leading_groups, permutation, round_half_up, share_out
+from .partition import blocks, leading_groups, permutation, share_out
 
 
 class TrainTestSplitterNode(GuardedSplitterBase):
@@ -71,13 +72,13 @@ class TrainTestSplitterNode(GuardedSplitterBase):
             else:
                 trains = leading_groups(groups[rows], size)
         elif overlap is not None and self.random and self.num_train_instances is None:
-            parts = blocks(strata(data)[rows], lambda n: np.arange(n) >= round_half_up(n * share))
+            parts = blocks(strata(data)[rows], lambda n: np.arange(n) >= nearest(n * share))
             trains = parts == 0
         return [(rows[trains], rows[~trains])]
 
     def _training_size(self, data: Batch, rows: np.ndarray) -> int:
         if self.num_train_instances is None:
-            return round_half_up(len(rows) * self.train_ratio)
+            return nearest(len(rows) * self.train_ratio)
         counted, noun = np.arange(len(rows)), "samples"
         if self.random and data.y is not None:
             classes, labels = encode(data.y[rows])

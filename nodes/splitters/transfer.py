@@ -9,8 +9,9 @@ from flowopt.data import Batch
 from flowopt.errors import InputError, SpecError, listing
 from flowopt.parameters import require
 
+from ..signals import nearest
 from .base import Dependence, GuardedSplitterBase, Splits, leave_each_out, strata
-from .partition import cut, group_folds, leading_groups, permutation, round_half_up
+from .partition import cut, group_folds, leading_groups, permutation
 from .timeline import Timeline, recording_numbers
 
 
@@ -145,7 +146,7 @@ class TransferSplitterNode(GuardedSplitterBase):
             return self._by_count(data, rows)
         if self.split_method == "time":
             start = Timeline(data, "split_method time").start[rows]
-            length = round_half_up(np.ptp(start) / self.splits + 0.5)
+            length = nearest(np.ptp(start) / self.splits + 0.5)
             return np.maximum(np.ceil((start - start.min()) / length) - 1, 0)
         if not (recordings := recording_numbers(data)).any():
             raise InputError("split_method set_flag needs windows of several recordings.")
@@ -153,7 +154,7 @@ class TransferSplitterNode(GuardedSplitterBase):
 
     def _by_count(self, data: Batch, rows: np.ndarray) -> np.ndarray:
         seen = self._named(data, self.wdefs_split, "wdefs_split")[rows].cumsum()
-        size = self.num_split_instances or max(round_half_up(seen[-1] / self.splits), 1)
+        size = self.num_split_instances or max(nearest(seen[-1] / self.splits), 1)
         parts = np.maximum(seen - 1, 0) // size
         if parts[-1] == self.splits > 1:  # a single surplus block joins the last
             return np.minimum(parts, self.splits - 1)

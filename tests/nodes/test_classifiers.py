@@ -48,6 +48,7 @@ def test_rest_collects_the_labels_that_are_not_listed():
     node = LibSVM(class_labels=["a", "REST"]).fit(X, THREE)
     expected = LibSVM().fit(X, TWO).predict(X)
     assert_array_equal(node.predict(X), np.where(expected == "a", "a", "REST"))
+    assert node.score(X, THREE) == (expected == TWO).mean()
 
 
 def test_listed_labels_match_however_they_are_typed_and_may_be_absent():
@@ -136,6 +137,7 @@ def test_candidates_with_other_class_labels_do_not_share_their_coding():
         (LibSVM(class_labels=["a", "a"]), TWO, SpecError, "different labels"),
         (LibSVM(-1), TWO, SpecError, "complexity must be positive"),
         (LibSVM(kernel_type="rbf"), TWO, SpecError, "Did you mean 'RBF'"),
+        (Sor(svm_type="nu-SVR"), TWO, SpecError, "Use LibSVM_Classifier"),
         (LDA(2), TWO, SpecError, "shrinkage"),
         (LibSVM(class_labels=["a", "b"]), THREE, InputError, "has the label 'c'"),
         (LibSVM(class_labels=["typo", "REST"]), TWO, InputError, "has only REST"),

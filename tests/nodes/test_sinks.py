@@ -227,6 +227,8 @@ def test_metrics_are_checked_before_any_fit():
             sink.check_folds(name, data, folds)
     with pytest.raises(SpecError, match="R2 needs evaluation_type regression"):
         sink.check_folds("R2", data, folds)
+    with pytest.raises(SpecError, match="AUC needs evaluation_type binary"):
+        sink.check_folds("AUC", data, folds)
     with pytest.raises(InputError, match="f1 does not suit"):
         sink.check_folds("f1", data, folds)
     with pytest.raises(InputError, match="ir_class is 'x'"):

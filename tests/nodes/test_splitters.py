@@ -166,6 +166,13 @@ def test_blocks_hold_both_classes_when_one_class_follows_the_other(node):
         assert set(y[fold.train]) == set(y[fold.test]) == {0, 1}
 
 
+def test_stratified_class_has_no_effect_on_stratified_folds():
+    data = windows(np.arange(30) % 2, step=2000)
+    node = CV(3, time_dependent=True, stratified_class=1)
+    node.validate()
+    assert as_lists(node.split(data)) == as_lists(CV(3, time_dependent=True).split(data))
+
+
 def test_a_regression_is_split_without_labels():
     folds = CV(4).split(FeatureVector(np.zeros((10, 1))))
     assert [fold.test.tolist() for fold in folds] == [[9, 4, 0], [5, 2], [7, 1, 3], [6, 8]]
@@ -200,7 +207,6 @@ def test_data_that_cannot_be_split_is_explained(node, data, message):
     ("node", "message"),
     [
         (CV(1), "splits must be at least 2"),
-        (CV(stratified_class="Target"), "needs time_dependent"),
         (TrainTest(70), "train_ratio"),
         (transfer("set_flag_reverse"), "not supported"),
         (transfer("count", wdefs_split=None), "wdefs_split"),
