@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from time import perf_counter
 from typing import Any, NamedTuple
 
 from ..chain import NodeChain
@@ -12,15 +13,17 @@ from ..data import Dataset, PredictionVector
 from ..errors import InputError, SearchError, SpecError
 from ..evaluation import Evaluation, evaluate, generated_data
 from ..io import load_input, write_csv
-from ..io.results import write_results
+from ..io.results import write_facts, write_results
 from ..node import BaseNode
 from ..operation import Operation
 from ..parameters import require
+from ..report.held_out import run_facts
 from ..roles import SourceNode
 from ..spec import collect_advice, parse_yaml
 from ..spec.document import scalar
 from ..spec.variables import fill
-from .terminal import print_summary, showing_progress
+from .progress import showing_progress
+from .terminal import print_summary
 
 
 class DataOptions(NamedTuple):
@@ -47,7 +50,7 @@ def run(
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
-    operation = _read(spec, settings)
+    started, operation = perf_counter(), _read(spec, settings)
     datasets = _datasets(operation, operation.variants()[0].nodes, data)
     folder.mkdir(parents=True, exist_ok=True)
     evaluations: list[Evaluation] = []
@@ -57,7 +60,9 @@ def run(
             evaluations += evaluate(variants, dataset, range(operation.keys.runs))
     if finished := [evaluation for evaluation in evaluations if not evaluation.failures]:
         write_results(finished, folder)
-        print_summary(finished)
+        facts = run_facts(spec.stem, perf_counter() - started, evaluations)
+        write_facts(facts, folder)
+        print_summary(facts)
         print(f"Results are in {folder}")
     if failed := [evaluation for evaluation in evaluations if evaluation.failures]:
         others = f" ({len(failed) - 1} other settings failed too.)" if failed[1:] else ""
@@ -163,7 +168,12 @@ def _only(datasets: Sequence[Dataset]) -> Dataset:
     if len(datasets) > 1:
         names = ", ".join(dataset.name for dataset in datasets)
         raise InputError(f"The input holds several data sets ({names}). Name one of their folders.")
-    return datasets[0]
+    [dataset] = datasets
+    if dataset.folds is None:
+        return dataset
+    # Each stored fold has its own copy of the samples, and copies would leak into a search.
+    fold = next(iter(dataset.folds.values()))[0]
+    return Dataset(dataset.name, dataset.data[[*fold.train, *fold.test]])
 
 
 @contextmanager

@@ -22,6 +22,7 @@ NO_NUMBER = (
     *("na", "n.a.", "null", "none", "nil", "missing", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
+_AMBIGUOUS = "may have decimals or thousands. Use one decimal mark, and no thousands marks."
 _TRUTH = {"true": 1.0, "false": 0.0}
 _SIGNS = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
@@ -43,9 +44,9 @@ def marks_that_fit(cell: str) -> str:
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most cells call for, of those that can be read in one way only."""
-    fitting = [marks_that_fit(cell) for cell in cells]
-    return max(".,", key=fitting.count) if "." in fitting or "," in fitting else None
+    """The mark of the cells that can be read in one way only, if there are some and they agree."""
+    marks = set(map(marks_that_fit, cells)).intersection(_MARKS)
+    return marks.pop() if len(marks) == 1 else None
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -92,7 +93,10 @@ def as_values(cells: pd.Series, decimal: str | None) -> pd.Series:
         raise refuse(is_word, "is not a number, unlike the rest. Mend it, or empty the cell.")
     differs = is_number & (numbers != other)
     if decimal is None and differs.any() and not np.isnan(other[is_number]).any():
-        raise refuse(differs, "may have decimals or thousands. Save it without thousands marks.")
+        raise refuse(
+            differs,
+            _AMBIGUOUS,
+        )
     return pd.Series(np.append(numbers, np.nan)[codes], text.index, name=text.name)
 
 

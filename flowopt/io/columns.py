@@ -43,6 +43,8 @@ class Columns(NamedTuple):
     features: Sequence[str] | None = None
     #: Those of them that held text in training.
     text_features: Sequence[str] = ()
+    #: Whether labels stay text even if they are all numbers.
+    has_text_labels: bool = False
 
     @property
     def typed(self) -> list[str]:
@@ -54,11 +56,11 @@ class Columns(NamedTuple):
 def to_features(table: Table, columns: Columns) -> FeatureVector:
     """The samples of a table. What is decided on the way goes into its notes."""
     label = _label_column(table, columns)
-    group = find_column(table, columns.group) if columns.group else None
+    group = _find_column(table, columns.group) if columns.group else None
     if label is not None and label == group:
         raise InputError(f"the column {label!r} cannot hold both the labels and the groups.")
     if columns.features is None:
-        taken = {label, group, *(find_column(table, name) for name in columns.ignored)}
+        taken = {label, group, *(_find_column(table, name) for name in columns.ignored)}
         features = _features(table, [name for name in table.names if name not in taken])
     else:
         found = positions_by_name(columns.features, table.names, "column")
@@ -66,14 +68,14 @@ def to_features(table: Table, columns: Columns) -> FeatureVector:
             name: (table.text if name in columns.text_features else table.values)(column)
             for name, column in zip(columns.features, table.cells.columns[found], strict=True)
         }
-    return feature_vector(
+    return _feature_vector(
         {name: _one_spelling(values, table.notes) for name, values in features.items()},
-        y=None if label is None else _labels(table, label, columns.needs_labels),
-        groups=None if group is None else complete(_one_spelling(table.text(group), table.notes)),
+        y=None if label is None else _labels(table, label, columns),
+        groups=None if group is None else _complete(_one_spelling(table.text(group), table.notes)),
     )
 
 
-def feature_vector(features: dict[str, pd.Series], **annotations: Any) -> FeatureVector:
+def _feature_vector(features: dict[str, pd.Series], **annotations: Any) -> FeatureVector:
     """An array of floats if all columns are numbers, else a DataFrame."""
     import pandas as pd
 
@@ -86,7 +88,7 @@ def feature_vector(features: dict[str, pd.Series], **annotations: Any) -> Featur
     return FeatureVector(X, feature_names=list(features), row_numbers=rows, **annotations)
 
 
-def find_column(table: Table, wanted: str) -> str:
+def _find_column(table: Table, wanted: str) -> str:
     """The column with this name, whatever its case, or with this number; -1 is the last."""
     names = table.names
     if wanted in names:
@@ -98,7 +100,7 @@ def find_column(table: Table, wanted: str) -> str:
     raise InputError(f"there is no column {wanted!r}. {suggestion(wanted, names)}")
 
 
-def complete(values: pd.Series) -> np.ndarray:
+def _complete(values: pd.Series) -> np.ndarray:
     """Labels or groups, none of which may be missing."""
     if len(rows := values.index[values.isna()]):
         raise InputError(
@@ -110,7 +112,7 @@ def complete(values: pd.Series) -> np.ndarray:
 
 def _label_column(table: Table, columns: Columns) -> str | None:
     if columns.label:
-        return find_column(table, columns.label)
+        return _find_column(table, columns.label)
     others = {plain_name(name) for name in (*(columns.features or ()), *columns.ignored)}
     found = [name for name in table.names if plain_name(name) in set(LABEL_NAMES) - others]
     found = [name for name in found if plain_name(name) != plain_name(columns.group or "")] or found
@@ -125,11 +127,13 @@ def _label_column(table: Table, columns: Columns) -> str | None:
     raise InputError(f"{problem}. Name one with --label-column: {listing(found or table.names)}.")
 
 
-def _labels(table: Table, name: str, are_needed: bool) -> np.ndarray | None:
+def _labels(table: Table, name: str, columns: Columns) -> np.ndarray | None:
     try:
+        if columns.has_text_labels:
+            return _complete(_one_spelling(table.text(name), table.notes))
         return _typed_labels(table, name)
     except InputError:
-        if are_needed:
+        if columns.needs_labels:
             raise
         return None
 
@@ -146,8 +150,8 @@ def _typed_labels(table: Table, name: str) -> np.ndarray:
     if values.dtype == object:
         if not all(len(word) == 2 and word.isupper() for word in words):
             values = values.mask(values == "NA")  # R's missing value, unless one code among others
-        return complete(_one_spelling(values, table.notes))
-    numbers = complete(values)
+        return _complete(_one_spelling(values, table.notes))
+    numbers = _complete(values)
     if np.isinf(numbers).any():
         raise InputError(f"column {name!r} is infinite in row {values.abs().idxmax()}.")
     are_whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < 2**53
@@ -180,7 +184,7 @@ def _features(table: Table, names: Sequence[str]) -> dict[str, pd.Series]:
             reason = _reason_in_values(values, is_only=len(names) == 1)
         if reason is None:
             features[name] = values
-        else:
+        elif name not in table.unnamed or table.cells[name].notna().any():
             table.notes.append(f"Column {name!r} is not used as a feature: {reason}.")
     return features
 

@@ -57,11 +57,14 @@ class Sample:
         last_rows = zip_longest(*body[-max(3, 2000 // len(self.columns)) :], fillvalue="")
         self.numeric = {index for index, cells in enumerate(last_rows) if _mostly_numbers(cells)}
 
-    def find_header(self, expected: Collection[str]) -> tuple[int | None, int]:
+    def find_header(self, expected: Collection[str], exists: bool | None) -> tuple[int | None, int]:
         """The index of the header, if there is one, and of the first row of data.
 
-        A row that holds one of the ``expected`` names is preferred.
+        A row that holds one of the ``expected`` names is preferred. ``exists`` says whether there
+        is a header, if that is known.
         """
+        if exists is False:
+            return None, next(index for index, row in enumerate(self.rows) if any(row))
         full = [i for i, row in enumerate(self.rows) if self._is_full(row)][:_CANDIDATES]
 
         def merit(index: int) -> tuple[bool, int]:
@@ -70,7 +73,7 @@ class Sample:
 
         headings = [i for i in full if i == full[0] or not self._is_data(self.rows[i])]
         header = max(headings, key=merit)
-        if not self._can_be_header(self.rows[header]):
+        if not exists and not self._can_be_header(self.rows[header]):
             return None, full[0]
         below = self.rows[header + 1] if len(full) > 2 and header + 1 < len(self.rows) else []
         has_units = bool(self._words_for_numbers(below)) or set(below) - {""} == {"-"}

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..data import Batch, Dataset, Fold, concatenate
-from ..errors import InputError, listing, suggestion
+from ..data.batch import plain_name
+from ..errors import InputError, listing
 from ..spec.document import load_yaml
 from ..text import read_text
-from .columns import Columns, complete, feature_vector, find_column
+from .columns import Columns, to_features
 from .recordings import MNE_SUFFIXES, read_recordings
 from .tables import Table, naming, parse_arff, parse_delimited
 
@@ -67,7 +68,12 @@ def _read_dataset(folder: Path, columns: Columns) -> Dataset:
 
 class _Reader:
     def __init__(self, folder: Path, metadata: Mapping[str, Any], columns: Columns) -> None:
-        self.folder, self.metadata, self.columns = folder, metadata, columns
+        self.folder, self.metadata = folder, metadata
+        self.columns = columns._replace(
+            label=columns.label or str(metadata.get("label_column", -1)),
+            ignored=[*self.entries("ignored_columns"), *columns.ignored],
+            has_text_labels=True,
+        )
         self.notes: list[str] = []
         self.format = next(iter(self.entries("storage_format")), "pickle")
         if self.format == "pickle":
@@ -94,8 +100,7 @@ class _Reader:
         pattern = self.metadata.get("data_pattern")
         if pattern is None:
             if "file_name" not in self.metadata:
-                hint = suggestion("file_name", self.metadata)
-                raise InputError(f"{METADATA} has no file_name. {hint}")
+                raise InputError(f"{METADATA} has no file_name. It has: {listing(self.metadata)}.")
             return self.read_file(str(self.metadata["file_name"])), None
 
         def part(run: int, split: int, side: str) -> Batch:
@@ -116,25 +121,17 @@ class _Reader:
                 parts += [train, test]
                 rows = np.arange(size, size := size + len(train) + len(test))
                 folds.setdefault(run, []).append(Fold(rows[: len(train)], rows[len(train) :], run))
-        layout = parts[0].layout()
-        return concatenate([each.conform(layout) for each in parts]), folds
+        return concatenate(parts), folds
 
     def read_file(self, name: str) -> Batch:
         path = self.folder / name.replace("\\", "/")
         refuse_pickle(path)
-        label = self.columns.label or str(self.metadata.get("label_column", -1))
-        group = self.columns.group
         with naming(path):
-            table = self.parse(path, {label.casefold(), (group or label).casefold()})
-            label, group = find_column(table, label), group and find_column(table, group)
-            ignored = [*self.entries("ignored_columns"), *self.columns.ignored]
-            taken = {label, group, *(find_column(table, column) for column in ignored)}
-            self.notes += table.notes
-            return feature_vector(
-                {name: table.values(name) for name in table.names if name not in taken},
-                y=complete(table.text(label)),
-                groups=complete(table.text(group)) if group else None,
-            )
+            table = self.parse(path, {plain_name(name) for name in self.columns.typed})
+            data = to_features(table, self.columns)
+        self.notes += [note for note in table.notes if note not in self.notes]
+        self.columns = self.columns._replace(features=data.feature_names)  # alike in every part
+        return data
 
     def parse(self, path: Path, typed: set[str]) -> Table:
         text = read_text(path)
@@ -144,6 +141,8 @@ class _Reader:
         if self.format == "arff":
             return parse_arff(text, typed)
         delimiter = str(self.metadata.get("delimiter") or "").replace("\\t", "\t")
-        if len(delimiter) > 1:
-            raise InputError(f"delimiter in {METADATA} must be one character, not {delimiter!r}.")
+        if len(delimiter.encode()) > 1 or delimiter in ("\n", '"'):
+            raise InputError(
+                f"delimiter in {METADATA} must be one ASCII character, not {delimiter!r}."
+            )
         return parse_delimited(text, typed, delimiter or None, has_header=self.format == "csv")

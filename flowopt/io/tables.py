@@ -67,18 +67,6 @@ def naming(path: Path) -> Iterator[None]:
         raise error if str(path) in str(error) else InputError(f"{path}: {error}") from None
 
 
-def read_table(path: str | Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
-    """A table as floats and text, indexed by row number. ``text_columns`` stay as typed."""
-    import pandas as pd
-
-    typed = {plain_name(name) for name in text_columns}
-    with naming(Path(path)):
-        table = open_table(Path(path), text_columns)
-        return pd.DataFrame(
-            {n: table.text(n) if plain_name(n) in typed else table.values(n) for n in table.names}
-        )
-
-
 def open_table(path: Path, text_columns: Sequence[str] = ()) -> Table:
     """A table of any format. ``text_columns``, names or numbers from 1, stay as typed."""
     typed = {plain_name(name) for name in text_columns}
@@ -102,21 +90,23 @@ def parse_delimited(
 ) -> Table:
     """The table in a text. What is not given is found out."""
     text = text.replace("\0", "")
-    if declared := re.match(r'"?sep=([^\n"])"?.*', text):  # a line for Excel
+    if declared := re.match(r'"?sep=([\t,;|:^~ ])"?.*', text):  # a line for Excel
         separator, text = declared[1], text[declared.end() :]
-    separator = separator or find_separator(text)
+    if separator is None or separator not in text:
+        separator = find_separator(text)
     sample = Sample(rows := first_rows(text, separator))
-    if has_header is None:
-        header, start = sample.find_header(typed)
-    else:
-        top = next(index for index, row in enumerate(rows) if any(row))
-        header, start = (top, top + 1) if has_header else (None, top)
-    width = max(map(len, rows[start if header is None else header :]))
+    header, start = sample.find_header(typed, has_header)
+    body = rows[start if header is None else header :]
+    width = max(map(len, body))
     given = [f"feature_{i}" for i in range(width)] if header is None else _names(rows, header)
+    while not any(any(row[len(given) - 1 :]) for row in body):  # separators at the end of rows
+        given.pop()
     names = [name or f"column {index + 1}" for index, name in enumerate(given)]
 
     decimal = decimal or decimal_mark(cell for row in rows[start:] for cell in row[:500])
     as_typed = _positions(names, typed)
+    if separator == ";" and decimal == "." and any(map(_has_comma, rows[start:])):
+        decimal = None  # no locale has both semicolons and commas for thousands
     if decimal is None and separator == ";":  # 1.234 may be a thousand here: keep it for a look
         as_typed = set(range(width))
     missing = dict.fromkeys(sample.numeric, _NO_NUMBER)
@@ -127,10 +117,13 @@ def parse_delimited(
         raise _too_many_cells(overlong.index[0])
     cells = cells.iloc[:, : len(names)].set_axis(names, axis=1)
     unnamed = [name for name, written in zip(names, given, strict=True) if not written]
-    cells = cells.drop(columns=[name for name in unnamed if cells[name].isna().all()])
     table = Table(cells, decimal, header is not None, unnamed)
     skipped = [i + 1 for i, row in enumerate(rows[:start]) if any(row) and i != header]
     return _tidied(table, skipped)
+
+
+def _has_comma(row: list[str]) -> bool:
+    return any("," in cell and marks_that_fit(cell) == ".," for cell in row)
 
 
 def _names(rows: list[list[str]], header: int) -> list[str]:

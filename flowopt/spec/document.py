@@ -20,6 +20,8 @@ _PUNCTUATION = ",[]{}:#"
 _MASK = {ord(char): 0xF8F0 + index for index, char in enumerate(_PUNCTUATION)}
 _UNMASK = {mask: char for char, mask in _MASK.items()}
 _BRACED_VARIABLE = re.compile(r"\$\{(~~\w+~~)\}")
+# Text copied from a web page has no-break spaces, also where YAML needs real ones.
+_LAYOUT = re.compile(r"^[ \xa0]+|[:,-][ \xa0]+", re.MULTILINE)
 _MASKABLE = re.compile(r"\$\{\w+\}|\beval\(|[()\n]")
 
 # Unlike YAML 1.1, 1e-3 is a number, while yes, off and 010 stay text: they may be labels.
@@ -75,6 +77,7 @@ def parse_yaml(text: str, source: str = "<spec>") -> Any:
 def _masked(text: str) -> str:
     """Hide the punctuation of each ``${...}``, and of each ``eval(...)`` that ends on its line."""
     text = _BRACED_VARIABLE.sub(r"\1", text)
+    text = _LAYOUT.sub(lambda match: match[0].replace("\xa0", " "), text)
     pieces, done, start, depth = [], 0, 0, 0
     for match in _MASKABLE.finditer(text):
         token = match.group()

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from commandline import flowopt
 from shared_files import SHARED, needs_shared
 
+from flowopt import NodeChain
 from flowopt.errors import InputError
 from flowopt.io import load_input
 
@@ -59,6 +61,9 @@ def test_data_split_beforehand_keeps_its_folds(tmp_path):
     assert [len(folds) for folds in dataset.folds.values()] == [2, 2]
     assert (values[fold.train].tolist(), values[fold.test].tolist()) == ([10.3] * 3, [10.2] * 2)
     assert fold.run == 1
+    (spec := tmp_path / "spec.yaml").write_text("- node: StandardScaler\n")
+    flowopt("fit", spec, "--input", tmp_path / "A", "--model", tmp_path / "model")
+    assert NodeChain.load(tmp_path / "model").nodes_[0].estimator_.n_samples_seen_ == 5
 
 
 @pytest.mark.parametrize(

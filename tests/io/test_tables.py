@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 
 from flowopt.errors import InputError
-from flowopt.io import load_input, read_table
+from flowopt.io import load_input
+from flowopt.spec import parse_yaml
 
 HEADER = ["größe", "income", "city", "label"]
 ROWS = [
@@ -156,6 +157,11 @@ def test_a_late_decimal_comma_is_read_too(read):
     assert data.X[-2:, 0].tolist() == [1, 2.5]
 
 
+def test_a_spec_may_have_the_no_break_spaces_of_a_web_page():
+    text = "- node: A\n  parameters: {a: 1, b: 2}".replace(" ", "\xa0")
+    assert parse_yaml(text) == [{"node": "A", "parameters": {"a": 1, "b": 2}}]
+
+
 def test_names_may_be_numbers(read):
     data = read("400,410,420,label\n" + "0.1,0.2,0.3,a\n0.4,0.5,0.6,b\n" * 3).data
     assert (data.feature_names, data.shape) == (["400", "410", "420"], (6, 3))
@@ -165,17 +171,12 @@ def test_a_table_without_header_keeps_its_first_row(read):
     text = "1.5,2,Target\n3,4,Standard\n5,6,Target\n7,8,Standard\n"
     with pytest.raises(InputError, match="no header"):
         read(text)
-    assert read(text, label_column="-1").data.X[:, 0].tolist() == [1.5, 3, 5, 7]
+    for content in (text, text.replace("\n", ",\n")):
+        assert read(content, label_column="-1").data.X[:, 0].tolist() == [1.5, 3, 5, 7]
 
 
 def test_a_first_row_of_missing_values_is_data(read):
     assert len(read("a,b,label\nNA,NA,x\n1,2,x\n3,4,y\n5,6,y\n").data) == 4
-
-
-def test_read_table_gives_floats_and_text(tmp_path):
-    (tmp_path / "t.csv").write_text("Title\nC3;on;Marker\n1,5;TRUE;01\n2,5;FALSE;\n")
-    frame = read_table(tmp_path / "t.csv", text_columns=["marker"])
-    assert frame.loc[3].tolist() == [1.5, 1.0, "01"]
 
 
 LONG = "a,b,label\n" + "".join(f"{i / 7},{i % 9},{'xy'[i % 2]}\n" for i in range(400))
@@ -189,6 +190,7 @@ LONG = "a,b,label\n" + "".join(f"{i / 7},{i % 9},{'xy'[i % 2]}\n" for i in range
         ("a,b,label\n1,2,x\nsoon,3,\n4,5,y\n6,7,x\n", "'soon' in row 3, column 'a'"),
         ("a;label\n1.234;x\n950;y\n", "'1.234' in row 2, column 'a' may have decimals or thous"),
         ('a,label\n"1,234",x\n950,y\n', "'1,234' in row 2, column 'a' may have decimals or thous"),
+        ("t;a;label\n0.25;27,832;x\n0.5;1,005;y\n", "'27,832' in row 2, column 'a' may have dec"),
         (saved().replace("0.7", "0,7"), "row 4 has more cells"),
         (LONG + "1,5,2,x\n", "row 402 has more cells"),
         ("a,label\n1,5,x\n7,5,y\n3,1,x\n", "more cells"),
