@@ -30,6 +30,9 @@ class Progress:
     def begin(self, title: str, total: int | None) -> None:
         """An evaluation, or a search inside it, starts; it takes at most ``total`` fold fits."""
 
+    def aim(self, metric: str, sign: int) -> None:
+        """What has just begun is a search, whose objective is this metric times ``sign``."""
+
     def advance(self, fits: int) -> None:
         """The innermost of those that have begun finished some fits."""
 

@@ -78,13 +78,6 @@ class Evaluation:
             names = {"__Run__": f"Run_{run}", "__Split__": f"__Split_{fold}"}
             yield {**self.keys(run, fold), **names, **split.columns, **split.metrics}
 
-    def trial_rows(self) -> Iterator[dict[str, Any]]:
-        """The rows of ``trials.csv``."""
-        for (run, fold), split in self.splits.items():
-            for number, record in enumerate(split.searches):
-                keys = {**self.keys(run, fold), "search": number, "strategy": record.strategy}
-                yield from ({**keys, **row} for row in record.rows())
-
     def store_states(self, folder: Path) -> None:
         for (run, fold), split in self.splits.items():
             store_states(split.fitted, folder / f"run{run}", fold - 1)

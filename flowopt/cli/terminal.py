@@ -1,18 +1,123 @@
-"""What a run shows in the terminal."""
+"""The summary with which a run closes."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 
-from ..context import Progress
-from ..evaluation import Evaluation
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from ..report import wording
+from ..report.facts import EvaluationFacts, RunFacts, Score
+from ..report.tuning import Tuning, causes, scope, tunings_of
+
+_MOST_ROWS = 10
+_MOST_CAUSES = 3
 
 
-@contextmanager
-def showing_progress() -> Iterator[Progress]:
-    yield Progress()
+def print_summary(run: RunFacts) -> None:
+    """Everything goes through ``Text``, so that no name or value is read as markup."""
+    if hasattr(sys.stdout, "reconfigure"):  # a pipe may have an encoding that lacks some letters
+        sys.stdout.reconfigure(errors="replace")
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    with console.capture() as captured:
+        for ranking in run.rankings():
+            for part in _ranking(ranking) if ranking[1:] else _evaluation(ranking[0]):
+                console.print(part)
+            console.print()
+    for line in captured.get().splitlines():
+        print(line.rstrip())
 
 
-def print_summary(evaluations: Sequence[Evaluation]) -> None:
-    for evaluation in evaluations:
-        metric = evaluation.sink.default_metric()
-        print(evaluation.dataset, dict(evaluation.setting), metric, evaluation.summary()[metric])
+def _evaluation(evaluation: EvaluationFacts) -> Iterator[RenderableType]:
+    subject = [wording.one_line(evaluation.dataset), wording.assignments(evaluation.setting)]
+    yield _heading(", ".join(filter(None, subject)), scope(evaluation))
+    yield _table(
+        [],
+        [[_metric(s), Text(_with_spread(s), "bold cyan"), _chance(s)] for s in evaluation.scores],
+    )
+    for tuning in tunings_of(evaluation):
+        yield ""
+        yield Text.assemble((tuning.title, "bold"), " chose, on each split's training data:")
+        yield from _choices(tuning)
+        for variable in tuning.variables:
+            if variable.edges:
+                yield Text(f"  {variable.name} is at an edge: {variable.edge_remark}.", "yellow")
+        yield from _failures([tuning])
+
+
+def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
+    best, shown = ranking[0], ranking[:_MOST_ROWS]
+    keys = list(dict.fromkeys(key for each in ranking for key in each.setting))
+    rows: list[list[str | Text]] = [
+        [wording.value(each.setting.get(key, "")) for key in keys]
+        + [Text(_with_spread(s), "bold cyan" if each is best else "") for s in each.scores]
+        + [wording.score(each.scores[0].chance)]
+        for each in shown
+    ]
+    yield _heading(wording.one_line(best.dataset), scope(best))
+    yield _table([*map(wording.name, keys), *map(_metric, best.scores), "chance"], rows)
+    yield from _more(len(ranking) - len(shown), "setting")
+    yield Text("  The top score is a little flattered: these same splits picked it.", "dim")
+    for tuning in tunings_of(best):
+        yield ""
+        yield Text.assemble((tuning.title, "bold"), " chose, under the top setting:")
+        yield from _choices(tuning)
+    yield from _failures([tuning for each in ranking for tuning in tunings_of(each)])
+
+
+def _choices(tuning: Tuning) -> Iterator[RenderableType]:
+    rows = [
+        [entry.label]
+        + [v.labels.get(v.chosen(entry.search) or "", "") for v in tuning.variables]
+        + [Text(wording.score(entry.search.score(winner)), "dim")]
+        for entry in tuning.entries[:_MOST_ROWS]
+        if (winner := entry.search.winner)
+    ]
+    yield _table(["", *(v.name for v in tuning.variables), tuning.score_name], rows)
+    yield from _more(len(tuning.entries) - _MOST_ROWS, "split")
+
+
+def _failures(tunings: Sequence[Tuning]) -> Iterator[Text]:
+    candidates = [each for tuning in tunings for each in tuning.candidates]
+    if found := causes(candidates, "failed"):
+        failed = sum(times for _, times in found)
+        yield Text(f"  {failed:,} of {len(candidates):,} candidates failed:", "yellow")
+        yield from (Text(f"    {times:,} x {cause}") for cause, times in found[:_MOST_CAUSES])
+        yield from _more(len(found) - _MOST_CAUSES, "cause")
+
+
+def _heading(subject: str, how: str) -> Text:
+    return Text.assemble((f"Held-out score on {subject}", "bold"), (f" ({how})", "dim"))
+
+
+def _metric(score: Score) -> str:
+    return wording.one_line(score.metric) + " (lower is better)" * score.is_loss
+
+
+def _with_spread(score: Score) -> str:
+    spread = "" if score.spread is None else f" ± {wording.score(score.spread)}"
+    return wording.score(score.value) + spread
+
+
+def _chance(score: Score) -> str:
+    return "" if score.chance is None else f"chance {wording.score(score.chance)}"
+
+
+def _more(number: int, noun: str) -> Iterator[Text]:
+    if number > 0:
+        yield Text(f"  and {wording.count(number, f'more {noun}')}", "dim")
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Padding:
+    table = Table(
+        *(Column(Text(title), overflow="fold") for title in header),
+        box=None,
+        show_header=bool(header),
+        header_style="dim",
+        pad_edge=False,
+    )
+    for row in rows:
+        table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    return Padding(table, (0, 0, 0, 2), expand=False)

@@ -1,21 +1,135 @@
 """The results folder of a run."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from ..errors import InputError, describe
 from ..evaluation import Evaluation
-from . import write_csv
+from ..files import atomic_write, explaining
+from ..report.facts import (
+    Candidate,
+    EvaluationFacts,
+    RunFacts,
+    Score,
+    SearchFacts,
+    SplitFacts,
+    params_as_text,
+)
+from .writing import _inert, write_csv
+
+RESULTS, TRIALS, FACTS, REPORT = "results.csv", "trials.csv", "run.json", "report.html"
+_FORMAT = 1
+#: The columns of ``trials.csv`` that tell one search from another.
+_SEARCH_KEY = ["evaluation", "__Key_Run__", "__Key_Fold__", "search"]
 
 
 def write_results(evaluations: Sequence[Evaluation], folder: Path) -> None:
     """Write ``results.csv``, ``trials.csv`` and the state of the nodes that have ``store``."""
     import pandas as pd
 
-    write_csv(pd.DataFrame(row for e in evaluations for row in e.rows()), folder / "results.csv")
-    trials = [row for evaluation in evaluations for row in evaluation.trial_rows()]
-    no_trials = pd.DataFrame(columns=["__Dataset__", "__Key_Run__", "__Key_Fold__", "trial"])
-    write_csv(pd.DataFrame(trials) if trials else no_trials, folder / "trials.csv")
+    for name in (FACTS, REPORT):  # those of an earlier run must not stand beside new results
+        (folder / name).unlink(missing_ok=True)
+    # As objects, 3 stays 3 in a column that also holds None.
+    rows = [_none_spelled(row) for evaluation in evaluations for row in evaluation.rows()]
+    write_csv(pd.DataFrame(rows, dtype=object), folder / RESULTS)
+    write_csv(_trials_table(evaluations), folder / TRIALS)
     for number, evaluation in enumerate(evaluations):
         name = re.sub(r"\W+", "_", evaluation.dataset)
         evaluation.store_states(folder / "state" / f"{number}_{name}")
+
+
+def _none_spelled(row: dict[str, Any]) -> dict[str, Any]:
+    """``None`` is a value that a parameter can have; an empty cell is one that does not apply."""
+    return {name: "None" if value is None else value for name, value in row.items()}
+
+
+def _trials_table(evaluations: Sequence[Evaluation]) -> Any:
+    import pandas as pd
+
+    rows = list(_trial_rows(evaluations))
+    if not rows:
+        return pd.DataFrame(columns=[*_SEARCH_KEY, "trial"])
+    # Two tables, so that the variables of a later optimizer also stand before the scores.
+    return pd.concat([pd.DataFrame(part, dtype=object) for part in zip(*rows, strict=True)], axis=1)
+
+
+def _trial_rows(evaluations: Sequence[Evaluation]) -> Iterator[tuple[dict, dict]]:
+    for index, evaluation in enumerate(evaluations):
+        for (run, fold), split in evaluation.splits.items():
+            place = {"evaluation": index, **_none_spelled(evaluation.keys(run, fold))}
+            for number, record in enumerate(split.searches):
+                keys = {**place, "search": number, "strategy": record.strategy}
+                for trial, params in enumerate(params_as_text(record)):
+                    yield keys | {"trial": trial} | params, record.outcome_of(record.trials[trial])
+
+
+def write_facts(run: RunFacts, folder: Path) -> None:
+    """Write ``run.json``: all that the report needs beyond ``trials.csv``."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tolist()
+        if isinstance(value, SearchFacts):
+            return {**vars(value), "candidates": len(value.candidates)}
+        return vars(value)
+
+    text = json.dumps({"format": _FORMAT, **vars(run)}, default=plain)
+    # JSON has no NaN, which a sink's curves may hold.
+    atomic_write(folder / FACTS, json.dumps(json.loads(text, parse_constant=lambda _: None)))
+
+
+def read_facts(folder: Path) -> RunFacts:
+    """The facts of the run that wrote this folder."""
+    import pandas as pd
+
+    if not (folder / FACTS).is_file():
+        raise InputError(f"{folder} has no {FACTS}. Name a folder that `flowopt run` wrote.")
+    try:
+        with explaining("read", folder / FACTS):
+            stored = json.loads((folder / FACTS).read_bytes())
+        if (found := stored.pop("format")) != _FORMAT:
+            raise ValueError(f"the format is {found}, but this flowopt reads format {_FORMAT}")
+        with explaining("read", folder / TRIALS):
+            table = pd.read_csv(folder / TRIALS, dtype=object, keep_default_na=False)
+        rows: dict[tuple[int, ...], list[dict[str, str]]] = {}
+        for row in table.to_dict("records"):
+            rows.setdefault(tuple(int(row[column]) for column in _SEARCH_KEY), []).append(row)
+        evaluations = [_evaluation(each, i, rows) for i, each in enumerate(stored["evaluations"])]
+        return replace(RunFacts(**stored), evaluations=evaluations)
+    except InputError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{FACTS} or {TRIALS} in {folder} is not as `flowopt run` wrote it ({describe(error)})."
+        ) from error
+
+
+def _evaluation(stored: dict[str, Any], index: int, rows: dict[Any, Any]) -> EvaluationFacts:
+    splits = []
+    for split in stored["splits"]:
+        searches = [
+            _search(search, rows.get((index, split["run"], split["fold"], number), []))
+            for number, search in enumerate(split["searches"])
+        ]
+        splits.append(replace(SplitFacts(**split), searches=searches))
+    scores = [Score(**score) for score in stored["scores"]]
+    return replace(EvaluationFacts(**stored), scores=scores, splits=splits)
+
+
+def _search(stored: dict[str, Any], rows: list[dict[str, str]]) -> SearchFacts:
+    if len(rows) != stored["candidates"]:
+        raise ValueError(f"a search of {stored['candidates']} candidates has {len(rows)} rows")
+    # Text that looks like a formula was written with an apostrophe.
+    originals = {_inert(text): text for values in stored["ranges"].values() for text in values}
+    candidates = []
+    for row in sorted(rows, key=lambda row: int(row["trial"])):
+        cells = {name: row[_inert(name)] for name in stored["ranges"]}
+        params = {n: originals.get(c, c) for n, c in cells.items() if c or c in originals}
+        candidates.append(Candidate.from_row(params, row))
+    return replace(SearchFacts(**stored), candidates=candidates)

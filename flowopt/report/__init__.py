@@ -1,0 +1,1 @@
+"""What a run found, for people: the facts, the figures and the page."""

@@ -1,10 +1,9 @@
 """What remains of a finished search."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-
-import numpy as np
 
 from .trial import Objective, Trial
 
@@ -22,22 +21,31 @@ class SearchRecord:
     seconds: float
     #: The engine's counts: ``steps_asked``, ``steps_trained`` and ``seconds_spent``.
     savings: Mapping[str, float] = field(default_factory=dict)
+    #: The lists of values that the user gave, which an adaptive search does not exhaust.
+    grids: Sequence[Mapping[str, Any]] = ()
+    #: The variables of ``nominal_ranges``: each combination had a search of its own.
+    nominal: Sequence[str] = ()
+    #: Whether it ran in the final training of another optimizer's winner.
+    is_nested: bool = False
 
     def rows(self) -> list[dict[str, Any]]:
         """A row per candidate, as in ``trials.csv``. Scores are the metric's own, unsigned."""
-        return [self._row(number, trial) for number, trial in enumerate(self.trials)]
+        return [
+            {"trial": number, **trial.params, **self.outcome_of(trial)}
+            for number, trial in enumerate(self.trials)
+        ]
 
-    def _row(self, number: int, trial: Trial) -> dict[str, Any]:
-        scores = [self.objective.sign * value for value in trial.values.values()] or [np.nan]
+    def outcome_of(self, trial: Trial) -> dict[str, Any]:
+        """The columns of a candidate's row that follow its parameters."""
+        scores = [self.objective.sign * value for value in trial.values.values()] or [math.nan]
+        mean = math.fsum(scores) / len(scores)
         return {
-            "trial": number,
-            **trial.params,
             "status": trial.status,
             "is_best": trial is self.best,
             "metric": self.metric,
             "objective": trial.objective,
-            "mean": float(np.mean(scores)),
-            "std": float(np.std(scores)),
+            "mean": mean,
+            "std": math.dist(scores, [mean] * len(scores)) / math.sqrt(len(scores)),
             "n_folds_used": len(trial.outcomes),
             "n_folds_total": self.n_folds,
             "fits_so_far": trial.fits_so_far,

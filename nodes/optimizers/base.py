@@ -3,11 +3,12 @@
 import math
 import sys
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from time import perf_counter
 from typing import Any, ClassVar
 
 from flowopt.chain import NodeChain
+from flowopt.context import current_context
 from flowopt.data import Batch
 from flowopt.engine import Engine
 from flowopt.errors import InputError, SpecError
@@ -243,6 +244,8 @@ class ParameterOptimizationBase(FlowNode):
         fits = self.expected_fits(engine.n_folds)
         winners, trials, fits_before = [], [], 0
         with engine.running(self.name, fits and fits * len(combinations)):
+            if not current_context().nested:
+                current_context().progress.aim(problem.metric, objective.sign)
             for nominal in combinations:
                 evaluator = _WithValues(engine, nominal)
                 self.search = options.new_search(evaluator, objective, tie_key=smallest_values)
@@ -261,6 +264,8 @@ class ParameterOptimizationBase(FlowNode):
         self.record_ = SearchRecord(
             self.name, problem.metric, objective, engine.n_folds, trials, best, seconds, savings
         )
+        self.record_.grids = [getattr(options, "ranges", None) or {}, self._nominal_axes()]
+        self.record_.nominal = list(self._nominal_axes())
         if self.debug:
             for trial in trials:
                 outcome = trial.error or trial.prune_reason or f"{trial.objective:.6g}"
@@ -310,7 +315,7 @@ class ParameterOptimizationBase(FlowNode):
 
     def search_records(self) -> list[SearchRecord]:
         own = [self.record_] if "record_" in vars(self) else []
-        return [*own, *super().search_records()]
+        return [*own, *(replace(record, is_nested=True) for record in super().search_records())]
 
     def _state(self) -> Mapping[str, Any]:
         trials = [row for record in self.search_records()[:1] for row in record.rows()]

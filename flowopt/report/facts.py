@@ -1,0 +1,207 @@
+"""What the terminal and the page are made from: plain values that a results folder can hold.
+
+Parameter values are kept as text, so that facts read from files equal those of the live run.
+"""
+
+import math
+import statistics
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from ..search.record import SearchRecord
+from .wording import as_number
+
+#: Of a longer list of numbers only the ends are kept.
+_MOST_LISTED = 200
+
+
+class Candidate(NamedTuple):
+    """A row of ``trials.csv``."""
+
+    params: dict[str, str]
+    status: str
+    objective: float
+    mean: float
+    std: float
+    n_folds_used: int
+    fits_so_far: int
+    runtime: float
+    reason: str
+    #: The climber that moved here and the step at which it did; NaN if none did.
+    climber_id: float
+    climber_step: float
+
+    @classmethod
+    def from_row(cls, params: dict[str, str], row: Mapping[str, Any]) -> Self:
+        def number(column: str) -> float:
+            return math.nan if row.get(column) in (None, "") else float(row[column])
+
+        return cls(
+            params,
+            row["status"],
+            number("objective"),
+            number("mean"),
+            number("std"),
+            int(row["n_folds_used"]),
+            int(row["fits_so_far"]),
+            number("runtime"),
+            row["reason"] or "",
+            number("climber_id"),
+            number("climber_step"),
+        )
+
+
+@dataclass
+class SearchFacts:
+    """One optimizer's search on one training set."""
+
+    strategy: str
+    metric: str
+    sign: int
+    std_weight: float
+    n_folds: int
+    seconds: float
+    savings: dict[str, float]
+    #: Each variable with its values, but for numbers that the user did not list.
+    ranges: dict[str, list[str]]
+    nominal: list[str]
+    is_nested: bool
+    best_trial: int | None
+    candidates: list[Candidate] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, record: SearchRecord) -> Self:
+        params = params_as_text(record)
+        listed: dict[str, list[Any]] = {name: [] for each in params for name in each}
+        for grid in record.grids:
+            for name in listed.keys() & grid.keys():
+                listed[name].extend(grid[name])
+        for name, text in dict.fromkeys(item for each in params for item in each.items()):
+            if as_number(text) is None:
+                listed[name].append(text)
+        return cls(
+            record.strategy,
+            record.metric,
+            record.objective.sign,
+            float(record.objective.std_weight),
+            record.n_folds,
+            record.seconds,
+            dict(record.savings),
+            {name: _abridged(values) for name, values in listed.items()},
+            list(record.nominal),
+            record.is_nested,
+            None if record.best is None else record.trials.index(record.best),
+            [
+                Candidate.from_row(own, record.outcome_of(trial))
+                for own, trial in zip(params, record.trials, strict=True)
+            ],
+        )
+
+    @property
+    def winner(self) -> Candidate | None:
+        return None if self.best_trial is None else self.candidates[self.best_trial]
+
+    @property
+    def complete(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.status == "complete"]
+
+    def score(self, candidate: Candidate) -> float:
+        """What the search compared, in the metric's own sign; if pruned, the mean so far."""
+        return self.sign * candidate.objective if candidate.status == "complete" else candidate.mean
+
+    @property
+    def standard_error(self) -> float | None:
+        """That of the winner's mean over the inner folds."""
+        if self.winner is None or self.n_folds < 2:
+            return None
+        return self.winner.std / math.sqrt(self.n_folds - 1)
+
+    @property
+    def n_rivals(self) -> int | None:
+        """How many other complete candidates are within one standard error of the winner."""
+        if self.winner is None or self.standard_error is None:
+            return None
+        least = self.winner.objective - self.standard_error - 1e-12 * abs(self.winner.objective)
+        return sum(candidate.objective >= least for candidate in self.complete) - 1
+
+
+@dataclass
+class Score:
+    """One metric on held-out data. ``None`` stands for what is undefined."""
+
+    metric: str
+    is_loss: bool
+    value: float | None
+    by_split: list[float | None]
+    #: The best that one fixed answer for all samples scores on the same splits.
+    chance: float | None
+    #: Whether ``value`` comes from the predictions of all splits together, not from their mean.
+    is_pooled: bool
+
+    @property
+    def spread(self) -> float | None:
+        """The standard deviation over the splits, if each of them has a score."""
+        known = [each for each in self.by_split if each is not None]
+        return statistics.stdev(known) if len(self.by_split) == len(known) > 1 else None
+
+    @property
+    def merit(self) -> float:
+        """Higher is better."""
+        return -math.inf if self.value is None else -self.value if self.is_loss else self.value
+
+
+@dataclass
+class SplitFacts:
+    run: int
+    fold: int
+    n_test: int
+    searches: list[SearchFacts]
+
+
+@dataclass
+class EvaluationFacts:
+    """One chain under one setting on one data set."""
+
+    dataset: str
+    setting: dict[str, str]
+    #: The leading metric comes first.
+    scores: list[Score]
+    #: The sink's other metrics over all splits.
+    metrics: dict[str, float | None]
+    splits: list[SplitFacts]
+    curves: list[dict[str, Any]]
+    #: What training the chain took over all splits, if the sink measures times.
+    training_seconds: float | None
+
+
+@dataclass
+class RunFacts:
+    title: str
+    seconds: float
+    evaluations: list[EvaluationFacts]
+    #: Why each setting that has no results failed.
+    failures: list[str]
+
+    def rankings(self) -> list[list[EvaluationFacts]]:
+        """The evaluations that can be compared with each other, the best first."""
+        comparable: dict[tuple[str, ...], list[EvaluationFacts]] = {}
+        for each in self.evaluations:
+            key = (each.dataset, *(score.metric for score in each.scores))
+            comparable.setdefault(key, []).append(each)
+        return [sorted(group, key=lambda e: -e.scores[0].merit) for group in comparable.values()]
+
+
+def params_as_text(record: SearchRecord) -> list[dict[str, str]]:
+    """Each trial's parameters. An object is spelled once, since an estimator takes long to."""
+    distinct = {id(value): value for trial in record.trials for value in trial.params.values()}
+    texts = {key: str(value) for key, value in distinct.items()}
+    return [{name: texts[id(v)] for name, v in trial.params.items()} for trial in record.trials]
+
+
+def _abridged(values: Iterable[Any]) -> list[str]:
+    texts = list(dict.fromkeys(map(str, values)))
+    numbers = sorted((text for text in texts if as_number(text) is not None), key=float)
+    if len(numbers) <= _MOST_LISTED:
+        return texts
+    return [numbers[0], numbers[-1], *(text for text in texts if as_number(text) is None)]

@@ -1,0 +1,213 @@
+"""One optimizer seen across the outer splits: what won, how firmly, and at what cost."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from . import wording
+from .facts import Candidate, EvaluationFacts, SearchFacts
+
+
+class Variable:
+    """A parameter's values in order: the numbers rising, then the others as listed."""
+
+    def __init__(self, key: str, searches: Sequence[SearchFacts]) -> None:
+        self.key, self.name = key, wording.name(key)
+        self._searches = [search for search in searches if key in search.ranges]
+        listed = [text for search in self._searches for text in search.ranges[key]]
+        tried = [text for search in self._searches for text in self._tried(search)]
+        texts = dict.fromkeys([*listed, *tried])
+        numbers = {text: n for text in texts if (n := wording.as_number(text)) is not None}
+        self._numbers = dict(sorted(numbers.items(), key=lambda entry: entry[1]))
+        self.values = [*self._numbers, *(text for text in texts if text not in numbers)]
+        #: Whether values stand at their own size on an axis, rather than evenly spaced.
+        self.is_continuous = len(numbers) == len(texts) > len(set(listed))
+        low, high = min(numbers.values(), default=0), max(numbers.values(), default=0)
+        self.is_logarithmic = self.is_continuous and 0 < 100 * low <= high
+        self.positions = (
+            self._numbers if self.is_continuous else {v: i for i, v in enumerate(self.values)}
+        )
+        #: How often each value won, the most frequent first.
+        self.wins = Counter(won for s in self._searches if (won := self.chosen(s)) is not None)
+
+    def _tried(self, search: SearchFacts) -> list[str]:
+        return [each.params[self.key] for each in search.candidates if self.key in each.params]
+
+    def chosen(self, search: SearchFacts) -> str | None:
+        return None if search.winner is None else search.winner.params.get(self.key)
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Each value with few digits, but enough to tell the listed ones apart."""
+        for digits in (4, 7, 12):
+            labels = {text: wording.value(text, digits) for text in self.values}
+            if self.is_continuous or len(set(labels.values())) == len(labels):
+                break
+        return labels
+
+    def share(self, text: str) -> float:
+        """Where a value lies in the range, from 0 to 1."""
+        scale = math.log if self.is_logarithmic else float
+        low, here, high = (
+            scale(self.positions[v]) for v in (self.values[0], text, self.values[-1])
+        )
+        return (here - low) / (high - low) if high > low else 0.5
+
+    @cached_property
+    def edges(self) -> dict[str, int]:
+        """In how many searches the ``lowest`` and the ``highest`` value won.
+
+        Two values have no inside, and ``None`` among numbers means that there is no limit.
+        """
+        found: Counter[str] = Counter()
+        for search in self._searches:
+            texts = [*search.ranges[self.key], *self._tried(search)]
+            numbers = {self._numbers[text] for text in texts if text in self._numbers}
+            won = self._numbers.get(self.chosen(search) or "")
+            if len(numbers) > 2:
+                found["lowest"] += won == min(numbers)
+                found["highest"] += won == max(numbers) and not {"None", "inf"} & {*texts}
+        return {side: times for side, times in found.items() if times}
+
+    @property
+    def edge_remark(self) -> str:
+        n, tried = len(self._searches), " tried" * self.is_continuous
+        return "; ".join(
+            f"its {side} value{tried} won" + f" in {times} of {n} splits" * (n > 1)
+            for side, times in self.edges.items()
+        )
+
+    @property
+    def agreement(self) -> str:
+        """Whether the outer splits chose alike."""
+        n = len(self._searches)
+        if not self.wins or n == 1:
+            return ""
+        [(text, times)] = self.wins.most_common(1)
+        if times > n / 2:
+            return f"{self.labels[text]} in {'all' if times == n else f'{times} of'} {n} splits"
+        won = [text for text in self.values if text in self.wins]
+        if all(text in self._numbers for text in won):
+            return f"varies from {self.labels[won[0]]} to {self.labels[won[-1]]}"
+        return f"varies among {len(won)} values"
+
+    def best_at(self, search: SearchFacts) -> dict[str, Candidate]:
+        """The best candidate with each value, in the order of the values."""
+        best = best_by([self.key], search)
+        return {text: best[text,] for text in self.values if (text,) in best}
+
+
+def best_by(keys: Sequence[str], search: SearchFacts) -> dict[tuple[str, ...], Candidate]:
+    """For each combination of these variables' values, its best candidate: complete if any is."""
+
+    def rank(candidate: Candidate) -> tuple[int, float]:
+        if candidate.status == "failed" or math.isnan(candidate.mean):
+            return 0, 0
+        return 1 + (candidate.status == "complete"), search.sign * search.score(candidate)
+
+    having = (each for each in search.candidates if all(key in each.params for key in keys))
+    return {tuple(each.params[key] for key in keys): each for each in sorted(having, key=rank)}
+
+
+class Entry(NamedTuple):
+    """A search, with the outer split that it served."""
+
+    label: str
+    search: SearchFacts
+    #: The leading metric of that split's held-out part.
+    held_out: float | None = None
+
+
+class Tuning:
+    """The searches of one optimizer. All of their scores are inner scores."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries = entries
+        self.searches = [entry.search for entry in entries]
+        self.first = first = self.searches[0]
+        keys = dict.fromkeys(key for search in self.searches for key in search.ranges)
+        self.variables = [Variable(key, self.searches) for key in keys]
+        self.candidates = [each for search in self.searches for each in search.candidates]
+        self.counts = Counter(candidate.status for candidate in self.candidates)
+        self.title = wording.one_line(first.strategy) + " (nested)" * first.is_nested
+        penalty = (
+            f" {'-' if first.sign * first.std_weight > 0 else '+'} {abs(first.std_weight):g} sd"
+        )
+        self.score_name = (
+            f"inner {wording.one_line(first.metric)}{penalty * bool(first.std_weight)}"
+        )
+
+    @property
+    def n_fits(self) -> int:
+        return sum(candidate.n_folds_used for candidate in self.candidates)
+
+    @property
+    def n_fits_skipped(self) -> int:
+        """The fold fits that pruned candidates did without."""
+        return sum(
+            search.n_folds - candidate.n_folds_used
+            for search in self.searches
+            for candidate in search.candidates
+            if candidate.status == "pruned"
+        )
+
+    def saving(self, name: str) -> float:
+        return sum(search.savings.get(name, 0) for search in self.searches)
+
+    def slowest(self, limit: int) -> list[tuple[dict[str, str], float]]:
+        """The candidates whose fits take longest alone, with their seconds per fit."""
+        alike: dict[tuple[tuple[str, str], ...], list[Candidate]] = {}
+        for candidate in self.candidates:
+            alike.setdefault(tuple(candidate.params.items()), []).append(candidate)
+        timed = [(same[0].params, _seconds_per_fit(same)) for same in alike.values()]
+        return sorted(timed, key=lambda entry: -entry[1])[:limit]
+
+
+def causes(candidates: Iterable[Candidate], status: str) -> list[tuple[str, int]]:
+    """Why candidates were ``pruned`` or ``failed``, the most frequent cause first."""
+    reasons = Counter(each.reason for each in candidates if each.status == status)
+    return [(wording.one_line(reason), times) for reason, times in reasons.most_common()]
+
+
+def _seconds_per_fit(candidates: Iterable[Candidate]) -> float:
+    seconds, fits = zip(*((each.runtime, each.n_folds_used) for each in candidates), strict=True)
+    return sum(seconds) / max(sum(fits), 1)
+
+
+def split_labels(evaluation: EvaluationFacts) -> list[str]:
+    has_runs = len({split.run for split in evaluation.splits}) > 1
+    return [
+        f"Run {split.run}, split {split.fold}" if has_runs else f"Split {split.fold}"
+        for split in evaluation.splits
+    ]
+
+
+def tunings_of(evaluation: EvaluationFacts) -> list[Tuning]:
+    """The chain's optimizers in order. Which are nested in a winner may differ between splits."""
+    found: dict[tuple[object, ...], list[Entry]] = {}
+    scores = evaluation.scores[0].by_split
+    for label, split, score in zip(
+        split_labels(evaluation), evaluation.splits, scores, strict=True
+    ):
+        for number, search in enumerate(split.searches):
+            key = (number, search.strategy, search.metric, search.sign, search.is_nested)
+            found.setdefault(key, []).append(Entry(label, search, score))
+    return [Tuning(entries) for entries in found.values()]
+
+
+def scope(evaluation: EvaluationFacts) -> str:
+    """How the leading score comes about."""
+    score, splits = evaluation.scores[0], wording.count(len(evaluation.splits), "split")
+    if score.value is None:
+        has_data = any(split.n_test for split in evaluation.splits)
+        return "not defined on these splits" if has_data else "the splitter holds no data out"
+    if len(evaluation.splits) == 1:
+        return f"one split with {wording.count(evaluation.splits[0].n_test, 'test sample')}"
+    if score.is_pooled:
+        undefined = score.by_split.count(None)
+        return f"pooled over {splits}" + f", since {undefined} have no score alone" * bool(
+            undefined
+        )
+    return f"mean ± standard deviation over {splits}"

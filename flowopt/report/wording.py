@@ -1,0 +1,57 @@
+"""Numbers, names and values as the terminal and the page show them."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+
+def one_line(text: Any, width: int = 300) -> str:
+    """Text cut to ``width``, without line breaks or the codes that control a terminal."""
+    words = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", str(text)).split())
+    return words if len(words) <= width else words[: width - 1] + "…"
+
+
+def name(variable: Any) -> str:
+    """A variable without the marks of a placeholder."""
+    return one_line(re.sub(r"^(~~|__)(.+)\1$", r"\2", str(variable)))
+
+
+def as_number(text: str) -> float | None:
+    """The finite number that a parameter's value spells, if any."""
+    is_number = re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?", text) and math.isfinite(float(text))
+    return float(text) if is_number else None
+
+
+def value(text: str, digits: int = 4) -> str:
+    """A parameter's value, without the long tail of a computed number."""
+    number = as_number(text)
+    if number is None or (text.lstrip("-").isdigit() and len(text) < 16):
+        return one_line(text, 80)
+    return f"{float(f'{number:.{digits}g}'):.{max(digits, 6)}g}"
+
+
+def assignments(values: Mapping[Any, Any]) -> str:
+    return ", ".join(f"{name(key)} = {value(str(each))}" for key, each in values.items())
+
+
+def score(number: float | None) -> str:
+    if number is None or math.isnan(number):
+        return "undefined"
+    size = abs(number)
+    if size >= 1e7 or 1e-12 < size < 0.001:
+        return f"{number:.3g}"
+    return f"{number:z,.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.{0 if seconds >= 0.01 else 1}f} ms"
+    if seconds < 59.5:
+        return f"{seconds:.{1 if seconds < 10 else 0}f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
