@@ -21,7 +21,10 @@ _NO_LABELS = "no column is called label, class or target"
 #: These match a name's words, in lower case and joined by spaces.
 _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid)|id .*|index|idx|unnamed \d+|level 0"
-    r"|(subject|participant|patient|user|customer|sample|row|record) ?(id|no|nr|number)?"
+    r"|(subject|participant|patient|person|user|customer|sample|row|record) ?(id|no|nr|number)?"
+)
+_PERSON_NAME = re.compile(
+    r"id|(subject|participant|patient|person|user|customer) ?(id|no|nr|number)?"
 )
 _COUNTER_NAME = re.compile(r"(.* )?(no|nr)|number|key|case|obs|")
 _DATE = re.compile(
@@ -61,7 +64,9 @@ def to_features(table: Table, columns: Columns) -> FeatureVector:
         raise InputError(f"the column {label!r} cannot hold both the labels and the groups.")
     if columns.features is None:
         taken = {label, group, *(_find_column(table, name) for name in columns.ignored)}
-        features = _features(table, [name for name in table.names if name not in taken])
+        others = [name for name in table.names if name not in taken]
+        group = group or _person_column(table, others)
+        features = _features(table, [name for name in others if name != group])
     else:
         found = positions_by_name(columns.features, table.names, "column")
         features = {
@@ -98,6 +103,29 @@ def _find_column(table: Table, wanted: str) -> str:
     if re.fullmatch(r"-?[1-9][0-9]{0,8}", wanted) and abs(number := int(wanted)) <= len(names):
         return names[number - 1 if number > 0 else number]
     raise InputError(f"there is no column {wanted!r}. {suggestion(wanted, names)}")
+
+
+def _person_column(table: Table, names: Sequence[str]) -> str | None:
+    """Rows of one person on both sides of a split would leak, so their id makes the groups."""
+    found = [
+        name
+        for name in names
+        if _PERSON_NAME.fullmatch(_words(name))
+        and _named_reason(table, name)
+        and not table.cells[name].dropna().is_unique
+    ]
+    if len(found) > 1:
+        raise InputError(
+            f"the ids in {listing(found)} repeat. Name the one whose rows belong together with "
+            "--group-column, or leave them out with --ignore-column."
+        )
+    for name in found:
+        table.notes.append(f"Column {name!r} is an id that repeats: its rows are kept in one fold.")
+    return found[0] if found else None
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
 
 
 def _complete(values: pd.Series) -> np.ndarray:
@@ -193,7 +221,7 @@ def _named_reason(table: Table, name: str) -> str | None:
     """Why a column's name rules it out as a feature."""
     if name in table.unnamed:
         return "it has no name"
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+    words = _words(name)
     is_id = _ID_NAME.fullmatch(words)
     if not is_id and not _COUNTER_NAME.fullmatch(words):
         return None

@@ -152,3 +152,19 @@ def test_one_hot_encoding_of_chosen_numbers_with_a_cap():
     node = OneHotEncodingNode(max_categories=2, columns=["ZIP"]).fit(table)
     assert node.feature_names_ == ["zip_10", "zip_infrequent"]
     assert node.transform(pd.DataFrame({"zip": [10.0, 99.0]})).tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("name", ["subject", "Patient ID", "participantId", "id"])
+def test_a_persons_repeating_id_makes_the_groups(read, name):
+    people = [3, 3, 7, 7, 9, 9] * 2
+    data = read({name: people}).data
+    assert (data.feature_names, data.groups.tolist()) == (["x"], list(map(str, people)))
+    assert read({name: people}, ignore_columns=[name]).data.groups is None
+    assert read({name: range(N)}).data.groups is None
+
+
+def test_two_repeating_ids_are_a_question(read):
+    columns = {"subject": [1, 2] * 6, "user_id": [1, 2, 3] * 4}
+    with pytest.raises(InputError, match="subject, user_id repeat"):
+        read(columns)
+    assert len(set(read(columns, group_column="user_id").data.groups)) == 3
