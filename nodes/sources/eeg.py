@@ -147,6 +147,7 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
         origins = np.repeat(np.arange(len(data)), [each.starts.size for each in cuts])
         return data.take(origins).derive(
             TimeSeries,
+            row_numbers=None,  # those are the recordings'
             X=np.ascontiguousarray(np.concatenate(X)),
             y=np.array([window["classname"] for window in definitions.values()])[indices],
             window_names=np.array(list(definitions))[indices],
