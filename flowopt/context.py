@@ -52,6 +52,8 @@ class Context(NamedTuple):
     nested: bool = False
     #: Worker processes that the run was given; ``None`` leaves it to each optimizer.
     n_jobs: int | None = None
+    #: Set while several splits run side by side: the most workers that a search in one may use.
+    cores: int | None = None
     #: Address of a Dask scheduler.
     scheduler: str | None = None
     journal: Path | None = None

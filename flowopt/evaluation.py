@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from . import data as batch_types
 from .context import current_context
 from .data import Batch, Dataset, Fold
-from .engine import Engine, Problem, Stage
+from .engine import Codec, Engine, Problem, Stage
 from .errors import InputError, SearchError, SpecError
 from .flow import store_states
 from .keys import freeze
 from .node import BaseNode, type_name
+from .packing import Packer, unpack
 from .registry import find_class
 from .roles import SinkNode, SourceNode, SplitterNode
 from .search.record import SearchRecord
@@ -206,6 +208,7 @@ def _run(problem: Problem, chains: list[list[BaseNode]], title: str) -> list[lis
         lambda point: point["nodes"],
         n_jobs=current_context().n_jobs,
         use_cluster=True,
+        codec=Codec(_packed, _unpacked),
         delegates=any(node.runs_searches() for nodes in chains for node in nodes),
     )
     points, n_folds = [{"nodes": nodes} for nodes in chains], len(problem.folds)
@@ -213,6 +216,19 @@ def _run(problem: Problem, chains: list[list[BaseNode]], title: str) -> list[lis
         outcomes = engine([(point, fold) for point in points for fold in range(n_folds)])
     finished = [outcome for outcome in outcomes if outcome is not None]
     return [finished[start : start + n_folds] for start in range(0, len(finished), n_folds)]
+
+
+def _packed(result: SplitResult) -> tuple[Any, list[Any]]:
+    """A split's result as the journal keeps it."""
+    packer, test = Packer(), result.predictions
+    fields = result._asdict() | {"predictions": vars(test)}
+    return packer.pack([type_name(test), fields]), packer.leaves
+
+
+def _unpacked(plain: Any, arrays: list[Any]) -> SplitResult:
+    kind, fields = unpack(plain, arrays, Path.cwd())
+    test = Batch(()).derive(getattr(batch_types, kind), **fields["predictions"])
+    return SplitResult(**fields | {"predictions": test})
 
 
 def _split_numbers(folds: Sequence[Fold]) -> Iterator[tuple[int, int]]:

@@ -1,20 +1,32 @@
 """The evaluator behind every search: from (candidate, fold) jobs to outcomes."""
 
 import math
+import multiprocessing
+import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from ..context import Progress, current_context, use_context
-from ..errors import FlowoptError, describe
+from sklearn import get_config
+
+from ..context import Context, Progress, current_context, use_context
+from ..errors import FlowoptError, SpecError, describe
 from ..node import BaseNode
 from ..search.trial import Outcome, Point
-from .plan import Chain, Planner, tasks_for
+from .dispatch import Dispatcher
+from .fingerprint import Fingerprinter
+from .journal import Codec, Journal
+from .memory import Memory
+from .plan import Chain, Job, Planner, job_id, tasks_for
 from .problem import Problem
 from .runner import Runner, Work
+from .service import Briefing, Unsendable
+from .workers import LocalCrew, cluster_crew, worker_count
 
 
 @dataclass
@@ -31,7 +43,8 @@ class Engine:
     """Scores candidates on the folds of a problem, each distinct chain once per fold.
 
     ``nodes_for`` gives a candidate's unfitted nodes; a ``FlowoptError`` from it fails just that
-    candidate. With ``delegates``, searches inside the chains own the workers and the journal.
+    candidate. With ``delegates``, searches inside the chains own the journal, the cluster, and
+    the local workers that whole splits leave idle.
     """
 
     def __init__(
@@ -44,46 +57,61 @@ class Engine:
         fit_timeout: float | None = None,
         cache_mb: float = 1024,
         journal: Path | None = None,
+        codec: Codec | None = None,
         delegates: bool = False,
     ) -> None:
         self.n_folds = len(problem.folds)
         self.savings = Savings()
-        self._nodes_for = nodes_for
-        self._context = current_context()
-        self._progress = Progress() if self._context.nested else self._context.progress
-        self._delegates = delegates
+        self._problem, self._nodes_for, self._cache_mb = problem, nodes_for, cache_mb
+        self._timeout, self._delegates = fit_timeout, delegates
+        self._context = context = current_context()
+        self._progress = Progress() if context.nested else context.progress
+        self._n_workers = worker_count(n_jobs, context)
+        self._cluster = cluster_crew(use_cluster, n_jobs, context, has_timeout=bool(fit_timeout))
+        self._journal_path = None if context.nested else journal or context.journal
+        self._codec = codec or Codec()
         self._planner = Planner()
         self._runner = Runner(problem, cache_mb)
+        self._fingerprints = Fingerprinter()
         self._chains: dict[int, tuple[Chain | Outcome, Point]] = {}
         self._outcomes: dict[tuple[int, int], Outcome] = {}
+        self._journal: Journal | None = None
+        self._memory: Memory | None = None
+        self._cleanup = ExitStack()
+        self._can_send = True
+        self._thread, self._unreported = threading.get_ident(), 0
+        # Whoever asks for several workers is shielded from crashes, even with one core to spare.
+        is_main = multiprocessing.parent_process() is None
+        has_share = context.cores is not None and is_main and n_jobs != 1 and not context.nested
+        self._shields = self._n_workers > 1 or has_share
 
     @contextmanager
     def running(self, title: str, total_fits: int | None) -> Iterator[Self]:
         """The block within which the engine is called."""
-        self._progress.begin(title, total_fits)
-        try:
+        with self._cleanup:
+            if self._journal_path is not None:
+                self._journal = journal = Journal(self._journal_path.absolute(), self._codec)
+                self._cleanup.callback(journal.close)
+                if not self._delegates:
+                    self._memory = Memory(journal, self._problem, self._fingerprints, self._timeout)
+            self._progress.begin(title, total_fits)
+            self._cleanup.callback(self._progress.end)
             yield self
-        finally:
-            self._progress.end()
 
     def __call__(
         self, jobs: Sequence[tuple[Point, int]], deadline: float = math.inf
     ) -> list[Outcome | None]:
         planned = [(self._chain(point), fold) for point, fold in jobs]
-        unknown = {
-            (chain[-1].key, fold): (chain, fold)
-            for chain, fold in planned
-            if not isinstance(chain, Outcome) and (chain[-1].key, fold) not in self._outcomes
-        }
-        self.savings.steps_asked += sum(len(c) for c, _ in planned if not isinstance(c, Outcome))
+        valid = [(chain, fold) for chain, fold in planned if not isinstance(chain, Outcome)]
+        self.savings.steps_asked += sum(len(chain) for chain, _ in valid)
+        if self._memory is not None:
+            self._outcomes |= self._memory.recall(self._unknown(valid))
+        unknown = self._unknown(valid)
         self._progress.advance(len(planned) - len(unknown))
         with use_context(nested=self._context.nested or not self._delegates):
-            for task in tasks_for(unknown.values()):
-                for chain in task.chains:
-                    if time.monotonic() < deadline:
-                        self._finish(chain, task.fold, self._runner.run(chain, task.fold))
+            self._run(unknown, deadline)
         return [
-            chain if isinstance(chain, Outcome) else self._outcomes.get((chain[-1].key, fold))
+            chain if isinstance(chain, Outcome) else self._outcomes.get(job_id(chain, fold))
             for chain, fold in planned
         ]
 
@@ -96,8 +124,120 @@ class Engine:
                 self._chains[id(point)] = (Outcome(error=describe(error)), point)
         return self._chains[id(point)][0]
 
-    def _finish(self, chain: Chain, fold: int, work: Work) -> None:
-        self._outcomes[chain[-1].key, fold] = work.outcome
+    def _unknown(self, jobs: Sequence[Job]) -> list[Job]:
+        distinct = {job_id(*job): job for job in jobs}
+        return [job for key, job in distinct.items() if key not in self._outcomes]
+
+    # Where the fits run
+
+    def _run(self, jobs: list[Job], deadline: float) -> None:
+        if jobs and self._can_send:
+            try:
+                if self._delegates:
+                    jobs = self._spread_splits(jobs)
+                else:
+                    jobs = self._spread_fits(jobs, deadline)
+            except Unsendable as error:
+                self._do_without_workers(error)
+                jobs = self._unknown(jobs)
+        for task in tasks_for(jobs) if jobs else ():
+            for chain in task.chains:
+                if time.monotonic() < deadline:
+                    self.begin(task.fold, [chain])
+                    self.finish(task.fold, chain, self._runner.run(chain, task.fold))
+        self.flush()
+
+    def _spread_fits(self, jobs: list[Job], deadline: float) -> list[Job]:
+        """Run the jobs with workers if there is a reason to, and return those that remain."""
+        starts = self._memory.starts if self._memory else {}
+        is_wary = self._memory is not None and self._memory.is_wary
+        must_send = bool(self._cluster or self._timeout or is_wary)
+        must_send = must_send or (self._shields and self._is_risky(jobs))
+        if not must_send and self._n_workers == 1:
+            return jobs
+        # A fit that was running when a run ended goes singly; after two ends, with none beside it.
+        if suspects := [job for job in jobs if job_id(*job) in starts]:
+            alone = [[job] for job in suspects if starts[job_id(*job)] > 1]
+            for some in alone:
+                self._dispatcher.run(tasks_for(some), deadline, None)
+            self._dispatcher.suspect(chain for chain, _ in suspects)
+            jobs = self._unknown(jobs)
+        self._dispatcher.run(tasks_for(jobs), deadline, None if must_send else self._runner.run)
+        return []
+
+    def _spread_splits(self, jobs: list[Job]) -> list[Job]:
+        """Give whole splits to workers, since the rounds of a search may be too small to share.
+
+        What remains is a last split that would leave the others idle, and any that killed their
+        worker. They run here, and their searches have all the workers.
+        """
+        spread = jobs[:-1] if len(jobs) % self._n_workers == 1 else jobs
+        if self._cluster or self._n_workers == 1 or not spread:
+            return jobs
+        cores = max(1, self._n_workers // len(spread))
+        self._n_workers = min(self._n_workers, len(spread))
+        with use_context(cores=cores):
+            self._dispatcher.run(
+                tasks_for(spread), math.inf, self._runner.run if cores == 1 else None
+            )
+        self._dispatcher.close()
+        return self._unknown(jobs)
+
+    @cached_property
+    def _dispatcher(self) -> Dispatcher:
+        now = current_context()
+        journal = self._journal.path if self._journal and self._delegates else None
+        context = Context(nested=now.nested, n_jobs=now.n_jobs, cores=now.cores, journal=journal)
+        briefing = Briefing(
+            self._problem, self._cache_mb, context, get_config(), list(warnings.filters)
+        )
+        crew = self._cluster or LocalCrew(self._n_workers)
+        dispatcher = Dispatcher(
+            crew, briefing, self, timeout=self._timeout, convicts=not self._delegates
+        )
+        self._cleanup.callback(dispatcher.close)
+        return dispatcher
+
+    def _is_risky(self, jobs: Sequence[Job]) -> bool:
+        steps = (step for chain, _ in jobs for step in chain)
+        return self._judge_is_risky or any(self._fingerprints.of_step(s).is_risky for s in steps)
+
+    @cached_property
+    def _judge_is_risky(self) -> bool:
+        return self._fingerprints(self._problem.judging()).is_risky
+
+    def _do_without_workers(self, error: Unsendable) -> None:
+        message = f"The search cannot be sent to worker processes ({error})."
+        if self._timeout or self._cluster:
+            raise SpecError(
+                f"{message} fit_timeout and clusters need objects that can be pickled, from "
+                "modules that the workers can import."
+            ) from None
+        warnings.warn(f"{message} It goes on in this process.", stacklevel=2)
+        self._can_send = False
+
+    # The dispatcher's ledger
+
+    def begin(self, fold: int, chains: Sequence[Chain]) -> None:
+        if self._memory is not None:
+            self._memory.begin(fold, chains)
+
+    def finish(self, fold: int, chain: Chain, work: Work) -> None:
+        self._outcomes[job_id(chain, fold)] = work.outcome
+        if self._memory is not None:
+            self._memory.finish(fold, chain, work.outcome)
         self.savings.steps_trained += work.steps_trained
         self.savings.seconds_spent += work.seconds
-        self._progress.advance(1)
+        self._unreported += 1
+        self._report()
+
+    def flush(self) -> None:
+        if self._journal is not None:
+            self._journal.flush()
+        self._report()
+
+    def _report(self) -> None:
+        """Only the caller's thread knows that no search inside a split is reporting just now."""
+        if self._unreported and threading.get_ident() == self._thread:
+            fits, self._unreported = self._unreported, 0
+            self._progress.advance(fits)

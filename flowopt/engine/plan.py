@@ -23,6 +23,12 @@ class Step(NamedTuple):
 
 
 Chain = tuple[Step, ...]
+#: A chain and a fold.
+Job = tuple[Chain, int]
+
+
+def job_id(chain: Chain, fold: int) -> tuple[int, int]:
+    return chain[-1].key, fold
 
 
 class Task(NamedTuple):
@@ -30,6 +36,8 @@ class Task(NamedTuple):
 
     fold: int
     chains: list[Chain]
+    #: The key of the last step that they share and that runs once for all folds.
+    trunk: int = ROOT
 
 
 class Planner:
@@ -61,7 +69,7 @@ class Planner:
         return self._kind_by_id[id(node)][0]
 
 
-def tasks_for(jobs: Iterable[tuple[Chain, int]]) -> list[Task]:
+def tasks_for(jobs: Iterable[Job]) -> list[Task]:
     """Order (chain, fold) jobs so that whatever is shared is needed only for a short while."""
     chains: dict[int, Chain] = {}
     folds: dict[int, list[int]] = defaultdict(list)
@@ -79,4 +87,4 @@ def tasks_for(jobs: Iterable[tuple[Chain, int]]) -> list[Task]:
         for fold in folds.get(key, ()):
             trunk = max((step.key for step in chains[key] if step.runs_once), default=ROOT)
             branches[trunk][fold].append(chains[key])
-    return [Task(*branch) for by_fold in branches.values() for branch in by_fold.items()]
+    return [Task(*branch, trunk) for trunk in branches for branch in branches[trunk].items()]

@@ -1,7 +1,7 @@
 """What a front end gives the engine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
 
 from ..data import Batch, Fold
@@ -35,6 +35,11 @@ class Problem:
     def raises_failures(self) -> bool:
         """Whether a failed fit ends the search with its exception."""
         return False
+
+    def judging(self) -> list[Any]:
+        """All that an outcome depends on, beside the data, the fold and the chain."""
+        own = [field.name for field in fields(self) if field.name not in ("data", "folds")]
+        return [type(self), *(getattr(self, name) for name in own)]
 
     def parts(self, data: Batch, fold: Fold) -> tuple[Batch, Batch]:
         """The training and test part of the data, or of what row-wise steps made of it."""

@@ -1,0 +1,84 @@
+"""What protects a long command: from a second one in its folder, and from ignoring Ctrl-C."""
+
+import os
+import signal
+import socket
+import sqlite3
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..engine.journal import close_journals
+from ..errors import InputError
+from ..processes import kill_workers
+
+#: Seconds that the command gets to unwind. Inside libsvm it hears nothing.
+_GRACE = 0.7
+_SHOW_CURSOR = "\x1b[?25h"
+
+
+@contextmanager
+def only_writer(folder: Path) -> Iterator[None]:
+    """Hold the folder's lock. The system frees it however the process ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = sqlite3.connect(folder / ".lock", timeout=0)  # a file lock on every platform
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise InputError(
+                f"Another run is writing to {folder}. Wait for it, or choose another --output."
+            ) from None
+        raise InputError(f"Cannot lock {folder / '.lock'}: {error}.") from None
+    with closing(lock):
+        yield
+
+
+@contextmanager
+def stopping_promptly() -> Iterator[None]:
+    """Ctrl-C or SIGTERM ends the process and its workers, even in the middle of compiled code."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    unwound = threading.Event()
+    # Python's handlers wait for the main thread, but it writes to this socket at once.
+    listener, bell = socket.socketpair()
+    bell.setblocking(False)
+    watcher = threading.Thread(target=_stop_on_signal, args=[listener, unwound], daemon=True)
+    earlier_bell = signal.set_wakeup_fd(bell.fileno())
+    earlier = {number: signal.signal(number, _interrupt) for number in _STOP_SIGNALS}
+    watcher.start()
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+        signal.set_wakeup_fd(earlier_bell)
+        unwound.set()
+        bell.close()
+        watcher.join()
+        listener.close()
+
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def _interrupt(number: int, frame: Any) -> None:
+    raise KeyboardInterrupt
+
+
+def _stop_on_signal(listener: socket.socket, unwound: threading.Event) -> None:
+    while received := listener.recv(1):
+        if received[0] in _STOP_SIGNALS:
+            unwound.wait(_GRACE)
+            try:
+                close_journals()
+                kill_workers()
+                start = _SHOW_CURSOR + "\n" if sys.stderr.isatty() else ""
+                message = "Stopped. Run the same command again to carry on."
+                print(start + message, file=sys.stderr, flush=True)
+            finally:
+                os._exit(128 + received[0])
