@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from .errors import SpecError
 from .node import BaseNode
 from .roles import SplitterNode
 from .spec.sequence import final_estimator_type, passes_through
+
+if TYPE_CHECKING:
+    from .report.page import Report
 
 
 class FlowNode(BaseNode):
@@ -106,6 +109,12 @@ class FlowNode(BaseNode):
 
     def search_records(self) -> list[Any]:
         return [record for node in self._steps() for record in node.search_records()]
+
+    def report(self) -> "Report":
+        """How the searches of the training went: a page for a notebook, with its figures."""
+        from .report.page import Report
+
+        return Report.of_searches(self.name, self.search_records())
 
     def get_previous_transformations(self, sample: Any = None) -> list[Any]:
         return [each for node in self._steps() for each in node.get_previous_transformations()]

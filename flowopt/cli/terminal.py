@@ -50,14 +50,17 @@ def _evaluation(evaluation: EvaluationFacts) -> Iterator[RenderableType]:
 def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
     best, shown = ranking[0], ranking[:_MOST_ROWS]
     keys = list(dict.fromkeys(key for each in ranking for key in each.setting))
-    rows: list[list[str | Text]] = [
-        [wording.value(each.setting.get(key, "")) for key in keys]
-        + [Text(_with_spread(s), "bold cyan" if each is best else "") for s in each.scores]
-        + [wording.score(each.scores[0].chance)]
-        for each in shown
-    ]
+    header, rows = [*map(wording.name, keys)], []
+    for score in best.scores:
+        header += [_metric(score), "chance"]
+    for each in shown:
+        row = [Text(wording.value(each.setting.get(key, ""))) for key in keys]
+        for score in each.scores:
+            row.append(Text(_with_spread(score), "bold cyan" if each is best else ""))
+            row.append(Text(wording.score(score.chance), "dim"))
+        rows.append(row)
     yield _heading(wording.one_line(best.dataset), scope(best))
-    yield _table([*map(wording.name, keys), *map(_metric, best.scores), "chance"], rows)
+    yield _table(header, rows)
     yield from _more(len(ranking) - len(shown), "setting")
     yield Text("  The top score is a little flattered: these same splits picked it.", "dim")
     for tuning in tunings_of(best):

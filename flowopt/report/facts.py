@@ -134,7 +134,7 @@ class Score:
     is_loss: bool
     value: float | None
     by_split: list[float | None]
-    #: The best that one fixed answer for all samples scores on the same splits.
+    #: The best that a model which ignores its input scores on the same splits.
     chance: float | None
     #: Whether ``value`` comes from the predictions of all splits together, not from their mean.
     is_pooled: bool
@@ -144,6 +144,13 @@ class Score:
         """The standard deviation over the splits, if each of them has a score."""
         known = [each for each in self.by_split if each is not None]
         return statistics.stdev(known) if len(self.by_split) == len(known) > 1 else None
+
+    @property
+    def is_at_chance(self) -> bool:
+        """Whether the chain is known to do no better than chance."""
+        if self.value is None or self.chance is None:
+            return False
+        return math.isclose(self.value, self.chance) or (self.value > self.chance) == self.is_loss
 
     @property
     def merit(self) -> float:

@@ -22,8 +22,10 @@ class Variable:
         numbers = {text: n for text in texts if (n := wording.as_number(text)) is not None}
         self._numbers = dict(sorted(numbers.items(), key=lambda entry: entry[1]))
         self.values = [*self._numbers, *(text for text in texts if text not in numbers)]
+        #: Whether there is a range with an inside.
+        self.is_ordered = len(numbers) > 2
         #: Whether values stand at their own size on an axis, rather than evenly spaced.
-        self.is_continuous = len(numbers) == len(texts) > len(set(listed))
+        self.is_continuous = len(numbers) == len(texts) > max(len(set(listed)), 2)
         low, high = min(numbers.values(), default=0), max(numbers.values(), default=0)
         self.is_logarithmic = self.is_continuous and 0 < 100 * low <= high
         self.positions = (
@@ -33,7 +35,7 @@ class Variable:
         self.wins = Counter(won for s in self._searches if (won := self.chosen(s)) is not None)
 
     def _tried(self, search: SearchFacts) -> list[str]:
-        return [each.params[self.key] for each in search.candidates if self.key in each.params]
+        return [candidate.params[self.key] for candidate in self.having(search.candidates)]
 
     def chosen(self, search: SearchFacts) -> str | None:
         return None if search.winner is None else search.winner.params.get(self.key)
@@ -93,22 +95,29 @@ class Variable:
             return f"varies from {self.labels[won[0]]} to {self.labels[won[-1]]}"
         return f"varies among {len(won)} values"
 
-    def best_at(self, search: SearchFacts) -> dict[str, Candidate]:
-        """The best candidate with each value, in the order of the values."""
-        best = best_by([self.key], search)
-        return {text: best[text,] for text in self.values if (text,) in best}
+    def having(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """Those with this variable: in a list of grids, some lack it."""
+        return [candidate for candidate in candidates if self.key in candidate.params]
+
+    def places(self, candidates: Iterable[Candidate]) -> list[float]:
+        """Where the candidates stand on this variable's axis."""
+        return [self.positions[candidate.params[self.key]] for candidate in candidates]
 
 
-def best_by(keys: Sequence[str], search: SearchFacts) -> dict[tuple[str, ...], Candidate]:
-    """For each combination of these variables' values, its best candidate: complete if any is."""
+def best_by(variables: Sequence[Variable], search: SearchFacts) -> list[Candidate]:
+    """For each combination of values in order, its best candidate: a complete one if any is."""
 
     def rank(candidate: Candidate) -> tuple[int, float]:
-        if candidate.status == "failed" or math.isnan(candidate.mean):
+        if candidate.status == "failed":
             return 0, 0
         return 1 + (candidate.status == "complete"), search.sign * search.score(candidate)
 
-    having = (each for each in search.candidates if all(key in each.params for key in keys))
-    return {tuple(each.params[key] for key in keys): each for each in sorted(having, key=rank)}
+    candidates = sorted(search.candidates, key=rank)
+    for variable in variables:
+        candidates = variable.having(candidates)
+    places = zip(*(variable.places(candidates) for variable in variables), strict=True)
+    best = dict(zip(places, candidates, strict=True))
+    return [best[place] for place in sorted(best)]
 
 
 class Entry(NamedTuple):

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 
@@ -12,7 +13,8 @@ def one_line(text: Any, width: int = 300) -> str:
     return words if len(words) <= width else words[: width - 1] + "…"
 
 
-def name(variable: Any) -> str:
+@lru_cache(4096)
+def name(variable: str) -> str:
     """A variable without the marks of a placeholder."""
     return one_line(re.sub(r"^(~~|__)(.+)\1$", r"\2", str(variable)))
 
@@ -23,6 +25,7 @@ def as_number(text: str) -> float | None:
     return float(text) if is_number else None
 
 
+@lru_cache(4096)
 def value(text: str, digits: int = 4) -> str:
     """A parameter's value, without the long tail of a computed number."""
     number = as_number(text)
