@@ -14,7 +14,13 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    epilog="Start with: flowopt run specs/quickstart.yaml",
+    epilog="""\b
+    Examples:
+      flowopt run specs/quickstart.yaml
+      flowopt run chain.yaml --input table.csv --label-column outcome
+      flowopt fit chain.yaml --input table.csv --model tuned.flowopt
+      flowopt predict tuned.flowopt --input new.csv --output predictions.csv
+      flowopt nodes AGS_Search""",
 )
 
 Spec = Annotated[Path, typer.Argument(help="A node chain or an operation file, in YAML.")]
@@ -87,6 +93,16 @@ def run(
     data = commands.DataOptions(source, storage, label_column, group_column, ignore_column or [])
     folder = output or Path("results", spec.stem)
     commands.run(spec, settings or [], data, folder, jobs, scheduler)
+
+
+@app.command(epilog="\b\nflowopt report results/quickstart")
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="What `flowopt run` wrote.")],
+) -> None:
+    """Show a run's summary again, and rebuild its report.html."""
+    from . import commands
+
+    commands.report(folder)
 
 
 @app.command(epilog="\b\nflowopt check chain.yaml --set C=1")

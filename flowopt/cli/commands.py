@@ -10,18 +10,21 @@ from typing import Any, NamedTuple
 from ..chain import NodeChain
 from ..context import use_context
 from ..data import Dataset, PredictionVector
-from ..errors import InputError, SearchError, SpecError
+from ..errors import InputError, SearchError, SpecError, describe
 from ..evaluation import Evaluation, evaluate, generated_data
 from ..io import load_input, write_csv
-from ..io.results import write_facts, write_results
+from ..io.results import REPORT, RESULTS, read_facts, write_facts, write_results
 from ..node import BaseNode
 from ..operation import Operation
 from ..parameters import require
+from ..report.facts import RunFacts
 from ..report.held_out import run_facts
+from ..report.page import Report
 from ..roles import SourceNode
 from ..spec import collect_advice, parse_yaml
 from ..spec.document import scalar
 from ..spec.variables import fill
+from .guards import only_writer, stopping_promptly
 from .progress import showing_progress
 from .terminal import print_summary
 
@@ -52,21 +55,41 @@ def run(
 ) -> None:
     started, operation = perf_counter(), _read(spec, settings)
     datasets = _datasets(operation, operation.variants()[0].nodes, data)
-    folder.mkdir(parents=True, exist_ok=True)
     evaluations: list[Evaluation] = []
-    with _working(jobs, scheduler, folder / "journal.sqlite"):
-        for dataset in datasets:
-            variants = operation.variants(dataset.name, str(folder))
-            evaluations += evaluate(variants, dataset, range(operation.keys.runs))
-    if finished := [evaluation for evaluation in evaluations if not evaluation.failures]:
-        write_results(finished, folder)
-        facts = run_facts(spec.stem, perf_counter() - started, evaluations)
-        write_facts(facts, folder)
-        print_summary(facts)
-        print(f"Results are in {folder}")
+    with only_writer(folder):
+        with _working(jobs, scheduler, folder / "journal.sqlite"):
+            for dataset in datasets:
+                variants = operation.variants(dataset.name, str(folder))
+                evaluations += evaluate(variants, dataset, range(operation.keys.runs))
+        if finished := [evaluation for evaluation in evaluations if not evaluation.failures]:
+            write_results(finished, folder)
+            _present(spec.stem, perf_counter() - started, evaluations, folder)
     if failed := [evaluation for evaluation in evaluations if evaluation.failures]:
         others = f" ({len(failed) - 1} other settings failed too.)" if failed[1:] else ""
         raise SearchError(failed[0].failure_message() + others)
+
+
+def _present(title: str, seconds: float, evaluations: Sequence[Evaluation], folder: Path) -> None:
+    """The results are safe by now, and no fault in showing them makes the run a failure."""
+    try:
+        facts = run_facts(title, seconds, evaluations)
+        write_facts(facts, folder)
+        _show(facts, folder)
+    except Exception as error:
+        print(f"warning: the report could not be made. {describe(error)}", file=sys.stderr)
+    print(f"Results: {folder / RESULTS}")
+
+
+def report(folder: Path) -> None:
+    _show(read_facts(folder), folder)
+
+
+def _show(facts: RunFacts, folder: Path) -> None:
+    try:
+        print_summary(facts)
+    finally:  # a closed pipe must not cost the page
+        Report(facts).save(folder / REPORT)
+    print(f"Report:  {folder / REPORT}")
 
 
 def fit(
@@ -81,9 +104,11 @@ def fit(
     chain = NodeChain(operation.only_variant().nodes)
     dataset = _only(_datasets(operation, chain.nodes, data))
     model.parent.mkdir(parents=True, exist_ok=True)
-    with _working(jobs, scheduler, None):
+    journal = model.with_name(f"{model.name}.journal.sqlite")
+    with _working(jobs, scheduler, journal):
         chain.fit(dataset.data)
     chain.save(model)
+    journal.unlink(missing_ok=True)
     for name, value in chain.best_params_.items():
         print(f"{name} = {value}")
     print(f"The model is in {model}")
@@ -177,9 +202,10 @@ def _only(datasets: Sequence[Dataset]) -> Dataset:
 
 
 @contextmanager
-def _working(jobs: int | None, scheduler: str | None, journal: Path | None) -> Iterator[None]:
+def _working(jobs: int | None, scheduler: str | None, journal: Path) -> Iterator[None]:
     require(jobs != 0, "--jobs", jobs, "1 or more, or -1")
     with (
+        stopping_promptly(),
         showing_progress() as progress,
         use_context(n_jobs=jobs, scheduler=scheduler, journal=journal, progress=progress),
     ):

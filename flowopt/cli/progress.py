@@ -2,10 +2,10 @@
 
 import math
 import sys
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any
 
 from rich.console import Console, Group
@@ -70,7 +70,7 @@ class TerminalProgress(Progress):
         self._tasks: list[_Task] = []
 
     def begin(self, title: str, total: int | None) -> None:
-        now = time.monotonic()
+        now = monotonic()
         self._tasks.append(_Task(title, total, now, now))
 
     def aim(self, metric: str, sign: int) -> None:
@@ -80,7 +80,7 @@ class TerminalProgress(Progress):
     def advance(self, fits: int) -> None:
         if fits:
             task = self._tasks[-1]
-            task.done, task.advanced = task.done + fits, time.monotonic()
+            task.done, task.advanced = task.done + fits, monotonic()
 
     def improve(self, objective: float, params: Mapping[str, Any]) -> None:
         task = self._tasks[-1]
@@ -91,7 +91,7 @@ class TerminalProgress(Progress):
         self._tasks.pop()
 
     def __rich__(self) -> Group:
-        tasks, now = list(self._tasks), time.monotonic()
+        tasks, now = list(self._tasks), monotonic()
         bars = Table.grid(*(Column(no_wrap=True) for _ in range(4)), padding=(0, 2))
         for depth, task in enumerate(tasks):
             inner_share = tasks[depth + 1].share if tasks[depth + 1 :] else 0

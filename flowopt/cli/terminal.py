@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ..report import wording
-from ..report.facts import EvaluationFacts, RunFacts, Score
+from ..report.facts import EvaluationFacts, RunFacts, Score, SearchFacts
 from ..report.tuning import Tuning, causes, scope, tunings_of
 
 _MOST_ROWS = 10
@@ -38,13 +38,8 @@ def _evaluation(evaluation: EvaluationFacts) -> Iterator[RenderableType]:
         [[_metric(s), Text(_with_spread(s), "bold cyan"), _chance(s)] for s in evaluation.scores],
     )
     for tuning in tunings_of(evaluation):
-        yield ""
-        yield Text.assemble((tuning.title, "bold"), " chose, on each split's training data:")
-        yield from _choices(tuning)
-        for variable in tuning.variables:
-            if variable.edges:
-                yield Text(f"  {variable.name} is at an edge: {variable.edge_remark}.", "yellow")
-        yield from _failures([tuning])
+        yield from _choices(tuning, "on each split's training data")
+        yield from _failures(tuning.searches, "candidates")
 
 
 def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
@@ -64,13 +59,14 @@ def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
     yield from _more(len(ranking) - len(shown), "setting")
     yield Text("  The top score is a little flattered: these same splits picked it.", "dim")
     for tuning in tunings_of(best):
-        yield ""
-        yield Text.assemble((tuning.title, "bold"), " chose, under the top setting:")
-        yield from _choices(tuning)
-    yield from _failures([tuning for each in ranking for tuning in tunings_of(each)])
+        yield from _choices(tuning, "under the top setting")
+    splits = (split for each in ranking for split in each.splits)
+    searches = [search for split in splits for search in split.searches]
+    yield from _failures(searches, "candidates of all settings")
 
 
-def _choices(tuning: Tuning) -> Iterator[RenderableType]:
+def _choices(tuning: Tuning, where: str) -> Iterator[RenderableType]:
+    yield Text.assemble("\n", (tuning.title, "bold"), f" chose, {where}:")
     rows = [
         [entry.label]
         + [v.labels.get(v.chosen(entry.search) or "", "") for v in tuning.variables]
@@ -80,13 +76,16 @@ def _choices(tuning: Tuning) -> Iterator[RenderableType]:
     ]
     yield _table(["", *(v.name for v in tuning.variables), tuning.score_name], rows)
     yield from _more(len(tuning.entries) - _MOST_ROWS, "split")
+    for variable in tuning.variables:
+        if variable.edges:
+            yield Text(f"  {variable.name} is at an edge: {variable.edge_remark}.", "yellow")
 
 
-def _failures(tunings: Sequence[Tuning]) -> Iterator[Text]:
-    candidates = [each for tuning in tunings for each in tuning.candidates]
+def _failures(searches: Sequence[SearchFacts], whose: str) -> Iterator[Text]:
+    candidates = [each for search in searches for each in search.candidates]
     if found := causes(candidates, "failed"):
         failed = sum(times for _, times in found)
-        yield Text(f"  {failed:,} of {len(candidates):,} candidates failed:", "yellow")
+        yield Text(f"  {failed:,} of {len(candidates):,} {whose} failed:", "yellow")
         yield from (Text(f"    {times:,} x {cause}") for cause, times in found[:_MOST_CAUSES])
         yield from _more(len(found) - _MOST_CAUSES, "cause")
 

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, asdict, dataclass
 from numbers import Integral
 from pathlib import Path
 from time import perf_counter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn import get_config
@@ -15,18 +15,26 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import get_tags, indexable
-from sklearn.utils.validation import _check_method_params, _is_arraylike, _num_samples
+from sklearn.utils.validation import (
+    _check_method_params,
+    _is_arraylike,
+    _num_samples,
+    check_is_fitted,
+)
 
 from ..data import Batch, Fold
-from ..engine import Engine
+from ..engine import Codec, Engine
 from ..scoring import score_range
 from ..search.loop import Search
 from ..search.options import SearchOptions
 from ..search.record import SearchRecord
 from ..search.trial import Objective, Trial
-from .problem import EstimatorProblem, default_scorer, reads_only_responses
+from .problem import EstimatorProblem, Scores, default_scorer, reads_only_responses
 from .results import example_score, fit_results, nothing_scored, warn_of_failures
 from .steps import PerRow, StepMaker
+
+if TYPE_CHECKING:
+    from ..report.page import Report
 
 
 @dataclass(eq=False, repr=False)
@@ -81,9 +89,18 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
             perf_counter() - started,
             asdict(engine.savings),
         )
+        grids = getattr(self, "param_grid", {})
+        self.record_.grids = [grids] if isinstance(grids, Mapping) else grids
         if self.refit:
             self._refit(X, y, routed.estimator.fit)
         return self
+
+    def report(self) -> "Report":
+        """How the search went: a page for a notebook, with its figures."""
+        from ..report.page import Report
+
+        check_is_fitted(self, "record_")
+        return Report.of_searches(type(self).__name__, [self.record_])
 
     def _draw_folds(self, X: Any, y: Any, split_params: Mapping[str, Any]) -> list[Fold]:
         """Folds are drawn once, so that all candidates see the same ones."""
@@ -155,6 +172,7 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
             fit_timeout=self.fit_timeout,
             cache_mb=self.cache_mb,
             journal=None if self.journal is None else Path(self.journal),
+            codec=Codec(unpack=lambda plain, _: Scores(*plain)),
         )
 
     def _upper_bound(self, scorer: Any) -> float:

@@ -89,7 +89,8 @@ class Variable:
             return ""
         [(text, times)] = self.wins.most_common(1)
         if times > n / 2:
-            return f"{self.labels[text]} in {'all' if times == n else f'{times} of'} {n} splits"
+            where = "every split" if times == n else f"{times} of {n} splits"
+            return f"{self.labels[text]} in {where}"
         won = [text for text in self.values if text in self.wins]
         if all(text in self._numbers for text in won):
             return f"varies from {self.labels[won[0]]} to {self.labels[won[-1]]}"
@@ -141,12 +142,10 @@ class Tuning:
         self.candidates = [each for search in self.searches for each in search.candidates]
         self.counts = Counter(candidate.status for candidate in self.candidates)
         self.title = wording.one_line(first.strategy) + " (nested)" * first.is_nested
-        penalty = (
-            f" {'-' if first.sign * first.std_weight > 0 else '+'} {abs(first.std_weight):g} sd"
-        )
-        self.score_name = (
-            f"inner {wording.one_line(first.metric)}{penalty * bool(first.std_weight)}"
-        )
+        self.objective = wording.one_line(first.metric)
+        if weight := first.sign * first.std_weight:
+            self.objective += f" {'-' if weight > 0 else '+'} {abs(weight):g} sd"
+        self.score_name = f"inner {self.objective}"
 
     @property
     def n_fits(self) -> int:

@@ -1,0 +1,147 @@
+"""What the report says of searches, and the figures that fitted ones give."""
+
+import time
+from itertools import product
+
+import numpy as np
+import pytest
+from sklearn.exceptions import NotFittedError
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+
+from flowopt import AdaptiveGreedySearch, GridSearchCV, InputError, NodeChain, PatternSearchCV
+from flowopt.report import figures
+from flowopt.report.facts import SearchFacts
+from flowopt.report.page import Report
+from flowopt.report.tuning import Entry, Tuning
+from flowopt.search.loop import Search
+from flowopt.search.record import SearchRecord
+from flowopt.search.trial import Objective, Outcome
+from flowopt.testing import sample_features
+from flowopt_nodes import GridSearchNode
+
+DATA = sample_features()
+
+
+def record_of(points, fold_scores, sign=1, **options):
+    def evaluator(jobs, deadline):
+        return [Outcome(fold_scores(**point)[fold]) for point, fold in jobs]
+
+    evaluator.n_folds = len(fold_scores(**points[0]))
+    search = Search(evaluator, Objective(sign))
+    search.evaluate(points)
+    parts = search.objective, search.n_folds, search.trials, search.best
+    return SearchRecord("Made up", "score", *parts, seconds=1.0, **options)
+
+
+def tuning_of(*records):
+    return Tuning([Entry(f"Split {i}", SearchFacts.of(r)) for i, r in enumerate(records, 1)])
+
+
+def won_by(winner, tried, listed):
+    points = [{"x": x} for x in tried]
+    return record_of(points, lambda x: [float(x == winner)] * 2, grids=[{"x": listed}])
+
+
+@pytest.mark.parametrize(
+    ("winner", "tried", "listed", "edges"),
+    [
+        (10, [1, 10, 2], [1, 10, 2], {"highest": 1}),
+        (1, [1, 2], [1, 2, 3], {"lowest": 1}),
+        (2, [1, 2], [1, 2, 3], {}),
+        (500, [3, 500], range(1000), {}),
+        (999, [3, 999], range(1000), {"highest": 1}),
+        (3, [1, 2, 3, None], [1, 2, 3, None], {}),
+        (2, [1, 2], [1, 2], {}),
+        ("c", "abc", list("abc"), {}),
+        (2.75, [0, 1, 2.75], [], {"highest": 1}),
+    ],
+)
+def test_an_edge_is_one_of_the_whole_range(winner, tried, listed, edges):
+    assert tuning_of(won_by(winner, tried, listed)).variables[0].edges == edges
+
+
+@pytest.mark.parametrize(
+    ("winners", "words"),
+    [
+        ([2, 2, 2], "2 in every split"),
+        ([2, 1, 2], "2 in 2 of 3 splits"),
+        ([10, 2], "from 2 to 10"),
+    ],
+)
+def test_agreement_of_the_outer_splits(winners, words):
+    tuning = tuning_of(*(won_by(winner, [1, 2, 10], [1, 2, 10]) for winner in winners))
+    assert words in tuning.variables[0].agreement
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_rivals_are_complete_and_within_one_standard_error(sign):
+    table = np.array([[0.7, 0.9], [0.71, 0.71], [0.69, 0.69], [0.99, np.nan]]) * sign
+    tuning = tuning_of(record_of([{"x": x} for x in range(4)], lambda x: table[x], sign))
+    assert tuning.first.standard_error == pytest.approx(0.1)
+    assert tuning.first.n_rivals == 1
+    assert figures.progress(tuning)["data"][0]["y"] == pytest.approx([0.8 * sign] * 2)
+
+
+def test_the_landscape_has_the_best_of_each_cell_over_the_two_strongest_variables():
+    grid = {"weak": [0, 1, 2], "x": [0, 1, 2, 3], "y": [0, 1, 2]}
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    record = record_of(points, lambda weak, x, y: [weak + 10 * x + 100 * y] * 2, grids=[grid])
+    tiles, winner = figures.landscapes(tuning_of(record))["Split 1"]["data"]
+    assert tiles["z"] == [[2 + 10 * x + 100 * y for x in range(4)] for y in range(3)]
+    assert (winner["x"], winner["y"]) == ([3], [2])
+
+
+def test_a_grid_search_shows_its_scores_whatever_the_parameters_are_called():
+    grids = [{"metric": ["l1", "l2"], "n_neighbors": [1, 5, 9]}, {"n_neighbors": [15]}]
+    search = GridSearchCV(KNeighborsClassifier(), grids, cv=2).fit(DATA.X, DATA.y)
+    found = search.report().figures
+    assert list(found) == ["progress", "landscape", "effect of metric", "effect of n_neighbors"]
+    assert found["progress"].data[0].y[-1] == pytest.approx(search.best_score_)
+    assert found["effect of metric"].layout.xaxis.ticktext == ("l1", "l2")
+    assert "A fitted search cannot tell" in search.report()._repr_html_()
+
+
+def test_the_paths_are_those_of_the_climbers():
+    grid = {"C": np.logspace(-3, 3, 13), "gamma": np.logspace(-4, 1, 11)}
+    search = AdaptiveGreedySearch(SVC(), grid, cv=2, n_jobs=1).fit(DATA.X, DATA.y)
+    traces = search.report().figures["landscape"].data
+    drawn = [list(zip(t.x, t.y, strict=True)) for t in traces if t.name == "climbers' paths"]
+    assert drawn
+    for path in drawn:
+        assert any([s for s in climber.path if s in path] == path for climber in search.climbers)
+
+
+def test_a_pattern_search_is_drawn_on_its_own_scale():
+    bounds = {"C": (1e-3, 1e3), "gamma": (1e-5, 10)}
+    search = PatternSearchCV(SVC(), bounds, log_scale=True, cv=2, max_iter=9).fit(DATA.X, DATA.y)
+    assert search.report().figures["landscape"].layout.xaxis.type == "log"
+
+
+def test_a_search_without_a_winner_has_a_report(tmp_path):
+    search = GridSearchCV(SVC(), {"C": [1, 2]}, cv=2, scoring=["accuracy", "roc_auc"], refit=False)
+    search.fit(DATA.X, DATA.y).report().save(tmp_path / "page.html")
+    assert "no winner was chosen" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_chains_and_nodes_report_until_they_are_saved(tmp_path):
+    node = GridSearchNode([SVC(C="~~C~~")], {"ranges": {"~~C~~": [1, 2]}}, {"splits": 2})
+    chain = NodeChain([node]).fit(DATA)
+    assert list(chain.report().figures) == ["progress", "effect of C"]
+    assert list(chain.nodes_[0].report().figures) == ["progress", "effect of C"]
+    chain.save(tmp_path / "model")
+    for without_trials in (NodeChain.load(tmp_path / "model"), NodeChain([node])):
+        with pytest.raises(InputError, match="no search to report"):
+            without_trials.report()
+    with pytest.raises(NotFittedError):
+        GridSearchCV(SVC(), {"C": [1]}).report()
+
+
+def test_ten_thousand_trials_are_quick_and_small(tmp_path):
+    grid = {"x": range(100), "y": range(100)}
+    points = [{"x": x, "y": y} for x, y in product(*grid.values())]
+    record = record_of(points, lambda x, y: [x * y / 7, x + y], grids=[grid])
+    started = time.process_time()
+    Report.of_searches("large", [record]).save(tmp_path / "page.html")
+    assert time.process_time() - started < 3
+    assert (tmp_path / "page.html").stat().st_size < 7e6
