@@ -89,6 +89,8 @@ class Dispatcher:
         with self._changed:
             self._backlog.add(tasks)
             self._deadline, self._helps, self._is_shared = deadline, bool(here), not here
+            if self._is_shared:
+                self._changed.notify_all()
             if self._watcher.ident is None:
                 self._watcher.start()
         try:
