@@ -71,7 +71,7 @@ class TerminalProgress(Progress):
 
     def begin(self, title: str, total: int | None) -> None:
         now = monotonic()
-        self._tasks.append(_Task(title, total, now, now))
+        self._tasks.append(_Task(title, total, now, now, is_search=bool(self._tasks)))
 
     def aim(self, metric: str, sign: int) -> None:
         task = self._tasks[-1]

@@ -37,6 +37,8 @@ def _evaluation(evaluation: EvaluationFacts) -> Iterator[RenderableType]:
         [],
         [[_metric(s), Text(_with_spread(s), "bold cyan"), _chance(s)] for s in evaluation.scores],
     )
+    if evaluation.scores[0].is_at_chance:
+        yield Text("  This is no better than chance.", "yellow")
     for tuning in tunings_of(evaluation):
         yield from _choices(tuning, "on each split's training data")
         yield from _failures(tuning.searches, "candidates")

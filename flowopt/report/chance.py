@@ -35,16 +35,30 @@ def chance(sink: SinkNode, metric: str, tests: Sequence[Batch]) -> float | None:
     if len(predictions) < len(tests):
         return None
     truths = [test.derive(Batch, X=test.y) for test in tests]
-    scores = []
-    for model in _blind_models(concatenate(truths), predictions):
+    scores, can_guess = [], _weighs_copies(sink, metric, predictions)
+    for model in _blind_models(concatenate(truths), predictions, can_guess):
         with suppress(ValueError):  # a metric may refuse an answer, as a deviance refuses 0
             scores.append(scored(sink, metric, list(map(model, truths)))[0])
     best = min if sink.is_loss(metric) else max
     return best(filter(math.isfinite, scores), default=None)
 
 
+def _weighs_copies(sink: SinkNode, metric: str, tests: Sequence[Batch]) -> bool:
+    """Whether two copies of the samples at half weight score as one does, as a guess needs."""
+    halves = [_copies(test, np.arange(len(test)), np.array([0.5, 0.5])) for test in tests]
+    with suppress(ValueError):
+        return math.isclose(scored(sink, metric, halves)[0], scored(sink, metric, tests)[0])
+    return False
+
+
+def _copies(batch: Batch, rows: np.ndarray, weights: np.ndarray) -> Batch:
+    """These rows once for each weight."""
+    copies, weights = batch.take(np.tile(rows, len(weights))), weights.repeat(len(rows))
+    return copies.replace(weights=weights if copies.weights is None else weights * copies.weights)
+
+
 def _blind_models(
-    truth: Batch, tests: Sequence[PredictionVector]
+    truth: Batch, tests: Sequence[PredictionVector], can_guess: bool
 ) -> Iterator[Callable[[Batch], PredictionVector]]:
     y, weights = truth.y, truth.weights
     if tests[0].classes is None:
@@ -54,8 +68,9 @@ def _blind_models(
     # A class that one training part lacks is known from another.
     classes = np.array(list({c: None for test in tests for c in np.asarray(test.classes).tolist()}))
     shares = _shares(truth, classes)
-    yield partial(_guess, classes, shares)
-    yield partial(_guess, classes, np.full(len(classes), 1 / len(classes)))
+    if can_guess:
+        yield partial(_guess, classes, shares)
+        yield partial(_guess, classes, np.full(len(classes), 1 / len(classes)))
     for index in np.argsort(-shares, kind="stable")[:_MOST_ANSWERS]:
         yield partial(_guess, classes, (np.arange(len(classes)) == index).astype(float))
 
@@ -81,9 +96,7 @@ def _guess(classes: np.ndarray, odds: np.ndarray, truth: Batch) -> PredictionVec
     if len(answers) > 1:
         size = min(len(truth), _MOST_SCORES // len(classes) ** 2 + 1)
         rows = np.sort(np.random.default_rng(0).permutation(len(truth))[:size])
-        weights = odds[answers].repeat(size) * (len(truth) / size)
-        truth = truth.take(np.tile(rows, len(answers)))
-        truth = truth.replace(weights=weights if truth.weights is None else weights * truth.weights)
+        truth = _copies(truth, rows, odds[answers] * (len(truth) / size))
     scores = np.broadcast_to(odds, (len(truth), len(odds)))
     return truth.derive(
         PredictionVector,

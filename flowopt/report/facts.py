@@ -13,7 +13,7 @@ from ..search.record import SearchRecord
 from .wording import as_number
 
 #: Of a longer list of numbers only the ends are kept.
-_MOST_LISTED = 200
+_MOST_LISTED = 500
 
 
 class Candidate(NamedTuple):

@@ -15,10 +15,11 @@ Figure = dict[str, Any]
 
 #: The outer splits that figures show; tables and counts cover all.
 MOST_SPLITS = 12
+_MOST_SPARSE_TILES = 2500
 _INK, _MUTED, _GRID, _PATH, _FAILED = "#22303c", "#66737f", "#e9ecef", "#ee8a2f", "#b3261e"
 _LINES = ("#6552b0", "#d9822b", "#3f88c5", "#c4527f", "#6f9440", "#8a7a6a")
 _OUTLINE = {"color": _MUTED, "width": 1}
-_SHADES = ([0, "#f3f1fa"], [0.6, "#b7addf"], [1, "#4b3a94"])
+_SHADES = ([0, "#e7e3f5"], [0.6, "#ada2da"], [1, "#4b3a94"])
 
 
 def progress(tuning: Tuning) -> Figure:
@@ -98,7 +99,10 @@ def landscapes(tuning: Tuning) -> dict[str, Figure]:
 
 
 def _landscape(tuning: Tuning, entry: Entry, x: Variable, y: Variable) -> Figure:
-    search, is_walk = entry.search, x.is_continuous or y.is_continuous
+    search = entry.search
+    # Tiles take room for every cell, tried or not, and are too small to see in a sparse grid.
+    is_dense = len(x.values) * len(y.values) <= max(_MOST_SPARSE_TILES, 4 * len(search.candidates))
+    has_tiles = is_dense and not (x.is_continuous or y.is_continuous)
 
     def marks(name: str, shown: Sequence[Candidate], **marker: Any) -> dict[str, Any]:
         places = {"x": x.places(shown), "y": y.places(shown), "marker": marker}
@@ -110,14 +114,14 @@ def _landscape(tuning: Tuning, entry: Entry, x: Variable, y: Variable) -> Figure
     for status, shown in sorted(cells.items()):
         if status == "failed":
             traces.append(marks(status, shown, symbol="x", color=_FAILED, size=8))
-        elif status == "complete" and not is_walk:
+        elif status == "complete" and has_tiles:
             traces.append(_tiles(search, shown, x, y))
         else:
             shades = {"color": scores[status], "coloraxis": "coloraxis", "line": _OUTLINE}
-            size = 15 if status == "complete" else 9
+            size = (15 if status == "complete" else 9) / (1 + (len(shown) > 200))
             traces.append(marks(status, shown, size=size, **shades) | {"showlegend": False})
     arrow = {"symbol": "arrow", "angleref": "previous", "size": 10, "standoff": 6, "color": _PATH}
-    for number, (name, path) in enumerate(_paths(search, is_walk)):
+    for number, (name, path) in enumerate(_paths(search, x.is_continuous and y.is_continuous)):
         line = {
             "mode": "lines+markers",
             "line": {"color": _PATH, "width": 1.5},
@@ -158,8 +162,10 @@ def _paths(search: SearchFacts, is_walk: bool) -> list[tuple[str, list[Candidate
     climbers: dict[tuple[Any, ...], list[Candidate]] = {}
     moves = (each for each in search.candidates if not math.isnan(each.climber_step))
     for move in sorted(moves, key=lambda each: each.climber_step):
-        nominal = (move.params[name] for name in search.nominal)
-        climbers.setdefault((move.climber_id, *nominal), []).append(move)
+        # A path breaks where its climber was put on another's candidate, which has no such note.
+        climber = (move.climber_id, *(move.params[name] for name in search.nominal))
+        before = climbers.pop((climber, move.climber_step - 1), [])
+        climbers[climber, move.climber_step] = [*before, move]
     if climbers:
         return [("climbers' paths", path) for path in climbers.values() if path[1:]]
     return [("improvements", _improvements(search))] if is_walk else []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from ..evaluation import Evaluation
 
 _MOST_METRICS = 60
+#: Settings that share a sink share their splits, and so their chance levels.
+_Chances = dict[Hashable, float | None]
 
 
 def run_facts(title: str, seconds: float, evaluations: Sequence[Evaluation]) -> RunFacts:
@@ -27,11 +29,14 @@ def run_facts(title: str, seconds: float, evaluations: Sequence[Evaluation]) -> 
         for record in reversed(split.searches)
         if not record.is_nested
     )
-    facts = [_evaluation_facts(evaluation, list(tuned)) for evaluation in finished]
+    chances: _Chances = {}
+    facts = [_evaluation_facts(evaluation, list(tuned), chances) for evaluation in finished]
     return RunFacts(title, seconds, facts, [e.failure_message() for e in evaluations if e.failures])
 
 
-def _evaluation_facts(evaluation: Evaluation, tuned: list[str]) -> EvaluationFacts:
+def _evaluation_facts(
+    evaluation: Evaluation, tuned: list[str], chances: _Chances
+) -> EvaluationFacts:
     sink, splits, summary = evaluation.sink, evaluation.splits, evaluation.summary()
     try:
         own = sink.default_metric()
@@ -40,7 +45,7 @@ def _evaluation_facts(evaluation: Evaluation, tuned: list[str]) -> EvaluationFac
     scores = []
     for metric in dict.fromkeys([*tuned, own]):
         with suppress(FlowoptError, KeyError):  # an optimizer's sink may have other metrics
-            scores.append(_score(evaluation, metric, summary))
+            scores.append(_score(evaluation, metric, summary, chances))
     others = [name for name in summary if not name.startswith(("train_", "T:"))][:_MOST_METRICS]
     return EvaluationFacts(
         evaluation.dataset,
@@ -56,19 +61,24 @@ def _evaluation_facts(evaluation: Evaluation, tuned: list[str]) -> EvaluationFac
     )
 
 
-def _score(evaluation: Evaluation, metric: str, summary: dict[str, float]) -> Score:
+def _score(
+    evaluation: Evaluation, metric: str, summary: dict[str, float], chances: _Chances
+) -> Score:
     sink, splits = evaluation.sink, evaluation.splits.values()
     tests = [split.predictions for split in splits]
     if metric in summary:
         value, by_split = summary[metric], [split.metrics[metric] for split in splits]
     else:
         value, by_split = scored(sink, metric, tests)
+    key = (id(sink), metric, *((len(test), str(getattr(test, "classes", ""))) for test in tests))
+    if key not in chances and math.isfinite(value):
+        chances[key] = chance(sink, metric, tests)
     return Score(
         metric,
         sink.is_loss(metric),
         _finite(value),
         list(map(_finite, by_split)),
-        chance(sink, metric, tests) if math.isfinite(value) else None,
+        chances.get(key),
         getattr(sink, "sum_up_splits", False) or any(map(math.isnan, by_split)),
     )
 

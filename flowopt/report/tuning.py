@@ -201,7 +201,8 @@ def tunings_of(evaluation: EvaluationFacts) -> list[Tuning]:
     ):
         for number, search in enumerate(split.searches):
             key = (number, search.strategy, search.metric, search.sign, search.is_nested)
-            found.setdefault(key, []).append(Entry(label, search, score))
+            if search.candidates:  # a user's strategy may choose without trying any
+                found.setdefault(key, []).append(Entry(label, search, score))
     return [Tuning(entries) for entries in found.values()]
 
 

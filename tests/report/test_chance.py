@@ -1,5 +1,7 @@
 """The chance level, against values derived by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,8 +9,10 @@ from flowopt import NodeChain
 from flowopt.data import Dataset, FeatureVector
 from flowopt.evaluation import Variant, evaluate
 from flowopt.report.chance import chance
+from flowopt.report.facts import Score
 from flowopt.report.held_out import run_facts
 from flowopt.report.tuning import scope
+from flowopt.roles import SinkNode
 
 TWO = np.repeat(["Standard", "Target"], [48, 12])
 THREE = np.repeat(["a", "b", "c"], [30, 18, 12])
@@ -50,6 +54,22 @@ def test_each_metric_has_its_own_chance_level(y, metric, expected):
 def test_sample_weights_count():
     evaluation = evaluation_of(TWO, weights=np.where(TWO == "Target", 12.0, 1.0))
     assert chance_of(evaluation, "Percent_correct") == pytest.approx(75)
+
+
+def test_a_sink_that_counts_and_ignores_weights_is_not_misled():
+    class Hits(SinkNode):
+        def metrics(self, test, train=None):
+            return {"hits": int((test.y == test.predicted).sum())}
+
+    assert chance_of(replace(evaluation_of(TWO), sink=Hits()), "hits") == 16
+
+
+@pytest.mark.parametrize(
+    ("value", "is_loss", "expected"),
+    [(0.6, False, False), (0.5, False, True), (0.4, False, True), (0.4, True, False)],
+)
+def test_no_better_than_chance(value, is_loss, expected):
+    assert Score("any", is_loss, value, [value], 0.5, False).is_at_chance == expected
 
 
 def test_one_class_against_the_rest():

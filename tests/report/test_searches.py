@@ -1,7 +1,7 @@
 """What the report says of searches, and the figures that fitted ones give."""
 
 import time
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -108,8 +108,8 @@ def test_the_paths_are_those_of_the_climbers():
     traces = search.report().figures["landscape"].data
     drawn = [list(zip(t.x, t.y, strict=True)) for t in traces if t.name == "climbers' paths"]
     assert drawn
-    for path in drawn:
-        assert any([s for s in climber.path if s in path] == path for climber in search.climbers)
+    taken = {step for climber in search.climbers for step in pairwise(climber.path)}
+    assert {step for path in drawn for step in pairwise(path)} <= taken
 
 
 def test_a_pattern_search_is_drawn_on_its_own_scale():
@@ -135,6 +135,12 @@ def test_chains_and_nodes_report_until_they_are_saved(tmp_path):
             without_trials.report()
     with pytest.raises(NotFittedError):
         GridSearchCV(SVC(), {"C": [1]}).report()
+
+
+def test_a_few_trials_in_a_vast_grid_make_a_small_figure():
+    grid = {"x": range(400), "y": range(400)}
+    record = record_of([{"x": x, "y": x} for x in range(9)], lambda x, y: [x, y], grids=[grid])
+    assert len(str(figures.landscapes(tuning_of(record)))) < 5000
 
 
 def test_ten_thousand_trials_are_quick_and_small(tmp_path):
