@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from inspect import signature
+from types import FunctionType, NoneType
 from typing import Any, Literal, Self, cast
 
 import numpy as np
@@ -22,6 +23,7 @@ from .node import UNKNOWN_TYPE, BaseNode
 
 #: scikit-learn's own steps that learn nothing and treat each sample alone.
 _ROW_WISE = (Binarizer, Normalizer)
+_CONSTANTS = frozenset({NoneType, bool, int, float, str, np.int64, np.float64, FunctionType, type})
 
 
 class RowWise(FunctionTransformer):
@@ -58,7 +60,7 @@ class EstimatorNode(BaseNode):
         # Training makes a new estimator, so nothing that is shared with the copy changes.
         node = object.__new__(type(self))
         node.__dict__ = {
-            name: getattr(self, name) for name in _parameter_names(cast(Any, type(self)))
+            name: getattr(self, name) for name in parameter_names(cast(Any, type(self)))
         }
         return node
 
@@ -90,10 +92,11 @@ class EstimatorNode(BaseNode):
             scope: Hashable = None if self._coded_classes is None else tuple(self._coded_classes)
             self.estimator_: Any = shared.fit(estimator, inputs.X, y, fit_params, scope)
             if self.estimator_ is not None:
-                return None
+                return vars(self.estimator_).pop("training_output", None)
         self.estimator_, X = estimator, private(inputs.X, estimator)
-        # Nodes inside the estimator see other data, so what this step shares is not theirs.
-        with self._explaining(inputs), use_context(shared=None):
+        # Nodes inside an estimator see other data, so what this step shares is not theirs.
+        offered = shared if isinstance(estimator, BaseNode) else None
+        with self._explaining(inputs), use_context(shared=offered):
             if transform and hasattr(estimator, "fit_transform"):
                 return estimator.fit_transform(X, y, **fit_params)
             if y is None:
@@ -174,7 +177,12 @@ class SklearnNode(EstimatorNode):
         return type(self.estimator).__name__
 
     def as_estimator(self, data: Batch) -> Any:
-        estimator = clone(self.estimator)
+        estimator = quick_clone(self.estimator)
+        if _is_flat(estimator):
+            kind: Any = type(estimator)
+            if "random_state" in parameter_names(kind) and estimator.random_state is None:
+                estimator.random_state = current_context().run
+            return estimator
         unseeded = [
             name
             for name, value in estimator.get_params().items()
@@ -282,8 +290,28 @@ def annotations_for(estimator: Any, data: Batch) -> dict[str, Any]:
     }
 
 
+def quick_clone(estimator: Any) -> Any:
+    """``clone``, without its inspection of the constructor where a plain copy is the same."""
+    if not _is_flat(estimator):
+        return clone(estimator)
+    other = object.__new__(type(estimator))
+    other.__dict__ = vars(estimator).copy()
+    return other
+
+
+def _is_flat(estimator: Any) -> bool:
+    """Whether it is scikit-learn's own, is unfitted, and holds nothing that can change."""
+    if not type(estimator).__module__.startswith("sklearn."):
+        return False
+    state = vars(estimator)
+    names = f" {' '.join(state)} "
+    return (
+        " _" not in names and "_ " not in names and _CONSTANTS.issuperset(map(type, state.values()))
+    )
+
+
 @cache
-def _parameter_names(kind: Any) -> list[str]:
+def parameter_names(kind: Any) -> list[str]:
     return kind._get_param_names()
 
 

@@ -1,16 +1,26 @@
 """A store of shared results that is bounded in bytes."""
 
 import sys
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
 
 _SAMPLE = 16
-_MAX_DEPTH = 8
+_MAX_DEPTH = 10
+#: What a key and the bookkeeping take, so that tiny results are bounded too.
+_ENTRY_BYTES = 512
+
+
+class _Entry(NamedTuple):
+    value: Any
+    own_bytes: int
+    #: The bytes of each array by its id. Other entries may hold the same arrays.
+    arrays: dict[int, int]
 
 
 class Cache:
@@ -19,45 +29,80 @@ class Cache:
     def __init__(self, max_bytes: float) -> None:
         self.max_bytes = max_bytes
         self.n_bytes = 0
-        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self._holders: Counter[tuple[int, int]] = Counter()
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         """The result under ``key``, computed now if it is not there."""
-        if key in self._entries:
+        if (entry := self._entries.get(key)) is not None:
             self._entries.move_to_end(key)
-            return self._entries[key][0]
+            return entry.value
         value = compute()
         self.put(key, value)
         return value
 
     def put(self, key: Hashable, value: Any) -> None:
         """Keep a result, or weigh again one that has grown."""
-        self.n_bytes -= self._entries.pop(key, (None, 0))[1]
-        size = size_of(value)
-        if size <= self.max_bytes:
-            self._entries[key] = (value, size)
-            self.n_bytes += size
+        if key in self._entries:
+            self._forget(key)
+        arrays: dict[int, int] = {}
+        entry = _Entry(value, _ENTRY_BYTES + size_of(value, arrays), arrays)
+        if entry.own_bytes + sum(arrays.values()) > self.max_bytes:
+            return
+        self._entries[key] = entry
+        self.n_bytes += entry.own_bytes + sum(
+            a[1] for a in arrays.items() if a not in self._holders
+        )
+        self._holders.update(arrays.items())
         while self.n_bytes > self.max_bytes:
-            self.n_bytes -= self._entries.popitem(last=False)[1][1]
+            self._forget(next(iter(self._entries)))
+
+    def _forget(self, key: Hashable) -> None:
+        entry = self._entries.pop(key)
+        self.n_bytes -= entry.own_bytes
+        for array in entry.arrays.items():
+            self._holders[array] -= 1
+            if not self._holders[array]:
+                del self._holders[array]
+                self.n_bytes -= array[1]
 
 
-def size_of(value: Any, depth: int = 0) -> int:
-    """About the bytes that a value holds. Long lists are judged by a sample."""
+def size_of(value: Any, arrays: dict[int, int], depth: int = 0) -> int:
+    """About the bytes that a value holds, but for the arrays that it enters into ``arrays``."""
     if isinstance(value, np.ndarray) and value.dtype != object:
-        return value.nbytes
-    if isinstance(value, str | int | float | type | None) or depth > _MAX_DEPTH:
+        while isinstance(value.base, np.ndarray):  # a view keeps the whole array alive
+            value = value.base
+        arrays[id(value)] = value.nbytes
+        return 128
+    if depth > _MAX_DEPTH or isinstance(value, _OPAQUE):
         return sys.getsizeof(value)
-    if hasattr(value, "iloc"):
-        return int(np.sum(value.memory_usage()))
+    if isinstance(value, dict):
+        return sys.getsizeof(value) + size_of(list(value.values()), arrays, depth) + _keys(value)
     if isinstance(value, np.ndarray | list | tuple):
         items = value.ravel() if isinstance(value, np.ndarray) else value
-        sample = items[:: len(items) // _SAMPLE + 1]
-        sampled = sum(size_of(item, depth + 1) for item in sample)
-        return 8 * len(items) + sampled * len(items) // max(len(sample), 1)
-    if isinstance(value, dict):
-        if len(value) > 4 * _SAMPLE:
-            return sys.getsizeof(value) + size_of(list(value.values()), depth)
-        return sys.getsizeof(value) + sum(size_of(item, depth + 1) for item in value.values())
-    if hasattr(value, "node_count"):  # a fitted tree keeps its arrays outside Python
+        if len(items) <= 4 * _SAMPLE:
+            return 8 * len(items) + sum(size_of(item, arrays, depth + 1) for item in items)
+        return 8 * len(items) + _by_sample(items, depth + 1)
+    if hasattr(type(value), "iloc"):
+        return int(np.sum(value.memory_usage()))
+    if hasattr(type(value), "node_count"):  # a fitted tree keeps its arrays outside Python
         return int(value.node_count * 64 + value.value.nbytes)
-    return size_of(vars(value), depth + 1) if hasattr(value, "__dict__") else sys.getsizeof(value)
+    if hasattr(value, "__dict__"):
+        return size_of(vars(value), arrays, depth + 1)
+    return sys.getsizeof(value)
+
+
+def _keys(mapping: dict[Any, Any]) -> int:
+    """Those of a vocabulary count; names of attributes are shared by all instances."""
+    return _by_sample(list(mapping), _MAX_DEPTH) if len(mapping) > 4 * _SAMPLE else 0
+
+
+def _by_sample(items: Any, depth: int) -> int:
+    sample = items[:: len(items) // _SAMPLE]
+    arrays: dict[int, int] = {}
+    sampled = sum(size_of(item, arrays, depth) for item in sample) + sum(arrays.values())
+    return sampled * len(items) // len(sample)
+
+
+#: Stand-ins refer to the cache, whose entries are weighed on their own.
+_OPAQUE = (str, int, float, type(None), type, FunctionType, ModuleType, Cache)

@@ -34,6 +34,7 @@ class Runner:
         # The latest chain's stages by depth: the next chain can use them however small the cache.
         self._latest: dict[Hashable, tuple[Hashable, Stage]] = {}
         self._steps_trained = 0
+        self._allows_stand_ins = problem.allows_stand_ins()
 
     def run(self, chain: Chain, fold: int) -> Work:
         started, self._steps_trained = perf_counter(), 0
@@ -42,9 +43,12 @@ class Runner:
         return Work(outcome, self._steps_trained, perf_counter() - started)
 
     def _outcome(self, chain: Chain, fold: int) -> Outcome:
+        # What is stored has to be the estimators themselves.
+        may_share = self.problem.is_search or not any(step.node.stores() for step in chain)
         try:
             try:
-                return self._judged(self._shared_stage(chain, fold), fold)
+                if may_share:
+                    return self._judged(self._shared_stage(chain, fold), fold)
             except FlowoptError:
                 raise
             except Exception:
@@ -74,8 +78,8 @@ class Runner:
         place = (fold, upstream[-1].key if upstream else ROOT)
         stage = self._kept(len(upstream), place, lambda: self._shared_stage(upstream, fold))
         node = chain[-1].node
-        is_plain = node.store or node.retrain or not self.problem.allows_stand_ins()
-        return self._advance(stage, node, None if is_plain else FoldWork(self.cache, place, stage))
+        is_plain = node.retrain or not self._allows_stand_ins
+        return self._advance(stage, node, None if is_plain else FoldWork(self.cache, *place, stage))
 
     def _split(self, chain: Chain, fold: int) -> Stage:
         whole = self._on_all_rows(chain)

@@ -71,7 +71,8 @@ class EstimatorProblem(Problem):
         if isinstance(scorer, _MultimetricScorer) and not params and self.allows_stand_ins():
             return {name: self._scores(each, predictions) for name, each in scorer._scorers.items()}
         if isinstance(scorer, _PassthroughScorer):
-            scorer = default_scorer(predictions.model) or scorer
+            model = predictions.model
+            scorer = default_scorer(getattr(model, "stands_for", model)) or scorer
         if type(scorer) is _Scorer:
             return score(scorer, predictions, **params)
         arguments = [predictions.inputs.X] + ([] if predictions.y is None else [predictions.y])

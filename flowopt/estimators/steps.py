@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from ..adapter import SklearnNode
+from ..adapter import SklearnNode, quick_clone
 from ..data import Batch
 from ..keys import freeze
 from ..search.trial import Point
@@ -30,7 +30,7 @@ class PipelineStep(SklearnNode):
     fit_arguments: Mapping[str, Any] | None = None
 
     def as_estimator(self, data: Batch) -> Any:
-        return clone(self.estimator)
+        return quick_clone(self.estimator)
 
     def is_supervised(self) -> bool:
         return False  # the estimator has its own message for a missing y
@@ -68,7 +68,7 @@ class StepMaker:
         if not self._can_take_apart(estimator, params, fit_params):
             key = (id(estimator), freeze(params), freeze(fit_params), role)
             if key not in self._made:
-                configured = clone(estimator)
+                configured = quick_clone(estimator)
                 if params:
                     configured.set_params(**clone(dict(params), safe=False))
                 self._made[key] = PipelineStep(configured, role, fit_params)

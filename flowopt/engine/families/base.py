@@ -1,0 +1,174 @@
+"""What a family is given, and what it gives back."""
+
+from collections.abc import Callable, Hashable
+from copy import copy
+from functools import cached_property, lru_cache
+from hashlib import blake2b
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import check_array
+from sklearn.utils._param_validation import validate_parameter_constraints
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _get_feature_names
+
+from ...adapter import parameter_names
+from ...data.predictions import private
+from ...keys import freeze
+from ..cache import Cache
+
+T = TypeVar("T")
+
+FLOATS = (np.float64, np.float32)
+
+
+class Unsupported(Exception):
+    """The family cannot reproduce the estimator on this data."""
+
+
+class Training(NamedTuple):
+    """The training data of one step on one fold, and the work that is shared on it."""
+
+    X: Any
+    y: Any
+    weights: Any
+    held_out: Any
+    cache: Cache
+    #: Stands for the fold's rows and their weights.
+    fold: Hashable
+    #: Stands for all that made ``X`` and ``y`` from those rows.
+    origin: Hashable
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """``compute()``, or what it gave under this key on this fold."""
+        return self.cache.get((self.fold, self.origin, key), compute)
+
+    def keep(self, key: Hashable, value: Any) -> None:
+        """Replace what ``memo`` gives, or weigh it again now that it has grown."""
+        self.cache.put((self.fold, self.origin, key), value)
+
+    def on_any_fold(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Like ``memo``, for notes that may decide how a result is reached but never what it is."""
+        return self.cache.get((None, self.origin, key), compute)
+
+    def about(self, X: Any, key: Hashable, compute: Callable[[], T]) -> T:
+        """Like ``memo``, for work that also depends on the samples ``X``."""
+        if X is self.X or X is self.held_out:
+            return self.memo((key, X is self.X), compute)
+        if type(X) is not np.ndarray or X.dtype == object:
+            return compute()
+        content = blake2b(np.ascontiguousarray(X).data).digest()
+        return self.memo((key, X.shape, X.dtype, X.strides, content), compute)
+
+    def has_room_for(self, n_numbers: float) -> bool:
+        return 8 * n_numbers <= self.cache.max_bytes
+
+    def array(self, X: Any, dtype: Any = FLOATS, **demands: Any) -> Any:
+        """``X`` as ``check_array`` gives it. Nobody may write to it."""
+
+        def checked() -> Any:
+            _get_feature_names(X)  # refuses column names of mixed types
+            array = check_array(X, dtype=dtype, **demands)
+            if type(array) is not np.ndarray and not issparse(array):
+                raise Unsupported
+            if array.shape[1:] != np.shape(self.X)[1:]:
+                raise Unsupported
+            return array
+
+        return self.about(X, ("array", dtype, *demands.items()), checked)
+
+    def labels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The classes, and each sample's index into them."""
+
+        def coded() -> tuple[np.ndarray, np.ndarray]:
+            y = check_array(self.y, ensure_2d=False, dtype=None)
+            check_classification_targets(y)
+            classes, codes = np.unique(y, return_inverse=True)
+            if y.shape != np.shape(self.X)[:1] or len(classes) < 2:
+                raise Unsupported
+            return classes, codes
+
+        return self.memo("labels", coded)
+
+    def targets(self) -> np.ndarray:
+        """A finite number for each sample."""
+        return self.memo("targets", lambda: self._numbers(self.y))
+
+    def positive_weights(self, dtype: Any = np.float64) -> np.ndarray | None:
+        if self.weights is None:
+            return None
+        weights = self.memo("weights", lambda: self._numbers(self.weights)).astype(dtype)
+        if weights.min() <= 0:
+            raise Unsupported
+        return weights
+
+    def _numbers(self, values: Any) -> np.ndarray:
+        numbers = check_array(values, ensure_2d=False, order="C")
+        if numbers.shape != np.shape(self.X)[:1] or numbers.dtype.kind not in "iuf":
+            raise Unsupported
+        return numbers
+
+    def fitted(self, estimator: Any, **changes: Any) -> Any:
+        """A copy of the estimator, with some parameters changed, fitted as usual."""
+        return self.refitted(changed(estimator, **changes))
+
+    def refitted(self, model: Any) -> Any:
+        weights = {} if self.weights is None else {"sample_weight": self.weights}
+        return model.fit(private(self.X, model), self.y, **weights)
+
+
+class StandIn:
+    """Answers as the fitted estimator would. What a subclass lacks, the real one is fitted for."""
+
+    keeps_input_intact = True
+
+    def __init__(self, estimator: Any, data: Training) -> None:
+        self.stands_for, self.data = estimator, data
+
+    @cached_property
+    def plain(self) -> Any:
+        return self.data.fitted(self.stands_for)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name in ("stands_for", "classes_"):
+            raise AttributeError(name)
+        if name.endswith("_"):
+            return getattr(self.plain, name)
+        if not callable(value := getattr(self.stands_for, name)):
+            return value
+        return lambda *args, **kwargs: getattr(self.plain, name)(*args, **kwargs)
+
+
+def changed(estimator: T, **attributes: Any) -> T:
+    """A shallow copy with other values for some attributes."""
+    other = copy(estimator)
+    vars(other).update(attributes)
+    return other
+
+
+def settings(estimator: Any, *but: str) -> Hashable:
+    """A key for the estimator's class and its parameters, but for those named."""
+    kept = [(name, freeze(v)) for name, v in vars(estimator).items() if name not in but]
+    return (type(estimator), *kept)
+
+
+def is_repeatable(estimator: Any) -> bool:
+    """A generator of random numbers cannot be a key. With no seed, any draw is as good."""
+    return isinstance(estimator.random_state, int | np.integer | None)
+
+
+def check_parameters(estimator: Any) -> None:
+    """Raise as ``fit`` would. Each plain value is checked only once."""
+    kind: Any = type(estimator)
+    for name, value in vars(estimator).items():
+        is_plain = value is None or isinstance(value, str | int | float)
+        (_check_once if is_plain else _check)(kind, name, value)
+
+
+def _check(kind: Any, name: str, value: Any) -> None:
+    if name in parameter_names(kind):
+        validate_parameter_constraints(kind._parameter_constraints, {name: value}, kind.__name__)
+
+
+_check_once = lru_cache(maxsize=4096, typed=True)(_check)

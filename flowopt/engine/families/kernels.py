@@ -1,0 +1,83 @@
+"""Kernel matrices with libsvm's own rounding.
+
+Its solver stops at a tolerance, so a last digit can send it down another path to other scores.
+Each entry is therefore one BLAS dot product, as in libsvm, not part of a faster matrix product.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+from scipy.special import inv_boxcox
+
+#: Numbers in a block of rows that stays in the processor's cache.
+_BLOCK = 2**15
+
+
+class Kernel(NamedTuple):
+    """The fields are arguments of libsvm."""
+
+    kernel: str
+    gamma: float = 0.0
+    degree: int = 0
+    coef0: float = 0.0
+
+    def of(self, pairs: np.ndarray) -> np.ndarray:
+        """The kernel for squared distances if it is ``rbf``, and otherwise for products."""
+        if self.kernel == "linear":
+            return pairs
+        if self.kernel == "rbf":
+            exponents = pairs * -self.gamma
+            return inv_boxcox(exponents, 0.0, out=exponents)  # C's exp; NumPy's rounds otherwise
+        base, power = self.gamma * pairs + self.coef0, np.ones_like(pairs)
+        for bit in reversed(f"{self.degree:b}"):
+            if bit == "1":
+                power *= base
+            base *= base
+        return power
+
+    def of_symmetric(self, pairs: np.ndarray) -> np.ndarray:
+        if self.kernel == "linear":
+            return pairs
+        return _mirrored(len(pairs), 64, lambda rows: self.of(pairs[rows, : rows.stop]))
+
+
+def training_pairs(X: Any, *, distances: bool) -> np.ndarray:
+    """The products of all rows, or their squared distances."""
+    if issparse(X):
+        return held_out_pairs(X, X, distances=False)
+    squares = np.vecdot(X, X)
+
+    def block(rows: slice) -> np.ndarray:
+        products = np.vecdot(X[: rows.stop, None], X[rows]).T
+        return squares[rows, None] + squares[: rows.stop] - 2 * products if distances else products
+
+    return _mirrored(len(X), int(np.clip(_BLOCK // X.shape[1], 8, 64)), block)
+
+
+def held_out_pairs(new: Any, X: Any, *, distances: bool) -> np.ndarray:
+    """As ``training_pairs``; but when it predicts, libsvm takes distances from differences."""
+    if issparse(X):
+        return (new.sorted_indices() @ X.T).toarray(order="C")
+    pairs = np.empty((len(new), len(X)))
+    n_columns = max(1, min(len(X), _BLOCK // X.shape[1] // 8))
+    for columns in _slices(len(X), n_columns):
+        for rows in _slices(len(new), max(1, _BLOCK // X.shape[1] // n_columns)):
+            left, right = new[rows, None], X[columns]
+            if distances:
+                left = right = left - right
+            pairs[rows, columns] = np.vecdot(left, right)
+    return pairs
+
+
+def _mirrored(size: int, step: int, block: Any) -> np.ndarray:
+    """A symmetric matrix from blocks of rows that reach up to the diagonal."""
+    matrix = np.empty((size, size))
+    for rows in _slices(size, step):
+        matrix[rows, : rows.stop] = values = block(rows)
+        matrix[: rows.stop, rows] = values.T
+    return matrix
+
+
+def _slices(size: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
