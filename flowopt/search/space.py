@@ -4,6 +4,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,9 @@ class Axis:
         self.categories = np.unique(categories, return_inverse=True)[1]
         # On a long axis single steps lead nowhere, so there are longer ones too.
         self._strides = [3**power for power in range(30) if 3**power <= max(self.n_steps / 4, 1)]
+        self.neighbors = cache(self._neighbors)
 
-    def neighbors(self, index: int) -> list[int]:
+    def _neighbors(self, index: int) -> list[int]:
         """Numbers neighbour by value; any other value neighbours the whole axis."""
         if index >= self.n_numbers:
             return [other for other in range(len(self.values)) if other != index]
@@ -145,14 +147,13 @@ class Space:
 
     def neighbors(self, state: State) -> list[State]:
         """The states that differ on one axis, and the closest state of each other grid."""
-        return [
-            *(
-                (*state[:column], index, *state[column + 1 :])
-                for column in self._columns[state[0]]
-                for index in self.axes[column].neighbors(state[column])
-            ),
-            *(self._in_grid(grid, state) for grid in self.axes[0].neighbors(state[0])),
-        ]
+        found = [self._in_grid(grid, state) for grid in self.axes[0].neighbors(state[0])]
+        for column in self._columns[state[0]]:
+            moved = list(state)
+            for index in self.axes[column].neighbors(state[column]):
+                moved[column] = index
+                found.append(tuple(moved))
+        return found
 
     def nearest(self, settings: Mapping[str, Any]) -> State | None:
         """The state closest to these parameter values, unless no axis has anything like them."""

@@ -35,8 +35,8 @@ class Objective(NamedTuple):
         mean = math.fsum(values) / len(values)
         if not self.std_weight:
             return mean
-        variance = math.fsum((value - mean) ** 2 for value in values) / len(values)
-        return mean - self.std_weight * math.sqrt(variance)
+        deviation = math.hypot(*(value - mean for value in values)) / math.sqrt(len(values))
+        return mean - self.std_weight * deviation
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ import numpy as np
 from ..space import Space, State
 
 #: Steps that a climber takes on the surrogate alone, before a real fit checks where it is.
-_MAX_STEPS = 8
+_MAX_STEPS = 4
 #: A ring grows from at most so many states of the last, which bounds its cost.
 _RING_SOURCES = 16
 
@@ -61,10 +61,11 @@ def nearest_ring(
 
 def climb(
     space: Space, surrogate: Surrogate, first_steps: list[list[State]], visited: Container[State]
-) -> list[State]:
+) -> list[tuple[State, float]]:
     """From each list take the best state, and go on to neighbours while the acquisition rises.
 
-    All climbers step together, since a call of the surrogate costs more than its rows do.
+    Returns where each walk ends, and the acquisition there. All climbers step together,
+    since a call of the surrogate costs more than its rows do.
     """
     ends = [states[0] for states in first_steps]
     heights = [-math.inf] * len(ends)
@@ -85,7 +86,7 @@ def climb(
             for climber in moved
             if (free := [state for state in space.neighbors(ends[climber]) if state not in visited])
         }
-    return ends
+    return list(zip(ends, heights, strict=True))
 
 
 def spread_out(space: Space, pool: list[State], count: int) -> list[State]:

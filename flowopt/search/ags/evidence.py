@@ -9,11 +9,16 @@ from ..space import Space, State
 from ..trial import Trial
 
 #: The most candidates that a surrogate learns from: its cost is cubic in their number.
-MAX_POINTS = 160
+MAX_POINTS = 128
+#: Scores are cut off here, so that their sums stay finite.
+_HUGE = 1e300
 
 
 class Scale(NamedTuple):
-    """Maps fold scores so that 0 is the best complete candidate, and -1 is hopeless."""
+    """Maps fold scores so that 0 is the best complete candidate.
+
+    It is linear above that and logarithmic below: how bad a bad candidate is matters little.
+    """
 
     #: The score that counts as 0 on each fold: folds differ in difficulty.
     zeros: np.ndarray
@@ -21,8 +26,10 @@ class Scale(NamedTuple):
     unit: float
 
     def __call__(self, scores: Any, fold: int | slice = slice(None)) -> Any:
-        leads = np.minimum(scores - self.zeros[fold], 3 * self.unit)
-        return leads / (self.unit + np.maximum(-leads, 0))
+        leads = scores - self.zeros[fold]
+        above = np.minimum(np.maximum(leads, 0), 3 * self.unit)
+        below = np.minimum(np.maximum(-leads, 0), 75 * self.unit)
+        return above / self.unit - np.log1p(2 * below / self.unit) / 2
 
 
 class Targets(NamedTuple):
@@ -70,7 +77,7 @@ class Evidence:
             self._failed.add(row)
             self._scores[row] = np.nan
         else:
-            self._scores[row, list(values)] = list(values.values())
+            self._scores[row, list(values)] = [min(max(x, -_HUGE), _HUGE) for x in values.values()]
 
     def targets(self, needed: list[Trial]) -> Targets:
         """At most ``MAX_POINTS`` candidates, with the ``needed`` ones among them."""
@@ -80,7 +87,7 @@ class Evidence:
         if scored.any():
             scale, penalties[scored] = _calibrate(self._scores[scored], self.std_weight)
         values = scale(self._scores - penalties[:, None])
-        values[~scored, 0] = -1.0
+        values[~scored, 0] = np.nanmin(values, initial=-1.0)  # a failure is as bad as the worst
         rows = np.arange(len(values))
         if len(rows) > MAX_POINTS:
             # The best say where to go on, and the latest where that did not pay.
@@ -96,22 +103,18 @@ class Evidence:
 def _calibrate(scores: np.ndarray, std_weight: float) -> tuple[Scale, np.ndarray]:
     """The scale for these scores, and each candidate's expected penalty for its spread.
 
-    Only medians and quantiles set the scale, so a diverged model cannot flatten the rest.
+    Only quantiles set the scale, so a diverged model cannot flatten the rest.
     """
     counts = np.count_nonzero(scores == scores, axis=1)
     complete = counts == scores.shape[1]
-    fold_effects = np.zeros(scores.shape[1])
-    if complete.any():
-        leaders = scores[complete][np.argsort(-scores[complete].mean(axis=1), kind="stable")[:3]]
-        leaders = leaders if len(leaders) == 3 else leaders[:1]
-        fold_effects = (leaders - leaders.mean(axis=1, keepdims=True)).mean(axis=0)
+    fold_effects = _fold_effects(scores[complete], std_weight)
     values = scores - fold_effects
     estimates = _row_means(values)
 
     noise = 0.0
     if len(repeated := np.flatnonzero(counts > 1)):
         top = repeated[np.argsort(-estimates[repeated], kind="stable")[:8]]
-        noise = 1.4 * float(np.median(_row_means(np.abs(values[top] - estimates[top, None]))))
+        noise = 1.4 * _quantile(_row_means(np.abs(values[top] - estimates[top, None])), 0.5)
     penalties = np.zeros(len(scores))
     if std_weight:
         expected = np.where(np.isnan(scores), estimates[:, None] + fold_effects, scores)
@@ -121,9 +124,27 @@ def _calibrate(scores: np.ndarray, std_weight: float) -> tuple[Scale, np.ndarray
         estimates = estimates - penalties
 
     best = estimates[complete].max() if complete.any() else estimates.max()
-    gaps = np.sort(np.abs(best - estimates))
-    unit = 2 * float(max(gaps[3 * (len(gaps) - 1) // 4], noise) or gaps[-1] or 1.0)
-    return Scale(best + fold_effects, unit), penalties
+    gaps = np.abs(best - estimates)
+    gaps = gaps[gaps > 1e-12 * abs(best)]
+    gap = min(_quantile(gaps, 0.5), 10 * _quantile(gaps, 0.25)) if len(gaps) else 0.0
+    return Scale(best + fold_effects, 1.5 * max(gap, noise) or 1.0), penalties
+
+
+def _fold_effects(complete: np.ndarray, std_weight: float) -> np.ndarray:
+    """How much easier than the mean each fold is for the best candidates."""
+    if not len(complete):
+        return np.zeros(complete.shape[1])
+    means = complete.mean(axis=1)
+    deviations = complete - means[:, None]
+    spreads = np.hypot.reduce(deviations, axis=1) / np.sqrt(complete.shape[1])
+    leaders = np.argsort(std_weight * spreads - means, kind="stable")[:5]
+    steady = deviations[leaders[spreads[leaders] <= 4 * spreads[leaders[0]]]]
+    return steady.sum(axis=0) / (len(steady) + 0.6)  # shrunk, since part of it is their own luck
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    """Without interpolation, which would let an outlier in."""
+    return float(np.sort(values)[int(share * (len(values) - 1))])
 
 
 def _row_means(values: np.ndarray) -> np.ndarray:

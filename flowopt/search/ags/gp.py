@@ -16,12 +16,16 @@ from .evidence import Targets
 
 #: Prior medians of the variances: of f's smooth, additive and rough parts, then of h's smooth
 #: and rough parts.
-_VARIANCES = (1.0, 1.0, 0.03, 0.2, 0.03)
-_SCALE_LENGTH, _CATEGORY_LENGTH = 0.5, 1.5
+_VARIANCES = (0.15, 0.4, 0.005, 0.05, 0.01)
+_SCALE_LENGTH, _CATEGORY_LENGTH = 0.7, 1.5
+#: The standard deviation of the priors of their logarithms.
+_PRIOR_WIDTH = 0.45
+#: Far from all candidates the mean is this much below their level: they were chosen to be good.
+_PESSIMISM = 0.35
 #: What is left of a fold's difficulty after the targets were corrected for it.
-_FOLD_VARIANCE = 0.1
-#: h changes faster than f: this multiplies its squared distances.
-_FOLD_ROUGHNESS = 6.0
+_FOLD_VARIANCE = 0.03
+#: h changes so many times faster than f.
+_FOLD_ROUGHNESS = 2.5
 _FREQUENCIES, _AMPLITUDES = np.array([1.0, 3.5]), np.sqrt([0.65, 0.35])
 
 
@@ -48,7 +52,7 @@ class GaussianProcess:
         self._folds = [np.flatnonzero(column) for column in known.T]
         self._condition()
         n_fits = int(known.sum())
-        if len(known) >= 6 and n_fits >= 1.15 * self._fits_when_adapted:
+        if len(known) >= 6 and n_fits >= 1.25 * self._fits_when_adapted:
             self._fits_when_adapted = n_fits
             for _ in range(3 if n_fits <= 80 else 2 if n_fits <= 160 else 1):
                 self._adapt()
@@ -73,7 +77,7 @@ class GaussianProcess:
         distances = self._distances(coordinates)
         f = smooth * _matern(distances)
         f += additive * (self._additive_features(coordinates) @ self._waves.T)
-        h = fold_smooth * _matern(distances * _FOLD_ROUGHNESS**0.5) + _FOLD_VARIANCE
+        h = fold_smooth * _matern(distances * _FOLD_ROUGHNESS) + _FOLD_VARIANCE
         return self._posterior(f + h / len(self._folds))
 
     def fold_posterior(self, index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -99,14 +103,14 @@ class GaussianProcess:
         parameters = np.exp(self._log_parameters)
         self._variances = parameters[: len(_VARIANCES)]
         smooth, additive, rough, fold_smooth, fold_rough = self._variances
-        self._stretch = 5**0.5 / parameters[len(_VARIANCES) :][self._directions]
+        self._stretch = 3**0.5 / parameters[len(_VARIANCES) :][self._directions]
         self._points = self.targets.coordinates * self._stretch
         self._between = cdist(self._points, self._points)
         identity = np.eye(len(self._points))
         self._parts = (
             smooth * _matern(self._between),
             additive * (self._waves @ self._waves.T),
-            fold_smooth * _matern(self._between * _FOLD_ROUGHNESS**0.5),
+            fold_smooth * _matern(self._between * _FOLD_ROUGHNESS),
         )
         self._f = self._parts[0] + self._parts[1] + rough * identity
         self._h = self._parts[2] + _FOLD_VARIANCE + fold_rough * identity
@@ -124,7 +128,7 @@ class GaussianProcess:
         condensed = noise @ weighted
         self._precision = _inverse(self._f + noise)
         shares = self._precision.sum(axis=0)
-        self._level = shares @ condensed / shares.sum()
+        self._level = shares @ condensed / shares.sum() - _PESSIMISM
         self._weights = self._precision @ (condensed - self._level)
 
     def _posterior(self, covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -134,7 +138,7 @@ class GaussianProcess:
 
     def _adapt(self) -> None:
         """One Rprop step uphill on the kernel's log posterior, under log-normal priors."""
-        signs = np.sign(self._gradient() - (self._log_parameters - self._prior))
+        signs = np.sign(self._gradient() - (self._log_parameters - self._prior) / _PRIOR_WIDTH**2)
         self._steps = np.clip(self._steps * np.where(signs * self._signs < 0, 0.5, 1.2), 0.05, 0.4)
         self._signs = signs
         self._log_parameters = np.clip(
@@ -162,7 +166,7 @@ class GaussianProcess:
             fold_rough * by_h.trace(),
         ]
         slopes = smooth * by_f * _matern_slope(self._between)
-        fold_slopes = _FOLD_ROUGHNESS * _matern_slope(self._between * _FOLD_ROUGHNESS**0.5)
+        fold_slopes = _FOLD_ROUGHNESS**2 * _matern_slope(self._between * _FOLD_ROUGHNESS)
         slopes += fold_smooth * by_h * fold_slopes
         x = self._points
         by_columns = 2 * (slopes.sum(axis=0) @ x**2 - np.einsum("ij,ij->j", slopes @ x, x))
@@ -180,13 +184,13 @@ class GaussianProcess:
 
 
 def _matern(r: np.ndarray) -> np.ndarray:
-    """The Matern 5/2 correlation, at distances that already have its factor of sqrt(5)."""
-    return (1 + r * (1 + r / 3)) * np.exp(-r)
+    """The Matern 3/2 correlation, at distances that already have its factor of sqrt(3)."""
+    return (1 + r) * np.exp(-r)
 
 
 def _matern_slope(r: np.ndarray) -> np.ndarray:
     """Its derivative by the logarithm of a length, per squared distance in that direction."""
-    return (1 + r) * np.exp(-r) / 3
+    return np.exp(-r)
 
 
 def _inverse(matrix: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ class AGSOptions(PruningOptions):
     max_fits: int | None = None
     early_stopping_patience: int | None = None
     n_climbers: int | None = 4
-    climber_patience: int = 3
+    climber_patience: int = 6
     max_neighbor_radius: int = 4
     surrogate_type: Literal["gp", "tpe"] = "gp"
     exploration_weight: float = 2.0

@@ -1,7 +1,9 @@
 """Racing: a candidate gets folds for as long as it may turn out better than the best."""
 
 import math
+import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -11,20 +13,38 @@ from ..pruning import PruningRule, Stop
 from ..trial import Trial
 from .gp import GaussianProcess
 
-#: A paused candidate resumes above this chance of winning, and pauses again below the second.
-_RESUME_ABOVE, _PAUSE_BELOW = 0.1, 0.05
-#: The same where fits are not what is short.
-_GENTLY_RESUME_ABOVE, _GENTLY_PAUSE_BELOW = 0.02, 0.005
-#: Races wait while less than this share of the fits has gone to new candidates.
-_PROBE_SHARE = 0.35
 
+class Pace(NamedTuple):
+    """How to spend the budget, which depends on what will run out first."""
+
+    #: The share of the climbers whose proposals are tried in one round.
+    proposals: float
+    #: The share of the folds that a new candidate gets.
+    first_folds: float
+    #: Candidates that are tried before the best of them gets all its folds.
+    warm_up: int
+    #: A paused candidate resumes above this chance of winning, and pauses below a third of it.
+    chance: float
+    #: To win is to lead by this much on the targets' scale: to confirm a tie gains nothing.
+    lead: float
+    #: Races wait while they have had more than this share of the fits.
+    race_share: float
+
+
+_SAVE_FITS = Pace(0.5, 0.1, 20, chance=0.08, lead=0.02, race_share=0.63)
+_SAVE_CANDIDATES = Pace(0.25, 0.4, 0, chance=0.02, lead=0.01, race_share=1.0)
+_WHOLE_GRID = Pace(1.0, 0.4, 0, chance=0.001, lead=0.0, race_share=1.0)
+_FEW_CANDIDATES = 60
+
+#: Above this chance a race runs twice the folds at once: it is unlikely to stop between them.
+_LIKELY = 0.25
 _PAUSED = Stop("racing: unlikely to beat the best candidate")
 
 
 class Racing(PruningRule):
     """Probes a new candidate on few folds, and lets the promising ones run on later.
 
-    The swarm calls ``prepare`` once, and plans each round with ``resume`` and ``probe``.
+    The swarm plans each round with ``set_pace``, ``resume`` and ``probe``.
     """
 
     prunes = True
@@ -35,12 +55,20 @@ class Racing(PruningRule):
         self._at_once: dict[Trial, list[int]] = {}
         self._races: dict[Trial, _Race] = {}
 
-    def prepare(self, search: Search, n_states: int) -> None:
-        """Be gentle if the search will run out of candidates before it runs out of fits."""
+    def set_pace(self, search: Search, n_states: int) -> None:
+        """Save fits, until the candidates are about to run out before the fits do."""
         n_folds = search.n_folds
-        self.gentle = min(search.max_evaluations, n_states) * n_folds <= 1.5 * search.max_fits
-        share = 0.3 if self.gentle else 0.1
-        self.probe_folds = min(self.min_folds or math.ceil(share * n_folds - 1e-9), n_folds)
+        to_come = min(search.max_evaluations, n_states) - search.n_evaluations
+        affordable = (search.max_fits - search.n_fits) / n_folds
+        if to_come > min(_FEW_CANDIDATES, 1.5 * affordable):
+            self.pace = _SAVE_FITS
+        elif n_states <= min(search.max_evaluations, search.max_fits / n_folds):
+            self.pace = _WHOLE_GRID
+        else:
+            self.pace = _SAVE_CANDIDATES
+        least = 2 if search.objective.std_weight else 1  # one fold shows no spread
+        usual = max(least, round(self.pace.first_folds * n_folds))
+        self.probe_folds = min(self.min_folds or usual, n_folds)
 
     def probe(self, trial: Trial, fold_use: np.ndarray) -> None:
         """Start a trial on the folds that have been run least in its neighbourhood."""
@@ -49,18 +77,19 @@ class Racing(PruningRule):
     def resume(self, search: Search, model: GaussianProcess, count: int, last: bool) -> list[Trial]:
         """Up to ``count`` paused trials that deserve more folds, and that the budget can finish.
 
-        ``last`` says that there will be no new candidates.
+        ``last`` says that there will be no new candidates, so there is nothing to save fits for.
         """
-        gentle = self.gentle or last
-        trials = list(model.targets.indices)
-        if search.best is None:
-            order, count, bar = np.argsort(-model.means, kind="stable"), 1, -math.inf
-        elif not gentle and search.n_evaluations * self.probe_folds < _PROBE_SHARE * search.n_fits:
+        if not last and self._should_wait(search):
             return []
+        chance = min(self.pace.chance, _SAVE_CANDIDATES.chance) if last else self.pace.chance
+        if search.best is None:
+            order, count = np.argsort(-model.means, kind="stable"), 1
         else:
-            bar = model.mean_of(search.best) - self.margin / model.targets.scale.unit
-            order = _contenders(model, bar, _GENTLY_RESUME_ABOVE if gentle else _RESUME_ABOVE)
+            lead = self.pace.lead - self.margin / model.targets.scale.unit
+            bar = model.mean_of(search.best) + lead
+            order = _contenders(model, bar, chance)
 
+        trials = list(model.targets.indices)
         resumed: list[Trial] = []
         fits_left = search.max_fits - search.n_fits
         for trial in (trials[index] for index in order):
@@ -72,11 +101,17 @@ class Racing(PruningRule):
             if search.best is None:
                 self._at_once[trial] = missing
             else:
-                least_chance = _GENTLY_PAUSE_BELOW if gentle else _PAUSE_BELOW
-                self._races[trial] = _Race(trial, missing, model, bar, least_chance)
+                self._races[trial] = _Race(trial, missing, model, bar, chance / 3)
             resumed.append(trial)
             fits_left -= len(missing)
         return resumed
+
+    def _should_wait(self, search: Search) -> bool:
+        probed = search.n_evaluations * self.probe_folds
+        if search.best is not None:
+            return search.n_fits - probed > self.pace.race_share * search.n_fits
+        is_early = search.n_evaluations < self.pace.warm_up and 3 * probed < search.max_fits
+        return is_early and time.monotonic() < search.deadline
 
     def next_folds(self, trial: Trial) -> Sequence[int] | Stop:
         if trial in self._at_once:
@@ -89,11 +124,12 @@ class Racing(PruningRule):
 
 
 def _contenders(model: GaussianProcess, bar: float, least_chance: float) -> np.ndarray:
-    """The targets with such a chance of passing the bar, by falling expected improvement."""
+    """The targets with such a chance of passing the bar, by expected gain per missing fold."""
     leads = (model.means - bar) / model.deviations
     chances = ndtr(leads)
     gains = model.deviations * (leads * chances + np.exp(-(leads**2) / 2) / math.tau**0.5)
-    order = np.argsort(-gains, kind="stable")
+    costs = 1 + np.isnan(model.targets.values).sum(axis=1)
+    order = np.argsort(-gains / costs, kind="stable")
     return order[chances[order] > least_chance]
 
 
@@ -126,7 +162,7 @@ class _Race:
             return []
         telling = with_mean**2 / np.maximum(self.covariance.diagonal(), 1e-12)
         self.missing.sort(key=lambda fold: -telling[fold])
-        count = math.ceil(n_folds / 10)
+        count = math.ceil(n_folds / 10) * (2 if chance > _LIKELY else 1)
         self.running, self.missing = self.missing[:count], self.missing[count:]
         return self.running
 

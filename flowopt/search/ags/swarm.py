@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import cycle
+from itertools import cycle, zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,14 @@ from ..pruning import Optimistic
 from ..space import Space, State
 from ..trial import Trial
 from .climber import Climber, Surrogate, climb, nearest_ring, spread_out
-from .evidence import Evidence
+from .evidence import MAX_POINTS, Evidence
 from .gp import GaussianProcess
 from .racing import Racing
 from .tpe import ParzenEstimator
 
-#: Random states among which seeds and respawns are chosen.
-_POOL = 200
-_SEEDS = 8
+#: Random states among which the seeds are chosen, and a respawn.
+_SEED_POOL, _RESPAWN_POOL = 100, 40
+_SEEDS = 6
 
 Proposal = tuple[Climber, State]
 
@@ -77,8 +77,7 @@ class Swarm:
 
     def run(self, start: State | None = None) -> SwarmRecord:
         """Search until the budget or the grid is used up. ``start`` is the first seed."""
-        if self._racing:
-            self._racing.prepare(self.search, self.space.size)
+        self._set_pace()
         probes, resumed = self._admit(self._seeds(start)), list[Trial]()
         while True:
             self._evaluate([*resumed, *(trial for _, trial in probes)])
@@ -88,11 +87,15 @@ class Swarm:
                 self._move(probes)
                 if not self.search.has_budget:
                     break
+                self._set_pace()
                 resumed = self._resume(last=False)
                 probes = self._admit(self._propose(self._room(resumed)))
                 if not probes and not resumed and not (resumed := self._resume(last=True)):
                     break
         self.record.climbers = [climber for climber in self.record.climbers if climber.path]
+        scores = {trial.notes["state"]: trial.score for trial in self._evidence.trials}
+        for climber in self.record.climbers:
+            climber.current_score = scores[climber.current_state]
         return self.record
 
     def _seeds(self, start: State | None) -> list[Proposal]:
@@ -100,7 +103,7 @@ class Swarm:
         room = self._room([])
         count = min(room, max(self.n_climbers, min(_SEEDS, room // 3)))
         pool = [start] if start else []
-        pool += self.space.sample(max(_POOL, 2 * count), self.rng, pool)
+        pool += self.space.sample(max(_SEED_POOL, 2 * count), self.rng, pool)
         seeds = spread_out(self.space, pool, count)
         return list(zip(cycle([self._new_climber() for _ in seeds[: self.n_climbers]]), seeds))
 
@@ -114,6 +117,10 @@ class Swarm:
         by_fits = (fits - n_folds + each) / each
         return int(max(0, min(by_fits, search.max_evaluations - search.n_evaluations)))
 
+    def _set_pace(self) -> None:
+        if self._racing:
+            self._racing.set_pace(self.search, self.space.size)
+
     def _resume(self, last: bool) -> list[Trial]:
         if not self._racing:
             return []
@@ -121,37 +128,49 @@ class Swarm:
         return self._racing.resume(self.search, self._model, count, last)
 
     def _propose(self, room: int) -> list[Proposal]:
-        """A new candidate for each climber, the leading ones first, and respawn the retired."""
-        count = min(room, self.n_climbers)
-        visited = self._evidence.visited
-        first_steps = {}
-        for climber in self._by_rank()[:count]:
-            here = self._evidence.state_of(self._stands[climber])
+        """Let every climber climb, and return the most promising of the places they reach.
+
+        For each retired climber a new one sets out from where the surrogate knows least.
+        """
+        if not room:
+            return []
+        starts = self._first_steps()
+        fresh = [[state] for state in self._most_uncertain(self.n_climbers - len(starts))]
+        ends = climb(
+            self.space, self._surrogate, [*starts.values(), *fresh], self._evidence.visited
+        )
+        claims: dict[State, Climber | None] = {}
+        for climber, (state, _) in zip_longest(starts, ends):
+            if claims.setdefault(state, climber) is not climber and climber is not None:
+                self._retire(climber, "merged")
+                self.record.climbers_merged += 1
+
+        # Small rounds save fits, but late in a long search they only cost the surrogate's time.
+        is_early = self.search.n_evaluations < 2 * MAX_POINTS
+        share = self._racing.pace.proposals if self._racing and is_early else 1
+        heights = dict(ends)
+        chosen = sorted(claims, key=lambda state: -heights[state])
+        chosen = chosen[: min(room, math.ceil(share * self.n_climbers))]
+        self.record.climbers_spawned += sum(claims[state] is None for state in chosen)
+        return [(claims[state] or self._new_climber(), state) for state in chosen]
+
+    def _first_steps(self) -> dict[Climber, list[State]]:
+        """Where each climber may go, the leading one first. One that is boxed in retires."""
+        steps = {}
+        for climber in self._by_rank():
+            here, visited = self._evidence.state_of(self._stands[climber]), self._evidence.visited
             free, radius = nearest_ring(
                 self.space, here, visited, self.max_neighbor_radius, self.rng
             )
             if free:
-                first_steps[climber] = free
+                steps[climber] = free
                 self.record.plateau_escapes += radius > 1
             else:
                 self._retire(climber, "stagnated")
-
-        claims: dict[State, Climber] = {}
-        ends = climb(self.space, self._surrogate, list(first_steps.values()), visited)
-        for climber, state in zip(first_steps, ends, strict=True):
-            if claims.setdefault(state, climber) is not climber:
-                self._retire(climber, "merged")
-                self.record.climbers_merged += 1
-
-        if len(claims) < count:
-            visited.update(claims)
-            for state in self._most_uncertain(count - len(claims)):
-                claims[state] = self._new_climber()
-                self.record.climbers_spawned += 1
-        return [(climber, state) for state, climber in claims.items()]
+        return steps
 
     def _most_uncertain(self, count: int) -> list[State]:
-        pool = self.space.sample(_POOL, self.rng, self._evidence.visited)
+        pool = self.space.sample(_RESPAWN_POOL, self.rng, self._evidence.visited) if count else []
         if not pool:
             return []
         uncertainty = self._surrogate.uncertainty(self.space.coordinates(pool))
@@ -212,7 +231,6 @@ class Swarm:
             self.record.stopped_early = best is not None
 
         for climber, trial in list(self._stands.items()):
-            climber.current_score = trial.score
             if climber.stagnation_count >= self.climber_patience and trial is not best:
                 self._retire(climber, "stagnated")
 

@@ -16,8 +16,8 @@ class ParzenEstimator:
     ) -> None:
         self.exploration_weight = exploration_weight
         self.gamma = gamma
-        widths = np.full(len(space.directions), 0.6)
-        widths[: len(space.n_steps)] = np.maximum(0.15, 0.5 / space.n_steps)
+        widths = np.full(len(space.directions), 0.8)
+        widths[: len(space.n_steps)] = np.maximum(0.1, 0.5 / space.n_steps)
         self._widths = bandwidth * widths
 
     def fit(self, coordinates: np.ndarray, estimates: np.ndarray) -> None:
@@ -29,7 +29,7 @@ class ParzenEstimator:
         kernels = self._kernels(coordinates)
         good, bad = kernels[:, : self._n_good].sum(axis=1), kernels[:, self._n_good :].sum(axis=1)
         bonus = 0.1 * self.exploration_weight / np.sqrt(1 + good + bad)
-        return np.log((0.02 + good) / (0.02 + bad)) + bonus
+        return np.log((0.2 + good) / (0.2 + bad)) + bonus
 
     def uncertainty(self, coordinates: np.ndarray) -> np.ndarray:
         return -self._kernels(coordinates).sum(axis=1)
