@@ -21,7 +21,7 @@ from ..report.facts import (
     SplitFacts,
     params_as_text,
 )
-from .writing import _inert, write_csv
+from .writing import inert, write_csv
 
 RESULTS, TRIALS, FACTS, REPORT = "results.csv", "trials.csv", "run.json", "report.html"
 _FORMAT = 1
@@ -126,10 +126,10 @@ def _search(stored: dict[str, Any], rows: list[dict[str, str]]) -> SearchFacts:
     if len(rows) != stored["candidates"]:
         raise ValueError(f"a search of {stored['candidates']} candidates has {len(rows)} rows")
     # Text that looks like a formula was written with an apostrophe.
-    originals = {_inert(text): text for values in stored["ranges"].values() for text in values}
+    originals = {inert(text): text for values in stored["ranges"].values() for text in values}
     candidates = []
     for row in sorted(rows, key=lambda row: int(row["trial"])):
-        cells = {name: row[_inert(name)] for name in stored["ranges"]}
+        cells = {name: row[inert(name)] for name in stored["ranges"]}
         params = {n: originals.get(c, c) for n, c in cells.items() if c or c in originals}
         candidates.append(Candidate.from_row(params, row))
     return replace(SearchFacts(**stored), candidates=candidates)

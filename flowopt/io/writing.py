@@ -21,13 +21,14 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     safe = frame.copy(deep=False)
     for index, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufmM":
-            safe.isetitem(index, frame.iloc[:, index].astype(object).map(_inert, "ignore"))
-    header = [_inert(name) for name in frame.columns]
+            safe.isetitem(index, frame.iloc[:, index].astype(object).map(inert, "ignore"))
+    header = [inert(name) for name in frame.columns]
     text = safe.to_csv(index=False, header=header, lineterminator="\n")
     # Without a byte-order mark Excel garbles accents. ASCII needs none.
     atomic_write(path, text.encode("utf-8" if text.isascii() else "utf-8-sig", "replace"))
 
 
-def _inert(value: Any) -> str:
+def inert(value: Any) -> str:
+    """A value as the text of a cell that no spreadsheet takes for a formula."""
     text = str(value).replace("\r\n", "\n").replace("\r", "\n")
     return _FORMULA.sub("'", text) if _FORMULA.search(text) and not marks_that_fit(text) else text
