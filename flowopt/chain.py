@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from .context import current_context, use_context
 from .data import Batch, Dataset, as_batch
-from .errors import SpecError
 from .evaluation import Variant, evaluate, generated_data, results_table
 from .flow import FlowNode
 from .node import BaseNode
 from .operation import Operation
+from .parameters import fits, require
 from .spec.sequence import check_entries
 from .spec.template import Template
 from .spec.variables import check_bound, free_variables
@@ -75,6 +75,7 @@ class NodeChain(FlowNode):
 
     def validate(self) -> None:
         super().validate()
+        require((self.run or 0) >= 0, "run", self.run, "0 or more")
         check_entries(self.nodes)
         check_bound(free_variables(self.nodes), [])
         Template(self.nodes).checked_nodes({})
@@ -112,8 +113,7 @@ class NodeChain(FlowNode):
         ``attrs["summary"]`` has each metric over all splits. The chain itself stays untrained.
         """
         self.validate()
-        if runs < 1:
-            raise SpecError(f"runs must be 1 or more, not {runs}.")
+        require(fits(runs, int) and runs >= 1, "runs", runs, "a whole number, 1 or more")
         data = self._input_batch(X, y, groups=groups, weights=sample_weight)
         with self._settings():
             first = current_context().run

@@ -62,6 +62,8 @@ class FlowNode(BaseNode):
         """Each node learns before it transforms the samples for the next."""
         for node in self._steps():
             if node.is_retrainable():
+                if node.is_supervised():
+                    data.require_labels(node.name)
                 node._inc_train(data)
             data = node._execute(data)
 
@@ -117,9 +119,11 @@ class FlowNode(BaseNode):
         return Report.of_searches(self.name, self.search_records())
 
     def get_previous_transformations(self, sample: Any = None) -> list[Any]:
+        self._check_trained()
         return [each for node in self._steps() for each in node.get_previous_transformations()]
 
     def get_sensor_ranking(self) -> list[tuple[str, float]]:
+        self._check_trained()
         for node in reversed(self._steps()):
             with suppress(NotImplementedError):
                 return node.get_sensor_ranking()

@@ -46,6 +46,14 @@ def encode(values: np.ndarray, what: str = "labels") -> tuple[np.ndarray, np.nda
     return distinct, distinct.searchsorted(values)
 
 
+def spelt_as(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Further labels as ``classes`` spell them, so that ``"1"`` is no new class beside 1."""
+    distinct, codes = encode(labels)
+    entries = [find_label(label, classes) for label in distinct.tolist()]
+    pairs = zip(distinct, entries, strict=True)
+    return np.array([label if entry is None else classes[entry] for label, entry in pairs])[codes]
+
+
 def _number_or_truth(value: Any) -> Any:
     try:
         return float(value)

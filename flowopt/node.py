@@ -13,9 +13,9 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from .data import Batch, ModelPrediction, PredictionVector, as_batch, concatenate
+from .data import Batch, ModelPrediction, PredictionVector, Recordings, as_batch, concatenate
 from .errors import InputError, SpecError
-from .labels import REST
+from .labels import REST, spelt_as
 from .parameters import check_fields
 
 ALL_TYPES = ("PredictionVector", "FeatureVector", "TimeSeries")
@@ -154,6 +154,7 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
 
     def get_previous_transformations(self, sample: Any = None) -> list[Any]:
         """The linear maps that this node, or the nodes inside it, apply in turn."""
+        self._check_trained()
         own = self.get_own_transformation()
         return [] if own is None else [own]
 
@@ -171,6 +172,11 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
         own_aliases = vars(cls).get("aliases")
         return own_aliases[0] if own_aliases else cls.__name__.removesuffix("Node")
 
+    @classmethod
+    def section_of(cls, key: Any) -> str | None:
+        """The parameter, itself a mapping, under which this key belongs."""
+        return None
+
     # Batch in, batch out: how chains and the engine drive a node
 
     def train(self, data: Batch) -> None:
@@ -180,8 +186,8 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
         self._is_trained = True
 
     def _check_training_data(self, data: Batch) -> None:
-        if data.y is None and self.is_supervised():
-            raise InputError(f"{self.name} needs labels, but the data has none.")
+        if self.is_supervised():
+            data.require_labels(self.name)
         self._buffer: deque[Batch] | None = None
 
     def train_and_execute(self, data: Batch) -> Batch:
@@ -190,10 +196,16 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
         return self._execute(data)
 
     def execute(self, data: Batch) -> Batch:
-        if self.buffering:
+        if self.buffering and isinstance(data, Recordings):
+            raise InputError(
+                f"{self.name} would queue whole recordings, but a label belongs to a window. Give "
+                "it windows, or set buffering on the nodes that retrain."
+            )
+        output = self._execute(data)
+        if self.buffering:  # only now, so that data which is refused waits for no label
             self._buffer = vars(self).get("_buffer") or deque()
-            self._buffer.extend(data[row] for row in range(len(data)))
-        return self._execute(data)
+            self._buffer.extend(data.take(row) for row in np.arange(len(data))[:, None])
+        return output
 
     def execute_held_out(self, data: Batch) -> Batch:
         """The output for test data. With ``retrain``, a copy learns each sample once it is past."""
@@ -225,6 +237,7 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
 
     def store_state(self, result_dir: str | Path, index: int | str | None = None) -> None:
         """With ``store``, write what was learnt to ``<result_dir>/<name>[_sp<index>].json``."""
+        self._check_trained()
         if self.store and (state := self._state()):
             text = json.dumps(state, indent=1, default=_plain)
             self._state_path(result_dir, index, ".json").write_text(text, encoding="utf-8")
@@ -240,11 +253,13 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
         data = self._input_batch(X, y, groups=groups, weights=sample_weight)
         self.validate()
         self.get_output_type(type_name(data))
+        if 0 in data.shape:
+            raise InputError(f"There is nothing to learn from: X has shape {data.shape}.")
         self.train(data)
         self._input_layout = data.layout()
         return self
 
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn further samples, in the nodes that have ``retrain: True``."""
         if not self.is_retrainable():
             raise SpecError(f"{self.name} has nothing to retrain: set retrain: True on a node.")
@@ -289,7 +304,9 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
         from sklearn.metrics import accuracy_score, r2_score
 
         predictions = self._predictions(X).annotate(y=y, weights=sample_weight)
-        truth, classes = predictions.y, predictions.classes
+        truth, classes = predictions.require_labels("score"), predictions.classes
+        if isinstance(classes, np.ndarray):
+            truth = spelt_as(truth, classes)
         if classes is not None and REST in map(str, classes):
             truth = np.where(np.isin(truth.astype(str), classes), truth.astype(str), REST)
         metric = r2_score if classes is None else accuracy_score
@@ -305,9 +322,12 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
         return as_batch(X, y, **annotations)
 
     def _later_batch(self, X: Any) -> Batch:
+        self._check_trained()
+        return self._input_batch(X).conform(vars(self).get("_input_layout", {}))
+
+    def _check_trained(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"{self.name} is not trained yet. Call fit first.")
-        return self._input_batch(X).conform(vars(self).get("_input_layout", {}))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_is_trained" in vars(self) or not self.is_trainable()
@@ -325,7 +345,8 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
 
 def type_name(data: Batch) -> str:
     """The name under which ``input_types`` lists a batch's type."""
-    return "PredictionVector" if isinstance(data, PredictionVector) else type(data).__name__
+    names = [kind.__name__ for kind in type(data).__mro__]
+    return next((name for name in names if name in ALL_TYPES), names[0])
 
 
 def _sorting(predictions: PredictionVector) -> np.ndarray:

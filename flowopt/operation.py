@@ -9,16 +9,16 @@ from .errors import SpecError
 from .evaluation import Variant
 from .parameters import from_mapping, require
 from .search.grid import check_axes, cross_product
-from .spec import advise, load_yaml, parse_yaml
-from .spec.expression import evaluate
+from .spec import advise, advise_overridden, load_yaml, parse_yaml
 from .spec.section import like, located
 from .spec.sequence import check_entries
 from .spec.template import Template
-from .spec.variables import check_bound, check_used, fill, free_variables, spelled_as
+from .spec.variables import as_expression, check_bound, check_used, fill, free_variables, spelled_as
 
 #: Placeholders that every run defines.
 INPUT_DATASET, RESULT_DIRECTORY = "__INPUT_DATASET__", "__RESULT_DIRECTORY__"
 _TEMPLATE = "__Template__"
+_FILLED_LATER = ("node_chain", "constraints")
 _WITHOUT_EFFECT = ("backend", "storage_format", "compression", "old_parameter_constraints")
 
 
@@ -72,7 +72,7 @@ class Operation:
                 raise SpecError("a chain is a list: begin each node with '- node:'.", "node")
             operation = cls(_read_keys(tree), Path() if is_text else Path(spec).parent)
             operation._read_chains()
-            operation._read_settings(parameters or {})
+            operation._read_settings(tree, parameters or {})
         return operation
 
     def _read_chains(self) -> None:
@@ -92,10 +92,12 @@ class Operation:
                 return path
         raise SpecError(f"there is no template {name!r} in node_chains or beside it.", "templates")
 
-    def _read_settings(self, parameters: Mapping[str, Any]) -> None:
+    def _read_settings(self, tree: Mapping[str, Any], parameters: Mapping[str, Any]) -> None:
         keys = self.keys
+        constraints = [as_expression(constraint) for constraint in keys.constraints]
         used = free_variables([chain.entries for chain in self.chains.values()])
-        overrides = spelled_as(used, parameters)
+        constrained = free_variables(constraints)
+        overrides = spelled_as(used | constrained, parameters)
         if keys.parameter_ranges is not None:
             check_axes(keys.parameter_ranges, "parameter_ranges")
             fixed = {name: [value] for name, value in overrides.items()}
@@ -104,10 +106,12 @@ class Operation:
             settings = [{**setting, **overrides} for setting in keys.parameter_settings or [{}]]
         for setting in settings:
             check_bound(used, [*setting, INPUT_DATASET, RESULT_DIRECTORY])
-            constrained = {n: None for n in setting if any(str(n) in c for c in keys.constraints)}
-            check_used(setting, used | constrained)
-        with located(None, "constraints"):
-            self.settings = [s for s in settings if all(evaluate(c, s) for c in keys.constraints)]
+            check_used(setting, used | constrained, "__")
+        with located(tree, "constraints", "constraints"):
+            for setting in settings:
+                check_bound(constrained, setting)
+                if all(fill(constraint, setting) for constraint in constraints):
+                    self.settings.append(setting)
         if not self.settings:
             raise SpecError("no setting meets the constraints.", "constraints")
 
@@ -136,12 +140,14 @@ class Operation:
 
 
 def _read_keys(tree: Mapping[str, Any]) -> _Keys:
-    outside_chain = like(tree, {key: v for key, v in tree.items() if key != "node_chain"})
+    outside_chain = like(tree, {key: v for key, v in tree.items() if key not in _FILLED_LATER})
     keys = from_mapping(_Keys, {**tree, **fill(outside_chain, {})})
     require(1 <= keys.runs <= 10_000, "runs", keys.runs, "from 1 to 10,000")
     for name in _WITHOUT_EFFECT:
         if name in tree:
             advise(f"{name} has no effect.")
+    advise_overridden(keys, "templates", "node_chain")
+    advise_overridden(keys, "parameter_ranges", "parameter_settings")
     if keys.store_node_chain:
         advise("store_node_chain has no effect: `flowopt fit` saves a trained chain.")
     return keys

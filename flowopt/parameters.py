@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get
 
 import numpy as np
 
-from .errors import SpecError, UnknownNameError, suggestion
+from .errors import SpecError, UnknownNameError, close_match, suggestion
 
 T = TypeVar("T")
 
@@ -31,6 +31,13 @@ def as_switch(value: Any) -> Any:
     return _SWITCH_WORDS.get(value.lower(), value) if isinstance(value, str) else value
 
 
+def as_whole(value: Any) -> Any:
+    """Turn 5.0, alone or in a list, into 5, and leave anything else as it is."""
+    if type(value) is list and any(isinstance(item, float) for item in value):
+        return [as_whole(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 @cache
 def field_types(cls: type) -> dict[str, Any]:
     """The annotation of each field of a dataclass."""
@@ -48,7 +55,7 @@ def check_fields(holder: object) -> None:
     for name, annotation in field_types(cast(type, type(holder))).items():
         value = getattr(holder, name, None)
         if hasattr(holder, name) and not fits(value, annotation):
-            hint = suggestion(value, get_args(annotation)) if _is_choice(annotation) else ""
+            hint = close_match(value, get_args(annotation)) if _is_choice(annotation) else ""
             raise SpecError(
                 f"{name} must be {_noun(annotation)}, not {value!r}. {hint}".strip(), name
             )
@@ -77,10 +84,10 @@ def from_mapping(cls: type[T], values: Mapping[str, Any] | None) -> T:
 
 
 def adapted(value: Any, annotation: Any) -> Any:
-    """A spec's value as its parameter needs it: ``yes`` for a switch is ``True``."""
-    switch = as_switch(value)
-    if switch is not value and not fits(value, annotation) and fits(switch, annotation):
-        return switch
+    """A spec's value as its parameter needs it: ``yes`` as ``True``, ``1e3`` as 1000."""
+    other = as_whole(as_switch(value))
+    if other is not value and not fits(value, annotation) and fits(other, annotation):
+        return other
     return value
 
 

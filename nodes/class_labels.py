@@ -16,13 +16,17 @@ def check_class_labels(class_labels: Sequence[Any] | None, parameter: str = "cla
         require(is_valid, parameter, class_labels, "two or more different labels")
 
 
+def check_discrete(labels: np.ndarray) -> None:
+    if labels.dtype.kind == "f" and (labels % 1).any():
+        raise InputError("The labels are continuous numbers. Use a regressor, not a classifier.")
+
+
 def code_labels(y: np.ndarray, class_labels: Sequence[Any] | None) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's index into the classes, and the classes that occur, as the data spells them."""
     if y.ndim != 1:
         raise InputError(f"There must be one label per sample, but y has shape {y.shape}.")
     labels, codes = encode(y)
-    if labels.dtype.kind == "f" and (labels % 1).any():
-        raise InputError("The labels are continuous numbers. Use a regressor, not a classifier.")
+    check_discrete(labels)
     if class_labels is None:
         return codes, labels
     entries = [find_label(label, class_labels) for label in labels.tolist()]
@@ -37,11 +41,3 @@ def code_labels(y: np.ndarray, class_labels: Sequence[Any] | None) -> tuple[np.n
         )
     used, places = np.unique([rest if e is None else e for e in entries], return_inverse=True)
     return places[codes], np.array([str(class_labels[entry]) for entry in used])
-
-
-def spelt_as(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Further labels as ``classes`` spell them, so that ``"1"`` is no new class beside 1."""
-    distinct, codes = encode(labels)
-    entries = [find_label(label, classes) for label in distinct.tolist()]
-    pairs = zip(distinct, entries, strict=True)
-    return np.array([label if entry is None else classes[entry] for label, entry in pairs])[codes]

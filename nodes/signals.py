@@ -47,6 +47,7 @@ class RateNodeBase(SignalNodeBase):
         require(self.sfreq is None or 0 < self.sfreq < math.inf, "sfreq", self.sfreq, "positive")
 
     def _rate(self, data: TimeSeries | Recordings) -> float:
+        self.get_output_type(type_name(data))
         rate = data.sfreq or self.sfreq
         if rate is None:
             raise InputError(

@@ -1,7 +1,9 @@
 """What all batches have in common: one array, and what is known about each of its rows."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -73,13 +75,27 @@ class Batch:
         vars(self).update(self._checked(y=y, **annotations))
 
     def _checked(self, **annotations: Any) -> dict[str, np.ndarray]:
-        arrays = {name: np.asarray(v) for name, v in annotations.items() if v is not None}
+        arrays = {name: _column(v) for name, v in annotations.items() if v is not None}
         for name, values in arrays.items():
             if name not in ANNOTATIONS:
                 raise TypeError(f"{type(self).__name__} has no {name!r}: {listing(ANNOTATIONS)}.")
             if values.shape[:1] != (len(self),):
                 raise InputError(f"{name} has shape {values.shape}, but X has {len(self)} samples.")
+            if values.ndim > 1 and name != "y":
+                raise InputError(f"{name} needs one value per sample, not shape {values.shape}.")
+            if name in ("weights", "start_ms", "end_ms") and values.dtype.kind not in "biuf":
+                raise InputError(f"{name} must be numbers, not {listing(values, 3)}.")
+        if "weights" in arrays:
+            arrays["weights"] = weights = arrays["weights"].astype(np.float64, copy=False)
+            for row in np.flatnonzero(~np.isfinite(weights) | (weights < 0))[:1]:
+                raise InputError(f"A weight must be 0 or more, but row {row} has {weights[row]}.")
         return arrays
+
+    def require_labels(self, needed_by: str) -> np.ndarray:
+        """``y``. Without it, an error."""
+        if self.y is None:
+            raise InputError(f"{needed_by} needs labels, but the data has none.")
+        return self.y
 
     def __len__(self) -> int:
         return int(self.X.shape[0]) if hasattr(self.X, "shape") else len(self.X)
@@ -131,15 +147,28 @@ class Batch:
 
     def numeric(self) -> np.ndarray:
         """``X`` as finite floats. Anything else is an error that names the place."""
-        values = np.asarray(self.X, dtype=np.float64)
+        if getattr(self.X, "dtype", None) in (np.complex64, np.complex128):
+            raise InputError("X holds complex numbers. Take their real parts or their magnitudes.")
+        try:
+            values = np.asarray(self.X, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"X must hold numbers: {error}.") from None
         if not np.isfinite(values).all():
             place = tuple(np.argwhere(~np.isfinite(values))[0])
             kind = "missing" if np.isnan(values[place]) else "infinite"
+            imputer = ", or put an imputer such as SimpleImputer first among the nodes that learn"
             raise InputError(
-                f"The value in {self._describe_place(place)} is {kind}. Mend it, or put an "
-                "imputer such as SimpleImputer first among the nodes that learn."
+                f"The value in {self._describe_place(place)} is {kind}. "
+                f"Mend it{imputer if values.ndim == 2 else ''}."
             )
         return values
+
+    def table(self, needed_by: str) -> np.ndarray:
+        """``numeric``, for a node that takes samples x features."""
+        X = self.numeric()
+        if X.ndim != 2:
+            raise InputError(f"{needed_by} takes samples x features, not shape {X.shape}.")
+        return X
 
     def _describe_place(self, place: tuple[int, ...]) -> str:
         return f"row {place[0] if self.row_numbers is None else self.row_numbers[place[0]]}"
@@ -153,6 +182,16 @@ class Batch:
         return self
 
 
+def _column(values: Any) -> np.ndarray:
+    """A table of one column counts as that column, and numbers held as objects as numbers."""
+    array = np.asarray(values)
+    if array.shape[1:] == (1,):
+        array = array[:, 0]
+    if array.dtype == object and all(isinstance(item, Real) for item in array.flat):
+        return np.array(array.tolist())
+    return array
+
+
 def take_rows(values: Any, rows: np.ndarray) -> Any:
     return values[rows] if type(values) is np.ndarray else _safe_indexing(values, rows)
 
@@ -162,15 +201,13 @@ def concatenate(batches: Sequence[B]) -> B:
     batches = [batch.take(np.arange(len(batch))) for batch in batches]
     first = batches[0]
     return first.replace(
-        **{
-            name: _stack([getattr(batch, name) for batch in batches])
-            for name in first.per_sample
-            if all(getattr(batch, name) is not None for batch in batches)
-        }
+        **{name: _stack([getattr(batch, name) for batch in batches]) for name in first.per_sample}
     )
 
 
 def _stack(parts: list[Any]) -> Any:
+    if any(part is None for part in parts):
+        return None
     if hasattr(parts[0], "iloc"):
         import pandas as pd
 
@@ -190,6 +227,8 @@ def positions_by_name(wanted: Sequence[str], present: Sequence[str], noun: str) 
         raise InputError(
             f"The data lacks the {noun} {listing(missing)}. It has: {listing(present)}."
         )
+    if twice := [name for name, count in Counter(present).items() if count > 1 and name in wanted]:
+        raise InputError(f"The data has more than one {noun} called {listing(twice)}.")
     return [positions[name if name in positions else plain_name(name)] for name in wanted]
 
 

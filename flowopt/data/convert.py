@@ -1,5 +1,6 @@
 """From what users pass as ``X`` to a batch."""
 
+from reprlib import repr as shorten
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,19 @@ def as_batch(X: Any, y: Any = None, **annotations: Any) -> Batch:
         X = from_mne(objects)
     if isinstance(X, Batch):
         return X.annotate(y=y, **annotations)
-    if X is None or isinstance(X, str):
-        raise InputError(f"X must be an array, a DataFrame or a TimeSeries, not {X!r}.")
     if hasattr(X, "tocsr"):
         X = X.tocsr()
     elif not hasattr(X, "iloc"):
         is_text = isinstance(X, list | tuple) and all(isinstance(item, str) for item in X)
-        X = np.asarray(X, dtype=object if is_text else None)
+        X = _array(X, object if is_text else None)
     return (TimeSeries if X.ndim == 3 else FeatureVector)(X, y, **annotations)
+
+
+def _array(X: Any, dtype: Any) -> np.ndarray:
+    try:
+        array = np.asarray(X, dtype=dtype)
+    except ValueError:
+        raise InputError("The samples of X must all have one shape.") from None
+    if not array.ndim:
+        raise InputError(f"X must be an array, a DataFrame or a TimeSeries, not {shorten(X)}.")
+    return array

@@ -42,7 +42,8 @@ class FeatureVector(Batch):
         if hasattr(self.X, "toarray"):
             return self.replace(X=self.X.toarray()).numeric()
         if hasattr(self.X, "select_dtypes"):
-            for name in self.X.select_dtypes(exclude=["number", "bool"]).columns[:1]:
+            others = self.X.infer_objects().select_dtypes(exclude=["number", "bool"])
+            for name in others.columns[:1]:
                 raise InputError(
                     f"Column {name!r} does not hold numbers. Put the node One_Hot_Encoding first "
                     "among the nodes that learn, or leave the column out."

@@ -95,8 +95,15 @@ class Recordings(Batch):
     def numeric(self) -> np.ndarray:
         raise InputError("Recordings are continuous. Cut them into windows with EEG_Source first.")
 
+    def require_labels(self, needed_by: str) -> np.ndarray:
+        raise InputError(
+            f"{needed_by} needs labelled windows, but is given continuous recordings. Put "
+            "EEG_Source before it, and before the splitter."
+        )
+
     def layout(self) -> dict[str, Any]:
-        return {"channel_names": self.channel_names, "sfreq": self.sfreq}
+        n_channels = len(self.X[0])
+        return {"channel_names": self.channel_names, "sfreq": self.sfreq, "n_channels": n_channels}
 
     def conform(self, layout: Mapping[str, Any]) -> Self:
         without_length = {name: layout.get(name) for name in self.layout()}
@@ -115,8 +122,9 @@ def join_recordings(parts: Sequence[Recordings], names: Sequence[str]) -> Record
     return Recordings(
         [part.X[0] for part in matched],
         [part.markers[0] for part in matched],
+        sfreq=matched[0].sfreq,
+        channel_names=matched[0].channel_names,
         recordings=names,
-        **matched[0].layout(),
     )
 
 

@@ -76,10 +76,11 @@ class TimeSeries(Batch):
                 f"The windows start at {self.first_sample_ms:g} ms, but at {start:g} in training."
             )
         X = self.X
-        if wanted and not self.channel_names and len(wanted) != X.shape[1]:
-            raise InputError(f"X has shape {X.shape}, but had {len(wanted)} channels in training.")
         if wanted and self.channel_names and list(wanted) != list(self.channel_names):
             X = X[:, positions_by_name(wanted, self.channel_names, "channel")]
+        count = len(wanted) if wanted else layout.get("n_channels")
+        if count and count != X.shape[1]:
+            raise InputError(f"X has {X.shape[1]} channels, but had {count} channels in training.")
         shape = layout.get("sample_shape")
         if shape is not None and list(X.shape[1:]) != shape:
             raise InputError(

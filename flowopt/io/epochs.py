@@ -1,5 +1,6 @@
 """Reading windows that are already cut: NumPy archives and MNE's epochs files."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -28,6 +29,8 @@ _KEYS = (
     *("X", "signal", "start_sample", *_PER_SAMPLE, "onset_sample"),
     *("sfreq", "start_time", "channel_names", "feature_names"),
 )
+#: Without ``groups``, such an array keeps each person on one side of a split.
+_PERSONS = re.compile(r"(subject|participant|patient|person)s?(_?ids?)?", re.IGNORECASE)
 
 
 def read_epochs(path: str | Path) -> Batch:
@@ -45,7 +48,11 @@ def _load(path: Path) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             _check_spelling(archive.files)
-            return {key: _array(archive, key) for key in _KEYS if key in archive}
+            arrays = {key: _array(archive, key) for key in _KEYS if key in archive}
+            for key in filter(_PERSONS.fullmatch, archive.files):
+                if "groups" not in arrays and (persons := _array(archive, key)).size > 1:
+                    arrays["groups"] = persons
+            return arrays
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"cannot read it as a NumPy archive: {error}.") from None
 
@@ -92,9 +99,10 @@ def _as_batch(arrays: Mapping[str, np.ndarray], name: str) -> Batch:
     )
     if "onset_sample" not in arrays or "start_ms" in annotations:
         return windows
-    if windows.sfreq is None or arrays["onset_sample"].shape != (len(X),):
+    onsets = arrays["onset_sample"]
+    if windows.sfreq is None or onsets.shape != (len(X),) or onsets.dtype.kind not in "iuf":
         raise InputError(f"onset_sample needs sfreq, and a number for each of {len(X)} windows.")
-    return with_times(windows, 1000.0 * arrays["onset_sample"] / windows.sfreq)
+    return with_times(windows, 1000.0 * onsets / windows.sfreq)
 
 
 def _sliding_windows(arrays: Mapping[str, np.ndarray]) -> np.ndarray:

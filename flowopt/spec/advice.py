@@ -14,6 +14,12 @@ def advise(remark: str) -> None:
         remarks.append(remark)
 
 
+def advise_overridden(options: object, winner: str, loser: str) -> None:
+    """Remark on two keys that are both given, though only one counts."""
+    if getattr(options, winner) is not None and getattr(options, loser) is not None:
+        advise(f"{loser} has no effect beside {winner}.")
+
+
 @contextmanager
 def collect_advice() -> Iterator[list[str]]:
     remarks: list[str] = []

@@ -7,16 +7,19 @@ from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
 
+from sklearn.utils._param_validation import make_constraint
+
 from ..adapter import SklearnNode
-from ..errors import SpecError
+from ..errors import SpecError, UnknownNameError
 from ..node import BaseNode
-from ..parameters import adapted, as_switch, check_known, field_types
+from ..parameters import adapted, as_switch, as_whole, check_known, field_types
 from ..registry import find_class
 from .section import Section, located
 
 _ENTRY_FORM = "{node: NAME, parameters: {...}}"
 #: What a spec may set on any estimator, because the node around it takes it.
 _ADAPTER_PARAMETERS = ("store", "retrain", "buffering", "role")
+_LISTS_OF_TUPLES = ("steps", "transformers", "transformer_list", "estimators")
 #: Where a file that a spec names is looked for, from the spec's folder.
 _SPEC_FILE_FOLDERS = (".", "windower", "node_chains/windower", "../node_chains/windower")
 
@@ -62,6 +65,9 @@ def _class_and_parameters(entry: Mapping[Any, Any]) -> tuple[Any, dict[str, Any]
 
 def _construct(cls: type, parameters: Mapping[str, Any]) -> Any:
     accepted = _constructor(cls)
+    for name in parameters:
+        if name not in accepted and issubclass(cls, BaseNode) and (home := cls.section_of(name)):
+            raise UnknownNameError(f"{name} belongs in the section {home}.", name)
     check_known(parameters, list(accepted))
     for name, parameter in accepted.items():
         if parameter.default is Parameter.empty and name not in parameters:
@@ -87,15 +93,13 @@ def _argument(cls: type, name: str, value: Any) -> Any:
     allowed = getattr(cls, "_parameter_constraints", {}).get(name, ())
     if isinstance(default, bool) or ("boolean" in allowed and isinstance(allowed, list)):
         return as_switch(value)
+    if isinstance(value, float) and isinstance(allowed, list):
+        is_allowed = any(make_constraint(each).is_satisfied_by(value) for each in allowed)
+        return value if is_allowed else as_whole(value)
     if name == "score_func" and isinstance(value, str):
         return _score_function(value)
     value = _with_estimators(value)
-    if isinstance(value, list) and name in (
-        "steps",
-        "transformers",
-        "transformer_list",
-        "estimators",
-    ):
+    if isinstance(value, list) and name in _LISTS_OF_TUPLES:
         return [tuple(item) if isinstance(item, list) else item for item in value]
     wants_tuple = isinstance(default, tuple) or (isinstance(allowed, list) and tuple in allowed)
     return tuple(value) if wants_tuple and isinstance(value, list) else value

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import simpleeval
 
-from ..errors import SpecError, suggestion
+from ..errors import SpecError, listing, suggestion
 from .advice import advise
 
 MAX_CHARACTERS = 10_000
@@ -28,6 +28,7 @@ _SYNTAX = (
     *(ast.List, ast.Tuple, ast.Dict, ast.ListComp, ast.GeneratorExp, ast.DictComp),
 )
 _WIDE_FORMAT = re.compile(r"%(\([^)]*\))?[-+ #0]*(\d{0,3}\.)?(\*|\d{4})")
+_NUMPY_VALUES = (np.generic, np.ndarray)
 _TOO_LARGE = f"a number passes the limit of 2**{MAX_BITS}"
 
 
@@ -53,6 +54,9 @@ def evaluate(text: str, names: Mapping[str, Any], shown: str | None = None) -> A
     except simpleeval.OperatorNotDefined as error:
         is_caret = isinstance(error.attr, ast.BitXor)
         cause = "^ is not a power: write **" if is_caret else "it has an unsupported operator"
+    except simpleeval.FeatureNotAvailable as error:
+        missing = str(error).removeprefix("Sorry, ").removesuffix(" in this evaluator")
+        cause = f"{missing}. Use plain values, operators and the functions {listing(_FUNCTIONS)}"
     except (RecursionError, MemoryError):
         cause = "it passes the limit of nesting"
     except SyntaxError as error:
@@ -68,7 +72,7 @@ def evaluate(text: str, names: Mapping[str, Any], shown: str | None = None) -> A
         TypeError,
         ValueError,
     ) as error:
-        cause = str(error)
+        cause = str(error).removesuffix(".")
     quoted = shown if len(shown) <= 80 else shown[:77] + "..."
     raise SpecError(f"cannot evaluate {quoted}: {cause}" + "." * (not cause.endswith("?")))
 
@@ -112,6 +116,8 @@ def _spaced(space: Callable[..., Any]) -> Callable[..., list[float]]:
 def _round(number: float, digits: int | None = None) -> float:
     if digits is not None and abs(digits) > 400:
         raise _RefusalError("round's digits pass the limit of 400")
+    if not digits and abs(number) % 2 == 0.5:
+        advise(f"round({number}) goes to the even side. Python 2, and so pySPACE, went outwards.")
     return round(number, digits)
 
 
@@ -132,6 +138,8 @@ _OPERATORS = {
 
 class _Interpreter(simpleeval.EvalWithCompoundTypes):
     def __init__(self, names: Mapping[str, Any], shown: str) -> None:
+        # NumPy's integers overflow silently, and refuse 10**-2.
+        names = {n: v.tolist() if isinstance(v, _NUMPY_VALUES) else v for n, v in names.items()}
         super().__init__({**_OPERATORS, ast.Div: self._divide}, {}, {"inf": math.inf, **names})
         self.functions = _FUNCTIONS
         self.nodes: dict[type, Any] = {kind: self.nodes[kind] for kind in _SYNTAX}

@@ -10,6 +10,7 @@ from ..node import UNKNOWN_TYPE, BaseNode
 from ..roles import SinkNode, SourceNode, SplitterNode
 from .advice import advise
 from .build import at_entry
+from .variables import declared_variables
 
 
 class Parts(NamedTuple):
@@ -92,6 +93,9 @@ def _check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence
             "samples. Move it after the splitter."
         )
     search = next((other for other in later if other.runs_searches()), None)
+    for name in declared_variables(vars(node)):
+        if any(name in declared_variables(vars(other)) for other in later):
+            advise(f"Two optimizers choose {name}, and the results show only the last. Rename one.")
     if node.is_supervised() and search is not None:
         advise(
             f"{node.name} learns from the labels of all that {search.name} then splits, which "

@@ -13,6 +13,12 @@ from .section import Section, like, located
 
 _PLACEHOLDER = re.compile(r"\$\{(~~\w+?~~|__\w+__)\}|(~~\w+?~~)|\$(__\w+?__)")
 _EXPRESSION = re.compile(r"\s*eval\((.*)\)\s*", re.DOTALL)
+#: In ``ranges: eval({"~~C~~": [1, 2]})`` the variable is declared, not used.
+_QUOTED_KEY = re.compile(r"""["'](~~\w+?~~)["']\s*:""")
+_IN_EXPRESSION = re.compile(rf"""(?!~~\w+?~~["']\s*:)(?:{_PLACEHOLDER.pattern})""")
+#: Begins ``(_PENDING, text, values so far)``: text that waits for an inner optimizer's variables.
+#: It is a plain tuple, so that it can be a key and be saved with a model.
+_PENDING = "<pending>"
 #: Parameters of an optimizer whose keys are variables.
 _DECLARING = (
     "nominal_ranges",
@@ -25,10 +31,8 @@ class _Verbatim(str):
     """A value that looks like a placeholder or an expression, but is not to be read as one."""
 
 
-class _Pending(str):
-    """Text that still waits for an inner optimizer's variables, with the values it has so far."""
-
-    values: Mapping[str, Any]
+def _is_pending(tree: Any) -> bool:
+    return type(tree) is tuple and len(tree) == 3 and type(tree[0]) is str and tree[0] == _PENDING
 
 
 def fill(tree: Any, values: Mapping[str, Any]) -> Any:
@@ -38,6 +42,8 @@ def fill(tree: Any, values: Mapping[str, Any]) -> Any:
     """
     if isinstance(tree, str):
         return _fill_text(tree, values)
+    if _is_pending(tree):
+        return _fill_text(tree[1], {**values, **dict(tree[2])})
     if type(tree) in (list, tuple):
         return type(tree)(fill(item, values) for item in tree)
     if type(tree) in (dict, Section):
@@ -63,21 +69,27 @@ def _fill_text(text: str, values: Mapping[str, Any]) -> Any:
     if not _is_active(text):
         return text
     names = _names_in(text)
-    known = {**{n: values[n] for n in names if n in values}, **getattr(text, "values", {})}
+    known = {name: values[name] for name in names if name in values}
     if len(known) < len(set(names)):
-        if not known:
-            return text
-        pending = _Pending(text)
-        pending.values = known
-        return pending
+        return (_PENDING, text, tuple(known.items())) if known else text
     if _PLACEHOLDER.fullmatch(text):
         return _verbatim(known[names[0]])
     if expression := _EXPRESSION.fullmatch(text):
-        # Bound as values, not pasted as text: with -2, eval(~~X~~**2) is 4.
-        identifiers = {name: f"__{index}__" for index, name in enumerate(known)}
-        source = _PLACEHOLDER.sub(lambda match: identifiers[_name(match)], expression.group(1))
-        return _verbatim(evaluate(source, {identifiers[n]: v for n, v in known.items()}, text))
+        return _verbatim(_evaluated(expression.group(1), known, text))
     return _verbatim(_PLACEHOLDER.sub(lambda match: str(known[_name(match)]), text))
+
+
+def _evaluated(expression: str, values: Mapping[str, Any], shown: str) -> Any:
+    """Variables are bound as values, not pasted as text: with -2, ``~~X~~**2`` is 4."""
+    identifiers = {name: f"__{index}__" for index, name in enumerate(values)}
+    source = _IN_EXPRESSION.sub(lambda match: identifiers[_name(match)], expression)
+    return evaluate(source, {identifiers[name]: v for name, v in values.items()}, shown)
+
+
+def as_expression(constraint: str) -> str:
+    """A constraint as ``eval(...)``, in which a bare ``__X__`` is a variable too."""
+    text = re.sub(r"(?<![\w${])__\w+__(?!\w)", r"${\g<0>}", constraint)
+    return text if _EXPRESSION.fullmatch(text) else f"eval({text})"
 
 
 def _verbatim(value: Any) -> Any:
@@ -97,7 +109,8 @@ def _name(match: re.Match[str]) -> str:
 
 
 def _names_in(text: str) -> list[str]:
-    return [_name(match) for match in _PLACEHOLDER.finditer(text)]
+    pattern = _IN_EXPRESSION if _EXPRESSION.fullmatch(text) else _PLACEHOLDER
+    return [_name(match) for match in pattern.finditer(text)]
 
 
 def _children(tree: Any) -> Mapping[Any, Any] | None:
@@ -120,7 +133,9 @@ def free_variables(tree: Any, place: str | None = None) -> dict[str, str | None]
     """The variables that ``tree`` uses and no optimizer inside declares, each with its place."""
     found: dict[str, str | None] = {}
     if isinstance(tree, str) and _is_active(tree):
-        return {name: place for name in _names_in(tree) if name not in getattr(tree, "values", ())}
+        return dict.fromkeys(_names_in(tree), place)
+    if _is_pending(tree):
+        return {name: place for name in _names_in(tree[1]) if name not in dict(tree[2])}
     if (children := _children(tree)) is not None:
         own = declared_variables(children)
         for key, item in children.items():
@@ -149,8 +164,7 @@ def declared_variables(parameters: Mapping[Any, Any]) -> list[str]:
 def _listed(listing: Any) -> Iterator[str]:
     """Names in a list of them, among a mapping's keys, or quoted in an expression for either."""
     if isinstance(listing, str):
-        quoted = re.findall(r"""["'](~~\w+?~~)["']\s*:""", listing)
-        yield from quoted if _EXPRESSION.fullmatch(listing) else [listing]
+        yield from _QUOTED_KEY.findall(listing) if _EXPRESSION.fullmatch(listing) else [listing]
     elif isinstance(listing, Mapping | list | tuple):
         for item in listing:
             if isinstance(item, str | Mapping):
@@ -161,21 +175,26 @@ def check_bound(used: Mapping[str, str | None], given: Mapping[str, Any] | list[
     """Raise for a variable that is used without being given a value."""
     for name, place in used.items():
         if name not in given:
-            hint = (
-                close_match(name, given) or f"Give it one, as with --set {name.strip('~_')}=VALUE."
+            hint = close_match(name, given) or (
+                "List it in an optimizer's ranges (under optimization) or in its variables."
+                if name.startswith("~~")
+                else f"Give it one, as with --set {name.strip('_')}=VALUE."
             )
             error = SpecError(f"the variable {name} has no value. {hint}", name)
             error.place = place
             raise error
 
 
-def check_used(given: Mapping[str, Any] | list[str], used: Mapping[str, Any]) -> None:
-    """Raise for a variable that is given values without being used."""
+def check_used(
+    given: Mapping[str, Any] | list[str], used: Mapping[str, Any], mark: str = "~~"
+) -> None:
+    """Raise for a variable that is given values without being used. ``mark`` frames its name."""
     for name in given:
         if name not in used:
             written = name if _PLACEHOLDER.fullmatch(str(name)) else f"${{{name}}}"
             if not _PLACEHOLDER.fullmatch(written):
-                raise SpecError(f"{name!r} is not a variable: write ~~{name}~~.", name)
+                word = re.sub(r"\W", "_", str(name).strip("~_"))
+                raise SpecError(f"{name!r} is not a variable: write {mark}{word}{mark}.", name)
             hint = close_match(name, used) or f"Write {written} where its value belongs."
             raise SpecError(f"the variable {name} is not used by any node. {hint}", name)
 

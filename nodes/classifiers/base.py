@@ -10,10 +10,10 @@ from flowopt.adapter import EstimatorNode
 from flowopt.context import shared, use_context
 from flowopt.data import Batch, FeatureVector, concatenate
 from flowopt.errors import InputError, SpecError, listing
-from flowopt.labels import find_label
+from flowopt.labels import find_label, spelt_as
 from flowopt.parameters import require
 
-from ..class_labels import check_class_labels, code_labels, spelt_as
+from ..class_labels import check_class_labels, code_labels
 
 
 class ClassifierBase(EstimatorNode):
@@ -64,7 +64,7 @@ class ClassifierBase(EstimatorNode):
         data = super()._inputs(data)
         if hasattr(data.X, "tocsr"):
             return data
-        X = data.numeric()
+        X = data.table(self.name)
         return data if X is data.X else data.replace(X=X)
 
     def _train(self, data: Batch) -> None:

@@ -17,18 +17,10 @@ def is_flat(spread: np.ndarray, level: np.ndarray) -> np.ndarray:
     return spread <= _ROUNDING * np.abs(level)
 
 
-class _Normalization(BaseNode):
-    input_types = ("FeatureVector",)
-
-    def _table(self, data: Batch) -> np.ndarray:
-        X = data.numeric()
-        if X.ndim != 2:
-            raise InputError(f"{self.name} takes samples x features, not shape {X.shape}.")
-        return X
-
-
-class _AffineNormalization(_Normalization):
+class _AffineNormalization(BaseNode):
     """Shifts and scales each feature."""
+
+    input_types = ("FeatureVector",)
 
     def _check_training_data(self, data: Batch) -> None:
         super()._check_training_data(data)
@@ -38,7 +30,7 @@ class _AffineNormalization(_Normalization):
         self.centre_, self.factor_ = centre, 1 / width
 
     def _execute(self, data: FeatureVector) -> FeatureVector:
-        X = self._table(data) - self.centre_
+        X = data.table(self.name) - self.centre_
         X *= self.factor_
         return data.replace(X=X)
 
@@ -75,7 +67,7 @@ class OutlierFeatureNormalizationNode(_AffineNormalization):
         require(0 <= share < 100, "outlier_percentage", share, "at least 0 and below 100")
 
     def _train(self, data: Batch) -> None:
-        X, tail = self._table(data), self.outlier_percentage / 2
+        X, tail = data.table(self.name), self.outlier_percentage / 2
         low, high = np.percentile(X, [tail, 100 - tail], axis=0) if tail else (X.min(0), X.max(0))
         self._set_map(low, np.where(is_flat(high - low, low), np.inf, high - low))
 
@@ -99,15 +91,18 @@ class GaussianFeatureNormalizationNode(_AffineNormalization):
         self._adopt(*self._moments(data))
 
     def _inc_train(self, data: Batch) -> None:
+        if data.weights is not None and not data.weights.any():
+            return
         count, mean, variance = self._moments(data)
         share, shift = count / (self.count_ + count), mean - self.centre_
         variance = (1 - share) * (self.variance_ + share * shift**2) + share * variance
         self._adopt(self.count_ + count, self.centre_ + share * shift, variance)
 
     def _moments(self, data: Batch) -> tuple[float, np.ndarray, np.ndarray]:
-        X = self._table(data)
+        X = data.table(self.name)
         weights = np.ones(len(X)) if data.weights is None else data.weights
-        count = float(weights.sum())
+        if not (count := float(weights.sum())):
+            raise InputError(f"Every training sample of {self.name} has the weight 0.")
         # Measured from the first row, a constant feature has no spread at all.
         deviations = X - X[0]
         mean = np.einsum("i,ij->j", weights, deviations) / count
@@ -120,7 +115,7 @@ class GaussianFeatureNormalizationNode(_AffineNormalization):
         self._set_map(mean, np.where(is_flat(deviation, mean), 1, deviation))
 
 
-class EuclideanFeatureNormalizationNode(_Normalization):
+class EuclideanFeatureNormalizationNode(BaseNode):
     """Scale each sample to length 1. A sample of zeros stays as it is.
 
     Parameters
@@ -138,10 +133,11 @@ class EuclideanFeatureNormalizationNode(_Normalization):
     dimension_scale: bool = False
 
     aliases = ("Euclidean_Feature_Normalization", "E_FN")
+    input_types = ("FeatureVector",)
     row_wise = True
 
     def _execute(self, data: FeatureVector) -> FeatureVector:
-        X = self._table(data)
+        X = data.table(self.name)
         lengths = np.linalg.norm(X, axis=1, keepdims=True)
         X = X / np.where(lengths > 0, lengths, 1)
         return data.replace(X=X * X.shape[1] if self.dimension_scale else X)

@@ -16,7 +16,7 @@ from flowopt.evaluation import draw_folds
 from flowopt.flow import FlowNode
 from flowopt.keys import freeze
 from flowopt.node import UNKNOWN_TYPE, BaseNode
-from flowopt.parameters import from_mapping
+from flowopt.parameters import field_types, from_mapping
 from flowopt.search.grid import check_axes, cross_product
 from flowopt.search.loop import no_winner
 from flowopt.search.options import SearchOptions
@@ -31,6 +31,11 @@ from .sections import Parallelization, Scoring, ValidationSet
 from .subflow import Subflow, SubflowProblem, probes
 
 Section = Mapping[str, Any] | None
+_SECTIONS: dict[str, Any] = {
+    "validation_set": ValidationSet,
+    "evaluation": Scoring,
+    "parallelization": Parallelization,
+}
 
 
 class ParameterOptimizationBase(FlowNode):
@@ -148,6 +153,11 @@ class ParameterOptimizationBase(FlowNode):
 
     # Checking
 
+    @classmethod
+    def section_of(cls, key: Any) -> str | None:
+        sections = {**_SECTIONS, "optimization": cls.options_type}
+        return next((name for name, kind in sections.items() if key in field_types(kind)), None)
+
     def validate(self) -> None:
         super().validate()
         check_entries(self.nodes)
@@ -160,11 +170,8 @@ class ParameterOptimizationBase(FlowNode):
             self._subflow(self.final_training_parameter_settings).check()
 
     def _sections(self) -> tuple[ValidationSet, Scoring, Parallelization]:
-        return (
-            self._section(ValidationSet, "validation_set"),
-            self._section(Scoring, "evaluation"),
-            self._section(Parallelization, "parallelization"),
-        )
+        validation, scoring, workers = (self._section(k, name) for name, k in _SECTIONS.items())
+        return validation, scoring, workers
 
     def _section(self, kind: Any, name: str) -> Any:
         section = getattr(self, name)

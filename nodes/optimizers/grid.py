@@ -9,6 +9,7 @@ from flowopt.errors import SpecError
 from flowopt.search.grid import check_axes, check_grid_size, cross_product, grid_search
 from flowopt.search.options import PruningOptions
 from flowopt.search.trial import Point
+from flowopt.spec import advise_overridden
 
 from .base import ParameterOptimizationBase
 from .subflow import MAX_PROBES, probes
@@ -21,6 +22,7 @@ class GridOptions(PruningOptions):
 
     def check_options(self) -> None:
         super().check_options()
+        advise_overridden(self, "ranges", "grid")
         if self.ranges is not None:
             check_axes(self.ranges, "ranges")
             check_grid_size(self.n_points)

@@ -10,7 +10,7 @@ from flowopt.node import BaseNode
 from flowopt.parameters import require
 from flowopt.roles import SinkNode, SplitterNode
 from flowopt.search.trial import Objective
-from flowopt.spec import advise
+from flowopt.spec import advise, advise_overridden
 from flowopt.spec.build import build_node
 from flowopt.spec.section import located
 
@@ -50,6 +50,8 @@ class ValidationSet:
 
     def check_options(self) -> None:
         require(self.splits >= 2, "splits", self.splits, "2 or more")
+        if self.splits != ValidationSet.splits:
+            advise_overridden(self, "split_node", "splits")
         require(1 <= self.runs <= 10_000, "runs", self.runs, "from 1 to 10,000")
         if self.randomize is not None:
             advise("randomize has no effect, as in pySPACE: all candidates see the same folds.")
@@ -85,6 +87,8 @@ class Scoring:
     def check_options(self) -> None:
         require(abs(self.std_weight) < float("inf"), "std_weight", self.std_weight, "finite")
         sink = self.sink()
+        if self.ir_class not in (None, getattr(sink, "ir_class", None)):
+            advise_overridden(self, "performance_sink_node", "ir_class")
         if self.metric is None:
             return
         try:

@@ -93,6 +93,12 @@ class Subflow:
         """What splits the validation data: ``split_node``, or with ``Noop`` one of the nodes."""
         nodes = self.typical_nodes()
         own = _splitter_in(nodes)
+        if sink := next((node for node in nodes if isinstance(node, SinkNode)), None):
+            raise SpecError(
+                f"{sink.name} would score nothing in nodes. Give it as performance_sink_node in "
+                "the section evaluation.",
+                "nodes",
+            )
         if given is not None and own is not None:
             raise SpecError(f"nodes holds {own.name}, so split_node must be Noop.", "nodes")
         if final_estimator_type(nodes) is None and len(nodes) == len(self._template.entries):

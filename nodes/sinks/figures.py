@@ -23,7 +23,7 @@ def figure(title: str, x_label: str, y_label: str, lines: Mapping[str, Any]) -> 
 
 def roc(outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
     lines = {
-        name: roc_points(outcome.y == 1, outcome.X, outcome.weights)
+        name: roc_points(outcome.y == 1, outcome.ranking, outcome.weights)
         for name, outcome in outcomes.items()
         if outcome.X.ndim == 1 and outcome.class_sizes.all()
     }

@@ -35,6 +35,8 @@ def find_metric(kind: str, name: str) -> Metric | None:
     if kind == "multiclass" and re.fullmatch("T:.*_P:.*", name):
         return Metric(lambda outcome, _: confusion_cells(outcome)[name], high=np.inf)
     if name in get_scorer_names() and name.startswith(_FOR_NUMBERS) == (kind == "regression"):
+        if (kind, name) == ("binary", "roc_auc"):
+            return METRICS[kind]["AUC"]
         scorer = get_scorer(name)
         compute = _regression_score if kind == "regression" else _class_score
         return Metric(partial(compute, name, scorer), *score_range(scorer))
@@ -81,13 +83,13 @@ def _binary_weighted_accuracy(prefix: str, outcome: Outcome, sink: Any) -> Any:
 
 
 def _auc(outcome: Outcome, sink: Any) -> float:
-    if not outcome.class_sizes.all() or np.isnan(outcome.X).any():
+    if not outcome.class_sizes.all() or np.isnan(scores := outcome.ranking).any():
         return np.nan
     positive = outcome.y == 1
     if outcome.weights is not None:
-        return roc_area(positive, outcome.X, outcome.weights)
+        return roc_area(positive, scores, outcome.weights)
     # Counting the pairs that are in the right order is quicker than tracing the curve.
-    high, low = np.sort(outcome.X[positive]), np.sort(outcome.X[~positive])
+    high, low = np.sort(scores[positive]), np.sort(scores[~positive])
     pairs = (low.searchsorted(high, "left") + low.searchsorted(high, "right")).sum()
     return pairs / (2 * len(high) * len(low))
 

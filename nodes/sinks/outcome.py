@@ -89,6 +89,11 @@ class Outcome(PredictionVector):
             return self._columns(scores.clip(0, 1), 1, absent=0)
         return self._columns(scores - self.boundary, 0, absent=-1)
 
+    @property
+    def ranking(self) -> np.ndarray:
+        """Scores in the order of ``X``, without the ties that clipping and 1 - p make."""
+        return self._columns(self.source.X[self.rows], 0, absent=0)
+
     @cached_property
     def probabilities(self) -> np.ndarray | None:
         if not len(self) or self.source.probabilities is None:

@@ -104,16 +104,16 @@ class PerformanceSinkNode(SinkNode):
             self._find(name, "scorers")
 
     def for_data(self, data: Batch, *, is_regression: bool) -> Self:
-        if data.y is None:
-            raise InputError(f"{self.name} needs labels, but the data has none.")
-        sink, kind = copy(self), self._stated_kind()
+        y, sink, kind = data.require_labels(self.name), copy(self), self._stated_kind()
         if is_regression and kind not in (None, "regression"):
             raise SpecError(f"evaluation_type is {kind}, but the chain ends in a regressor.")
         if is_regression or kind == "regression":
+            _check_targets(y)
             sink.kind_ = "regression"
             return sink
-        labels = code_labels(data.y, None)[1].tolist()
+        labels = code_labels(y, None)[1].tolist()
         names = () if self.classes_names is None else self.classes_names
+        names = [name for name in names if name != REST or REST in labels]
         named = [label_index(name, labels, "An entry of classes_names") for name in names]
         order = [index for index in range(len(labels)) if index not in named] + named
         sink.labels_ = [labels[index] for index in order]
@@ -309,3 +309,13 @@ class PerformanceSinkNode(SinkNode):
             return {}
         outcomes = [sink._test_outcome(sink._kind_of(test), test) for test in tests]
         return {f"Split {i}": outcome for i, outcome in enumerate(outcomes, 1) if len(outcome)}
+
+
+def _check_targets(y: np.ndarray) -> None:
+    if y.dtype.kind not in "biuf":
+        raise InputError(
+            f"A regression needs numbers as its targets, not {listing(y, 3)}. For classes, end "
+            "the chain in a classifier."
+        )
+    if count := np.count_nonzero(~np.isfinite(y)):
+        raise InputError(f"The target is missing or infinite for {count} of {len(y)} samples.")

@@ -136,6 +136,8 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
             )
 
     def _cut(self, data: Recordings, length: int, layout: Mapping[str, Any]) -> TimeSeries:
+        if data.y is not None:
+            raise InputError(f"{self.name} labels windows by their classname. Do not pass y.")
         sfreq, definitions = layout["sfreq"], self.definitions_["window_defs"]
         cuts = self._find_windows(data, length, sfreq)
         X = [

@@ -11,7 +11,7 @@ from flowopt.errors import InputError
 from flowopt.labels import encode
 from flowopt.roles import SplitterNode
 
-from .timeline import Timeline, has_times
+from .timeline import Timeline
 
 #: Training rows and test rows of each fold.
 Splits = Iterable[tuple[np.ndarray, np.ndarray]]
@@ -50,6 +50,8 @@ class GuardedSplitterBase(SplitterNode):
                 raise InputError(
                     f"Every training window of {self.name} overlaps a test window. Use more data "
                     "or other splits; allow_overlap: True accepts the leak."
+                    + " If there are several recordings, pass recordings=."
+                    * (data.recordings is None)
                 )
             folds.append(Fold(train, test, run))
         return folds
@@ -59,7 +61,7 @@ class GuardedSplitterBase(SplitterNode):
         if self.by_group and data.groups is not None:
             names, codes = encode(data.groups, "groups")
             groups = codes if len(names) > 1 else None
-        if not self.allow_overlap and has_times(data):
+        if not self.allow_overlap and (data.start_ms is not None or data.end_ms is not None):
             timeline = Timeline(data, self.name)
             overlap = timeline if timeline.has_overlap() else None
         return Dependence(groups, overlap)

@@ -11,6 +11,7 @@ from flowopt.labels import encode, label_index
 from flowopt.parameters import require
 from flowopt.spec import advise
 
+from ..class_labels import check_discrete
 from .base import Dependence, GuardedSplitterBase, Splits, leave_each_out, strata
 from .partition import blocks, cut, group_folds, per_class, permutation
 from .timeline import Timeline
@@ -84,6 +85,7 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
         if len(sizes) == 1:
             self._need(len(data), "samples")
         elif sizes.min() == 1:
+            check_discrete(data.y)
             lonely = str(data.y[labels == sizes.argmin()][0])
             raise InputError(
                 f"The class {lonely!r} has one sample, which cannot be both learnt and tested. "

@@ -14,10 +14,6 @@ from .partition import in_order_of_appearance
 _INSTANT_MS = 1e-4
 
 
-def has_times(data: Batch) -> bool:
-    return data.start_ms is not None and data.end_ms is not None
-
-
 def recording_numbers(data: Batch) -> np.ndarray:
     """Each window's recording, numbered as they first occur."""
     if data.recordings is None:
@@ -29,11 +25,13 @@ class Timeline:
     """The windows of a batch on one axis, on which its recordings follow each other."""
 
     def __init__(self, data: Batch, needed_by: str) -> None:
-        if not has_times(data):
+        if data.start_ms is None or data.end_ms is None:
             raise InputError(f"{needed_by} needs each window's start_ms and end_ms.")
         self.start, self.end = data.start_ms.astype(float), data.end_ms.astype(float)
         if not np.isfinite(self.end - self.start).all():
             raise InputError("Some windows lack their start_ms or end_ms.")
+        if (self.end < self.start).any():
+            raise InputError("Some windows have an end_ms before their start_ms.")
         if data.recordings is not None and len(data):
             recordings = recording_numbers(data)
             first, last = np.full((2, recordings.max() + 1), [[np.inf], [-np.inf]])

@@ -119,7 +119,8 @@ def test_the_raw_p300_reference_chain_runs_on_a_recording():
     [markers] = recording.markers
     renamed = markers._replace(names=[f"Stimulus/S  {name}" for name in markers.names])
     chain = NodeChain.from_yaml(SHARED / "pyspace/specs/node_chains/ref_P300_raw_flow.yaml")
-    table = chain.evaluate(Recordings(recording.X, [renamed], **recording.layout()))
+    layout = {"sfreq": recording.sfreq, "channel_names": recording.channel_names}
+    table = chain.evaluate(Recordings(recording.X, [renamed], **layout))
     assert (len(table), (table["Positives"] + table["Negatives"]).sum()) == (5, 197)
 
 
