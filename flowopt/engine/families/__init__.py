@@ -14,7 +14,17 @@ from .base import Training
 
 #: Ours for each of scikit-learn's packages. They load only when one of its estimators is met.
 _MODULES = {
+    "decomposition": ["pca"],
+    "discriminant_analysis": ["lda"],
+    "ensemble": ["forests", "boosting"],
+    "feature_extraction": ["text"],
+    "feature_selection": ["selection"],
+    "kernel_ridge": ["kernel_ridge"],
+    "linear_model": ["ridge", "elastic_net", "logistic"],
+    "naive_bayes": ["naive_bayes"],
+    "neighbors": ["neighbors"],
     "svm": ["svm"],
+    "tree": ["trees"],
 }
 
 

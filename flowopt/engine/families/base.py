@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn import get_config
 from sklearn.utils import check_array
 from sklearn.utils._param_validation import validate_parameter_constraints
 from sklearn.utils.multiclass import check_classification_targets
@@ -48,9 +49,9 @@ class Training(NamedTuple):
         """Replace what ``memo`` gives, or weigh it again now that it has grown."""
         self.cache.put((self.fold, self.origin, key), value)
 
-    def on_any_fold(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Like ``memo``, for notes that may decide how a result is reached but never what it is."""
-        return self.cache.get((None, self.origin, key), compute)
+    def any_fold(self) -> "Training":
+        """Its ``memo`` is for all folds: that may decide how long a fit takes, and no more."""
+        return self._replace(fold=None)
 
     def about(self, X: Any, key: Hashable, compute: Callable[[], T]) -> T:
         """Like ``memo``, for work that also depends on the samples ``X``."""
@@ -119,7 +120,10 @@ class Training(NamedTuple):
 
 
 class StandIn:
-    """Answers as the fitted estimator would. What a subclass lacks, the real one is fitted for."""
+    """Answers as the fitted estimator would. What a subclass lacks, the real one is fitted for.
+
+    A transformer whose ``fit_transform`` differs from ``transform`` sets ``training_output``.
+    """
 
     keeps_input_intact = True
 
@@ -156,6 +160,14 @@ def settings(estimator: Any, *but: str) -> Hashable:
 def is_repeatable(estimator: Any) -> bool:
     """A generator of random numbers cannot be a key. With no seed, any draw is as good."""
     return isinstance(estimator.random_state, int | np.integer | None)
+
+
+def gives_arrays(transformer: Any, data: Training) -> bool:
+    """Whether nobody has asked a transformer for DataFrames, or given it weights."""
+    is_configured = "_sklearn_output_config" in vars(transformer)
+    return (
+        get_config()["transform_output"] == "default" and not is_configured and data.weights is None
+    )
 
 
 def check_parameters(estimator: Any) -> None:

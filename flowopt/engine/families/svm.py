@@ -25,7 +25,7 @@ class _Machine(StandIn):
         self._X = self._array(data.X)
         self._kernel = _kernel(svm, data, self._X)
         # Holds what is known of each candidate's share of support vectors.
-        shares: dict[Hashable, float] = data.on_any_fold("support", dict)
+        shares: dict[Hashable, float] = data.any_fold().memo("support", dict)
         self._has_matrix = self._matrix_pays(shares)
         if issparse(self._X) and not self._has_matrix:
             raise Unsupported

@@ -1,0 +1,58 @@
+"""Principal components: one decomposition for every number of them."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from .base import StandIn, Training, changed, gives_arrays
+
+
+class _Projection(StandIn):
+    def __init__(self, pca: Any, data: Training, solver: str) -> None:
+        super().__init__(pca, data)
+        X = data.array(data.X)
+
+        def decomposed() -> tuple[Any, np.ndarray | None]:
+            whole = PCA(svd_solver=solver)
+            return whole, whole._fit(X.copy(order="K"))[0]
+
+        whole, left_vectors = data.memo(("decomposition", solver), decomposed)
+        count = min(X.shape) if pca.n_components is None else pca.n_components
+        if count < 1:
+            count = whole.explained_variance_ratio_.cumsum().searchsorted(count, side="right") + 1
+        self._model = changed(
+            whole,
+            whiten=pca.whiten,
+            components_=whole.components_[:count].copy(order="K"),
+            explained_variance_=whole.explained_variance_[:count],
+        )
+        if left_vectors is not None:
+            scale = (len(X) - 1) ** 0.5 if pca.whiten else whole.singular_values_[:count]
+            self.training_output = left_vectors[:, :count] * scale
+
+    def transform(self, X: Any) -> np.ndarray:
+        return self._model._transform(self.data.array(X), np)
+
+
+def _solver(pca: Any, n_samples: int, n_features: int) -> str:
+    """What ``svd_solver="auto"`` comes to, which depends on the number of components."""
+    if pca.svd_solver != "auto":
+        return pca.svd_solver
+    if n_features <= 1000 and n_samples >= 10 * n_features:
+        return "covariance_eigh"
+    are_few = 1 <= (pca.n_components or 0) < 0.8 * min(n_samples, n_features)
+    return "randomized" if are_few and max(n_samples, n_features) > 500 else "full"
+
+
+def _fit(pca: Any, data: Training) -> StandIn | None:
+    if pca.n_components in ("mle", 0) or not pca.copy or not gives_arrays(pca, data):
+        return None
+    shape = data.array(data.X).shape
+    solver = _solver(pca, *shape)
+    if solver not in ("full", "covariance_eigh") or (pca.n_components or 0) > min(shape):
+        return None
+    return _Projection(pca, data, solver)
+
+
+FAMILY = {PCA: _fit}

@@ -1,0 +1,269 @@
+"""Each family answers as the plain estimator does, on awkward data and in any order."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn import ensemble, feature_selection, linear_model, naive_bayes, svm, tree
+from sklearn.base import clone, is_classifier
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import ParameterSampler
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.utils.validation import has_fit_parameter
+
+from flowopt.data import Batch
+from flowopt.engine import Stage
+from flowopt.engine.cache import Cache
+from flowopt.engine.sharing import FoldWork
+
+N_TRAIN, N_TEST = 60, 25
+QUIRKS = {
+    "plain": lambda X, rng: X,
+    "ties": lambda X, rng: X[:, :3].round(),
+    "repeated rows": lambda X, rng: X[rng.integers(30, size=len(X))],
+    "constant column": lambda X, rng: np.column_stack([X, np.full(len(X), 3.0)]),
+    "wide": lambda X, rng: np.column_stack([X, rng.normal(size=(len(X), 70))]),
+    "float32": lambda X, rng: X.astype(np.float32),
+    "integers": lambda X, rng: np.abs(3 * X).astype(int),
+    "offset": lambda X, rng: X + 1e4,
+    "tiny": lambda X, rng: X * 1e-9,
+    "fortran": lambda X, rng: np.asfortranarray(X),
+    "frame": lambda X, rng: pd.DataFrame(X).add_prefix("x"),
+    "sparse": lambda X, rng: sparse.csr_array(np.where(X > 0.3, X, 0)),
+    "missing": lambda X, rng: np.where(rng.random(X.shape) < 0.05, np.nan, X),
+}
+
+
+class Case(NamedTuple):
+    estimator: object
+    grid: dict
+    #: Data on which the family may step aside although the estimator works.
+    aside: tuple = ()
+    #: Relative to the largest answer. Most families are exact.
+    tolerance: float = 0.0
+
+
+WEIGHTED = {"class_weight": [None, "balanced"]}
+KERNELS = {"kernel": ["rbf", "rbf", "linear", "poly", "sigmoid"], "gamma": ["scale", "auto", 0.3]}
+NEIGHBOURS = {"n_neighbors": [1, 2, 5, 16, 31], "weights": ["uniform", "distance"], "p": [1, 2]}
+TREE = {"max_depth": [2, 5, 9, None], "ccp_alpha": [0.0, 0.02], "min_samples_leaf": [1, 0.05]}
+FOREST = {**TREE, "n_estimators": [1, 3, 5], "ccp_alpha": [0.0]}
+STAGES = {"n_estimators": [1, 2, 4, 6]}
+PENALTY = {"alpha": [1e-3, 0.1, 10], "fit_intercept": [True, False]}
+SEED = {"random_state": 3}
+CASES = [
+    Case(svm.SVC(), {**KERNELS, **WEIGHTED, "C": [0.1, 3]}, ("sparse",)),
+    Case(svm.NuSVC(nu=0.2), {"gamma": [0.1, 1, 3], "shrinking": [True, False]}, ("sparse",)),
+    Case(svm.SVR(coef0=1), {**KERNELS, "epsilon": [0.1, 0.5], "degree": [2, 5]}, ("sparse",)),
+    Case(svm.NuSVR(kernel="linear"), {"C": [0.01, 0.1, 1], "nu": [0.3, 0.6]}),
+    Case(
+        KernelRidge(), {"alpha": [0.1, 1], "kernel": ["rbf", "linear", "laplacian"]}, ("float32",)
+    ),
+    Case(KNeighborsClassifier(), NEIGHBOURS),
+    Case(KNeighborsClassifier(metric="cosine"), {"n_neighbors": [1, 3, 4, 9]}),
+    Case(KNeighborsRegressor(), NEIGHBOURS),
+    Case(tree.DecisionTreeClassifier(**SEED), {**TREE, **WEIGHTED, "max_features": [None, 2]}),
+    Case(tree.DecisionTreeRegressor(max_leaf_nodes=9, max_features="log2", **SEED), TREE),
+    Case(ensemble.RandomForestClassifier(class_weight="balanced_subsample", **SEED), FOREST),
+    Case(ensemble.RandomForestRegressor(max_samples=0.7, max_features=0.5, **SEED), FOREST),
+    Case(ensemble.ExtraTreesClassifier(criterion="entropy", **SEED), {**FOREST, **WEIGHTED}),
+    Case(ensemble.ExtraTreesRegressor(min_weight_fraction_leaf=0.05, **SEED), FOREST),
+    Case(ensemble.GradientBoostingClassifier(subsample=0.7, max_features=2, **SEED), STAGES),
+    Case(ensemble.GradientBoostingRegressor(loss="huber", **SEED), STAGES),
+    Case(ensemble.GradientBoostingRegressor(n_iter_no_change=1, tol=0.1, **SEED), STAGES),
+    Case(
+        ensemble.HistGradientBoostingRegressor(max_features=0.5, max_bins=8, tol=0.05, **SEED),
+        {"max_iter": [1, 3, 5], "early_stopping": ["auto", True], "n_iter_no_change": [1]},
+    ),
+    Case(ensemble.HistGradientBoostingClassifier(max_bins=8, **SEED), {"max_iter": [1, 2, 3]}),
+    Case(ensemble.AdaBoostClassifier(**SEED), STAGES),
+    Case(ensemble.AdaBoostRegressor(**SEED), STAGES),
+    Case(linear_model.Ridge(), PENALTY, ("sparse",)),
+    Case(linear_model.RidgeClassifier(), {**PENALTY, **WEIGHTED}, ("sparse",)),
+    Case(linear_model.ElasticNet(), {**PENALTY, "l1_ratio": [0.2, 1]}, ("sparse",)),
+    Case(linear_model.Lasso(positive=True), PENALTY, ("sparse",)),
+    Case(
+        linear_model.LogisticRegression(),
+        {"C": [0.01, 100, np.inf], "max_iter": [3, 40], "fit_intercept": [True, False], **WEIGHTED},
+    ),
+    Case(
+        LinearDiscriminantAnalysis(solver="lsqr"),
+        {"shrinkage": [None, 1e-9, 0.01, 0.5, 1]},
+        ("float32",),
+        1e-9,
+    ),
+    Case(naive_bayes.GaussianNB(), {"var_smoothing": [1e-9, 1e-3, 1]}),
+    Case(naive_bayes.MultinomialNB(), {"alpha": [0.01, 1, 5]}),
+    Case(naive_bayes.ComplementNB(), {"alpha": [0.01, 1, 5]}),
+    Case(naive_bayes.BernoulliNB(), {"alpha": [0.01, 1, 5]}),
+    Case(PCA(), {"n_components": [1, 3, 0.8, None], "whiten": [True, False]}, ("sparse",)),
+    Case(feature_selection.SelectKBest(), {"k": [1, 2, 100, "all"]}),
+    Case(feature_selection.SelectPercentile(), {"percentile": [40, 50, 100]}),
+]
+
+
+def awkward_data(quirk, estimator, rng):
+    X = rng.normal(size=(N_TRAIN + N_TEST, 7))
+    y = X[:, 0] + X[:, 1] ** 2 + rng.normal(size=len(X))
+    if is_classifier(estimator) or hasattr(estimator, "score_func"):
+        edges = np.quantile(y, [[0.4], [0.3, 0.6]][rng.integers(2)])
+        y = [np.array([7, -1, 3]), np.array(["b", "c", "a"])][rng.integers(2)][
+            np.digitize(y, edges)
+        ]
+    has_weights = has_fit_parameter(estimator, "sample_weight") and rng.random() < 0.5
+    fit_params = {"sample_weight": rng.uniform(0.2, 3, N_TRAIN)} if has_weights else {}
+    X = QUIRKS[quirk](X, rng)
+    return X[:N_TRAIN].copy(), y[:N_TRAIN], X[N_TRAIN:].copy(), fit_params
+
+
+def fold_work(train, test, megabytes=100):
+    return FoldWork(Cache(megabytes * 2**20), 0, 0, Stage(Batch(train), Batch(test)))
+
+
+def assert_same(ours, theirs, tolerance=0.0):
+    assert type(ours) is type(theirs) and ours.dtype == theirs.dtype
+    if sparse.issparse(theirs):  # the order of the entries rounds what later steps compute
+        np.testing.assert_array_equal(ours.indices, theirs.indices)
+        ours, theirs = ours.toarray(), theirs.toarray()
+    if tolerance and theirs.dtype.kind == "f":
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * np.abs(theirs).max())
+    else:
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def compare(work, candidate, y, fit_params, tolerance=0.0):
+    """Whether the family served; ``None`` if the estimator itself fails."""
+    train, test = work.stage.train.X, work.stage.test.X
+    served = work.fit(clone(candidate), train, y, fit_params, None)
+    plain, is_transformer = clone(candidate), not hasattr(candidate, "predict")
+    try:
+        output = (plain.fit_transform if is_transformer else plain.fit)(train, y, **fit_params)
+    except (ValueError, TypeError, NotImplementedError):
+        assert served is None
+        return None
+    if served is None:
+        return False
+    if is_transformer:
+        ours = vars(served).get("training_output")
+        assert_same(served.transform(train) if ours is None else ours, output)
+    for method in ["transform"] if is_transformer else METHODS:
+        assert hasattr(served, method) == hasattr(plain, method)
+        if hasattr(plain, method):
+            assert_same(getattr(served, method)(test), getattr(plain, method)(test), tolerance)
+    assert "plain" not in vars(served)
+    return True
+
+
+METHODS = ["predict", "decision_function", "predict_proba"]
+
+
+@pytest.fixture(autouse=True)
+def _quiet():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+def check_case(case, quirk, seed):
+    rng = np.random.default_rng([seed, CASES.index(case), list(QUIRKS).index(quirk)])
+    train, y, test, fit_params = awkward_data(quirk, case.estimator, rng)
+    grid = case.grid
+    if quirk == "offset" and isinstance(case.estimator, svm.SVC | svm.SVR | svm.NuSVR):
+        grid = {**grid, "kernel": ["rbf"]}  # libsvm takes minutes with the others
+    if quirk == "integers" and "degree" in grid:
+        grid = {**grid, "gamma": ["scale"]}
+    work = fold_work(train, test)
+    points = list(ParameterSampler(grid, 6, random_state=int(rng.integers(1000))))
+    for point in rng.permutation(points):
+        served = compare(
+            work, clone(case.estimator).set_params(**point), y, fit_params, case.tolerance
+        )
+        assert served is not False or quirk in case.aside, point
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: type(case.estimator).__name__)
+def test_family_answers_as_the_plain_estimator(case):
+    for quirk in QUIRKS:
+        try:
+            check_case(case, quirk, seed=0)
+        except AssertionError as error:
+            error.add_note(f"on {quirk} data")
+            raise
+
+
+@pytest.mark.parametrize("kind", [CountVectorizer, TfidfVectorizer])
+@pytest.mark.parametrize("megabytes", [100, 0.01])
+def test_vectorizers_learn_only_from_their_fold(kind, megabytes):
+    rng = np.random.default_rng(0)
+    words = [f"{letter}{number}" for letter in "aBéz" for number in range(40)]
+    texts = [" ".join(rng.choice(words, rng.integers(25))) for _ in range(50)]
+    grid = {
+        "ngram_range": [(1, 1), (1, 2)],
+        "min_df": [1, 2, 0.05],
+        "max_df": [1.0, 0.1, 1],
+        "max_features": [None, 20],
+        "binary": [True, False],
+        "analyzer": ["word", "word", "char_wb"],
+    }
+    if kind is TfidfVectorizer:
+        grid |= {"sublinear_tf": [True, False], "use_idf": [True, False], "norm": ["l1", "l2"]}
+    cache, served = Cache(megabytes * 2**20), []
+    for fold, point in enumerate(ParameterSampler(grid, 40, random_state=0)):
+        rows = np.roll(texts, 10 * (fold % 3)).tolist()
+        work = FoldWork(cache, fold % 3, 0, Stage(Batch(rows[10:]), Batch(rows[:10])))
+        served.append(compare(work, kind(**point), None, {}))
+    assert False not in served and served.count(True) > 20
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        svm.SVC(C=-1),
+        svm.SVC(class_weight={5: 1}),
+        svm.NuSVC(nu=1.0),
+        KNeighborsClassifier(n_neighbors=0),
+        KNeighborsClassifier(metric="nearby"),
+        ensemble.RandomForestClassifier(n_estimators=2.0),
+        ensemble.RandomForestClassifier(bootstrap=False, max_samples=5),
+        ensemble.GradientBoostingClassifier(max_depth=-1),
+        linear_model.LogisticRegression(l1_ratio=1),
+        linear_model.Ridge(alpha=-1),
+        LinearDiscriminantAnalysis(shrinkage=0.5),
+        PCA(n_components=8),
+        PCA(n_components=1.0),
+        feature_selection.SelectKBest(k=-1),
+    ],
+    ids=repr,
+)
+def test_an_invalid_parameter_is_left_to_fail(estimator):
+    X = np.random.default_rng(0).normal(size=(30, 7))
+    assert compare(fold_work(X, X[:5]), estimator, np.arange(30) % 3 // 2, {}) is None
+
+
+def test_a_subclass_is_fitted_as_it_is():
+    class Mine(svm.SVC):
+        pass
+
+    X = np.random.default_rng(0).normal(size=(30, 7))
+    assert compare(fold_work(X, X[:5]), Mine(), np.arange(30) % 2, {}) is False
+
+
+def test_the_randomized_solver_is_not_replaced():
+    X = np.random.default_rng(0).normal(size=(20, 501))
+    work = fold_work(X, X[:5])
+    assert [compare(work, PCA(n, random_state=0), None, {}) for n in (15, 16)] == [False, True]
+
+
+@pytest.mark.parametrize(("megabytes", "is_built"), [(100, True), (1, False)])
+def test_a_kernel_matrix_is_built_only_within_the_budget(megabytes, is_built):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 40)), rng.integers(2, size=350)
+    work = fold_work(X[:350], X[350:], megabytes)
+    assert all(compare(work, svm.SVC(C=C), y, {}) for C in (0.1, 1, 10, 100))
+    assert (work.cache.n_bytes > 8 * 350**2) == is_built
