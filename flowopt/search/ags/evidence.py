@@ -25,8 +25,8 @@ class Scale(NamedTuple):
     #: The difference in score that 1 stands for, near the top.
     unit: float
 
-    def __call__(self, scores: Any, fold: int | slice = slice(None)) -> Any:
-        leads = scores - self.zeros[fold]
+    def __call__(self, leads: Any) -> Any:
+        """The scaled form of scores less their ``zeros``."""
         above = np.minimum(np.maximum(leads, 0), 3 * self.unit)
         below = np.minimum(np.maximum(-leads, 0), 75 * self.unit)
         return above / self.unit - np.log1p(2 * below / self.unit) / 2
@@ -86,7 +86,10 @@ class Evidence:
         scale, penalties = Scale(np.zeros(self._scores.shape[1]), 1.0), np.zeros(len(scored))
         if scored.any():
             scale, penalties[scored] = _calibrate(self._scores[scored], self.std_weight)
-        values = scale(self._scores - penalties[:, None])
+        leads = self._scores - penalties[:, None] - scale.zeros
+        values = scale(leads)
+        # The scale is convex, and would otherwise flatter a candidate whose scores scatter.
+        values[scored] += (scale(_row_means(leads[scored])) - _row_means(values[scored]))[:, None]
         values[~scored, 0] = np.nanmin(values, initial=-1.0)  # a failure is as bad as the worst
         rows = np.arange(len(values))
         if len(rows) > MAX_POINTS:
@@ -119,7 +122,8 @@ def _calibrate(scores: np.ndarray, std_weight: float) -> tuple[Scale, np.ndarray
     if std_weight:
         expected = np.where(np.isnan(scores), estimates[:, None] + fold_effects, scores)
         deviations = np.hypot.reduce(expected - estimates[:, None], axis=1)
-        unseen = noise * np.sqrt(scores.shape[1] - counts)
+        scatter = 1.4 * _row_means(np.abs(values - estimates[:, None]))
+        unseen = np.where(counts > 1, scatter, noise) * np.sqrt(scores.shape[1] - counts)
         penalties = std_weight * np.hypot(deviations, unseen) / np.sqrt(scores.shape[1])
         estimates = estimates - penalties
 

@@ -169,6 +169,6 @@ class _Race:
     def _observe(self, fold: int) -> None:
         column = self.covariance[fold].copy()
         gain = column / max(column[fold], 1e-12)
-        value = self.scale(self.trial.values[fold] - self.penalty, fold)
+        value = self.scale(self.trial.values[fold] - self.penalty - self.scale.zeros[fold])
         self.means += gain * (value - self.means[fold])
         self.covariance -= np.outer(gain, column)
