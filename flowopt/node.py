@@ -231,9 +231,9 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
                 "Samples are queued by the outermost node that has buffering: True."
             )
         for each in labels:
-            sample = queue.popleft()
             if each not in (None, "", "null") and self.is_retrainable():
-                self._inc_train(sample.annotate(y=[each]))
+                self._inc_train(queue[0].annotate(y=[each]))
+            queue.popleft()  # only now, so that a label which is refused can be given again
 
     def store_state(self, result_dir: str | Path, index: int | str | None = None) -> None:
         """With ``store``, write what was learnt to ``<result_dir>/<name>[_sp<index>].json``."""

@@ -138,6 +138,32 @@ def test_refused_data_waits_for_no_label():
         model.present_label("Target")
 
 
+def test_a_refused_label_can_be_given_again_and_the_training_array_be_reused():
+    classifier = ("2SVM", {"retrain": True, "class_labels": ["Standard", "Target"]})
+    reused = X[:-1].copy()
+    model = chain(classifier, buffering=True).fit(reused, Y[:-1])
+    reused[:] = 0
+    model.predict(X[-1:])
+    with pytest.raises(InputError, match="'Targt'"):
+        model.present_label("Targt")
+    model.present_label(Y[-1])
+    expected = chain(classifier).fit(X, Y).decision_function(X)
+    np.testing.assert_allclose(model.decision_function(X), expected)
+
+
+def test_a_search_for_a_two_class_metric_sets_ir_class_against_the_rest():
+    def best(**evaluation):
+        search = GridSearchNode([SVC(C="~~C~~")], {"ranges": {"~~C~~": [1]}}, evaluation=evaluation)
+        return search.fit(X, np.r_[["Other"] * 15, Y[15:]]).best_score_
+
+    binary = PerformanceSinkNode("Target", evaluation_type="binary")
+    for metric in ("AUC", "F_measure"):
+        expected = best(metric=metric, performance_sink_node=binary)
+        assert best(metric=metric, ir_class="Target") == expected > 0.5
+    with pytest.raises(ValueError, match="neg_log_loss needs probabilities"):
+        best(metric="neg_log_loss")
+
+
 def test_joined_batches_keep_only_what_all_have():
     assert concatenate([DATA.annotate(weights=ONES), DATA]).weights is None
 

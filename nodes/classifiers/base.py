@@ -1,6 +1,7 @@
 """What the classifiers share: class labels, numeric input and retraining."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -69,11 +70,13 @@ class ClassifierBase(EstimatorNode):
 
     def _train(self, data: Batch) -> None:
         if not self.retrain:
-            return super()._train(data)
+            super()._train(data)
+            return
         data = self._inputs(data)
-        self.seen_ = [data.X, data.y, data.weights]
         with use_context(shared=None):  # what was shared is for the original training data
-            return super()._train(data)
+            super()._train(data)
+        # Only what could be learnt is kept, and as a copy: the caller may fill its arrays anew.
+        self.seen_ = deepcopy([data.X, data.y, data.weights])
 
     def _inc_train(self, data: Batch) -> None:
         X, y, weights = self.seen_

@@ -164,8 +164,14 @@ class PerformanceSinkNode(SinkNode):
         kind = vars(self).get("kind_") or self._stated_kind()
         is_open = kind == "multiclass" and self.evaluation_type is None
         if is_open and (self.ir_class is not None or self.positive_ == "Target"):
-            return ["multiclass", "binary"]  # the classifier may set that class against the REST
+            return ["multiclass", "binary"]  # that class can be set against the rest
         return [kind] if kind else list(METRICS)
+
+    def _kind_for(self, name: str, usual: str) -> str:
+        """The usual kind of evaluation, unless only another possible one has this metric."""
+        if find_metric(usual, name):
+            return usual
+        return next((kind for kind in self._kinds() if find_metric(kind, name)), usual)
 
     def _find(self, name: str, key: str = "metric", kinds: Sequence[str] = ()) -> Metric:
         kinds = kinds or self._kinds()
@@ -182,8 +188,7 @@ class PerformanceSinkNode(SinkNode):
         raise SpecError(f"unknown metric {name!r}. {suggestion(name, known[::-1])}", key)
 
     def check_folds(self, name: str, data: Batch, folds: Sequence[Fold]) -> None:
-        kind = next((kind for kind in self._kinds() if find_metric(kind, name)), self.kind_)
-        perfect = self._perfect_predictions(data)
+        kind, perfect = self._kind_for(name, self.kind_), self._perfect_predictions(data)
         for number, fold in enumerate(folds, 1):
             test = perfect.take(fold.test)
             if np.isnan(self._compute(kind, name, self._test_outcome(kind, test))):
@@ -207,7 +212,7 @@ class PerformanceSinkNode(SinkNode):
 
     def metric(self, name: str, test: Any) -> float:
         sink = self._ready(test)
-        kind = sink._kind_of(test)
+        kind = sink._kind_for(name, sink._kind_of(test))
         return sink._compute(kind, name, sink._test_outcome(kind, test))
 
     def metrics(self, test: Any, train: Any = None) -> dict[str, Any]:
@@ -277,6 +282,8 @@ class PerformanceSinkNode(SinkNode):
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             if name in METRICS[kind] or isinstance(error, FlowoptError):
                 raise
+            if "predict_proba" in str(error):
+                raise InputError(f"{name} needs probabilities. Add the node PSF.") from error
             raise InputError(f"{name} does not suit these predictions: {error}") from error
 
     def _row(self, kind: str, outcome: Any) -> dict[str, Any]:
