@@ -95,7 +95,7 @@ class DaskWorker:
             # A task that is tied to a dead worker would wait for ever.
             while self in self._crew.workers():
                 with suppress(TimeoutError):
-                    distributed.wait(future, _POLL_SECONDS)
+                    future.exception(_POLL_SECONDS)
                     return future.result(CONNECT_SECONDS)
         except (distributed.KilledWorker, CancelledError, OSError, SystemExit):
             pass

@@ -1,6 +1,7 @@
 """What runs inside a worker: it keeps a runner for each search, and scores batches of chains."""
 
 import gc
+import io
 import os
 import pickle
 import sys
@@ -12,6 +13,7 @@ from contextlib import suppress
 from functools import cache
 from importlib import invalidate_caches
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -82,8 +84,28 @@ _thread_limit: int | None = None
 _STARTED = time.time()
 
 
+class _Pickler(cloudpickle.Pickler):
+    """Also sends code in full if its module was loaded from a file outside the import path."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type | FunctionType):
+            module = sys.modules.get(value.__module__)
+            if module is not None and not _can_be_imported(value.__module__.partition(".")[0]):
+                cloudpickle.register_pickle_by_value(module)
+        return super().reducer_override(value)
+
+
+@cache
+def _can_be_imported(package: str) -> bool:
+    file = getattr(sys.modules.get(package), "__file__", None)
+    is_special = package == "__main__" or is_installed(file)
+    return is_special or any(finder.find_spec(package, None) for finder in sys.meta_path)
+
+
 def dumps(value: Any) -> bytes:
-    return _or_unsendable(cloudpickle.dumps, value)
+    file = io.BytesIO()
+    _or_unsendable(_Pickler(file).dump, value)
+    return file.getvalue()
 
 
 def loads(message: bytes) -> Any:
