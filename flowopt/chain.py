@@ -96,7 +96,7 @@ class NodeChain(FlowNode):
         return use_context(**{name: value for name, value in given.items() if value is not None})
 
     def _input_batch(self, X: Any, y: Any = None, **annotations: Any) -> Batch:
-        return as_batch(generated_data(self._steps()) if X is None else X, y, **annotations)
+        return as_batch(generated_data(self.planned_nodes()) if X is None else X, y, **annotations)
 
     def evaluate(
         self,

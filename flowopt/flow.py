@@ -26,6 +26,10 @@ class FlowNode(BaseNode):
         """Unfitted nodes like those that training will use."""
         raise NotImplementedError
 
+    def _forget(self) -> None:
+        super()._forget()
+        self.__dict__.pop("nodes_", None)  # the parameters may since have come to other nodes
+
     def _train_nodes(self, nodes: Sequence[BaseNode], data: Batch) -> None:
         """Train copies of ``nodes`` in turn, and keep them as ``nodes_``."""
         trained = [node.fresh() for node in nodes]

@@ -68,6 +68,8 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
     #: Declares that the node learns nothing and treats each sample alone, so that the engine
     #: may run it once on all rows instead of once per fold.
     row_wise: ClassVar[bool] = False
+    #: As a step of a ``Pipeline`` in a search, a node needs no copy of the data.
+    keeps_input_intact: ClassVar[bool] = True
 
     # Under metadata routing, groups are wanted unless the user says otherwise.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
@@ -250,6 +252,7 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, *, groups: Any = None, sample_weight: Any = None) -> Self:
         """Train on an array, a DataFrame or a batch."""
+        self._forget()
         data = self._input_batch(X, y, groups=groups, weights=sample_weight)
         self.validate()
         self.get_output_type(type_name(data))
@@ -258,6 +261,9 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
         self.train(data)
         self._input_layout = data.layout()
         return self
+
+    def _forget(self) -> None:
+        self.__dict__.pop("_is_trained", None)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn further samples, in the nodes that have ``retrain: True``."""

@@ -65,6 +65,8 @@ class Operation:
                 f"{'the spec' if is_text else spec} must hold a list of nodes, or an operation "
                 f"with the key node_chain, but it {'is empty' if not tree else 'is plain text'}."
             )
+        if isinstance(tree, Mapping) and "window_defs" in tree:  # a windower file, to be checked
+            tree = [like(tree, {"node": "EEG_Source", "parameters": tree})]
         if isinstance(tree, list):
             tree = {"node_chain": tree}
         with located(tree):

@@ -15,7 +15,12 @@ from flowopt.io.epochs import read_epochs
 from flowopt.operation import Operation
 from flowopt.spec import collect_advice
 from flowopt.testing import sample_features, sample_windows
-from flowopt_nodes import GaussianFeatureNormalizationNode, GridSearchNode, PerformanceSinkNode
+from flowopt_nodes import (
+    GaussianFeatureNormalizationNode,
+    GridSearchNode,
+    ParameterOptimizationBase,
+    PerformanceSinkNode,
+)
 
 DATA = sample_features()
 X, Y, ONES = DATA.X, DATA.y, np.ones(len(DATA))
@@ -162,6 +167,32 @@ def test_a_search_for_a_two_class_metric_sets_ir_class_against_the_rest():
         assert best(metric=metric, ir_class="Target") == expected > 0.5
     with pytest.raises(ValueError, match="neg_log_loss needs probabilities"):
         best(metric="neg_log_loss")
+
+
+def test_a_trained_chain_can_be_given_other_nodes():
+    windows, other = sample_windows(), chain("TDF", "SVC")
+    model = chain("G_FN", "SVC").fit(X, Y).set_params(nodes=other.nodes).fit(windows)
+    assert model.predict(windows).tolist() == other.fit(windows).predict(windows).tolist()
+
+
+def test_the_best_entry_has_the_values_as_they_were_given():
+    class OwnSearch(ParameterOptimizationBase):
+        def get_best_parametrization(self):
+            points = self.search_grid({"~~W~~": [{"Target": 1e-6}, {"Target": 1}]})
+            objectives = self.evaluate_parametrizations(points)
+            return self.get_best_dict_entry(
+                dict(zip(map(self.p2key, points), objectives, strict=True))
+            )
+
+    search = OwnSearch([SVC(class_weight="~~W~~")]).fit(DATA)
+    assert search.best_params_ == search.record_.best.params == {"~~W~~": {"Target": 1}}
+
+
+def test_a_windower_file_is_checked_by_itself():
+    text = "window_defs:\n  a: {classname: A, markername: m, startoffsetms: 0, endoffsetms: 9}"
+    assert [node.name for node in NodeChain.from_yaml(text).nodes] == ["EEG_Source"]
+    with pytest.raises(SpecError, match=r":2: .*endoffsetms must be after the start"):
+        NodeChain.from_yaml(text.replace("9", "-9"))
 
 
 def test_joined_batches_keep_only_what_all_have():

@@ -7,6 +7,8 @@ from dataclasses import asdict, replace
 from time import perf_counter
 from typing import Any, ClassVar
 
+import numpy as np
+
 from flowopt.chain import NodeChain
 from flowopt.context import current_context
 from flowopt.data import Batch
@@ -110,6 +112,8 @@ class ParameterOptimizationBase(FlowNode):
 
     def evaluate_parametrizations(self, points: Sequence[dict[str, Any]]) -> list[float]:
         """The objective of each candidate; minus infinity for one that failed or was pruned."""
+        if vars(self).get("search") is None:
+            raise SpecError("candidates are evaluated during fit, in get_best_parametrization.")
         trials = self.search.evaluate([dict(point) for point in points])
         objectives = {freeze(t.params): t.objective for t in trials if t.is_complete}
         return [objectives.get(freeze(point), -math.inf) for point in points]
@@ -124,11 +128,13 @@ class ParameterOptimizationBase(FlowNode):
 
     def get_best_dict_entry(self, performance_dict: Mapping[Any, float]) -> tuple[dict, float]:
         """The best of ``{p2key(parameters): objective}``. Ties go to the smallest values."""
-        return _best_of([(dict(key), value) for key, value in performance_dict.items()])
+        trials = self.search.trials if vars(self).get("search") is not None else []
+        given = {self.p2key(trial.params): trial.params for trial in trials}
+        return _best_of([(dict(given.get(k, k)), value) for k, value in performance_dict.items()])
 
     @staticmethod
     def p2key(parameters: Mapping[str, Any]) -> tuple[tuple[str, Hashable], ...]:
-        """Parameters as a key: their (name, value) pairs sorted by name, with lists as tuples."""
+        """Parameters as a key: their (name, value) pairs sorted by name, all as tuples."""
         return tuple((name, _hashable(parameters[name])) for name in sorted(parameters))
 
     @staticmethod
@@ -354,4 +360,6 @@ def _best_of(scored: Sequence[tuple[dict[str, Any], float]]) -> tuple[dict[str, 
 
 
 def _hashable(value: Any) -> Any:
-    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value
+    if isinstance(value, Mapping):
+        return _hashable(sorted(value.items(), key=repr))
+    return tuple(map(_hashable, value)) if isinstance(value, list | tuple | np.ndarray) else value
