@@ -69,6 +69,8 @@ class LocalWorker:
         if self._executor is not None:
             with suppress(BrokenExecutor):  # it died while idle, through no fault of this call
                 return self._executor.submit(function, *args)
+        if _exiting.is_set():
+            raise RuntimeError("this process is exiting")
         self._lifeline = multiprocessing.Pipe(duplex=False)
         self._executor = ProcessPoolExecutor(
             1,
@@ -86,12 +88,12 @@ class LocalWorker:
             finally:
                 process._config["daemon"] = was_daemon  # type: ignore[attr-defined]
         # Registered after loky's hook, this runs before it: that one would wait for running fits.
-        threading._register_atexit(self.kill)  # type: ignore[attr-defined]
+        threading._register_atexit(kill_workers)  # type: ignore[attr-defined]
         return future
 
 
 _pool: dict[int, LocalWorker] = {}
-_spawning = threading.Lock()
+_spawning, _exiting = threading.Lock(), threading.Event()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.clear)
 
@@ -104,6 +106,8 @@ def local_worker(number: int, threads: int) -> LocalWorker:
 
 
 def kill_workers() -> None:
+    """End the pool for good."""
+    _exiting.set()
     for worker in list(_pool.values()):
         worker.kill()
 

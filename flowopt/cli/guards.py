@@ -17,6 +17,7 @@ from ..processes import kill_workers
 
 #: Seconds that the command gets to unwind. Inside libsvm it hears nothing.
 _GRACE = 0.7
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SHOW_CURSOR = "\x1b[?25h"
 
 
@@ -63,9 +64,6 @@ def stopping_promptly() -> Iterator[None]:
         listener.close()
 
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
 def _interrupt(number: int, frame: Any) -> None:
     raise KeyboardInterrupt
 
@@ -75,8 +73,8 @@ def _stop_on_signal(listener: socket.socket, unwound: threading.Event) -> None:
         if received[0] in _STOP_SIGNALS:
             unwound.wait(_GRACE)
             try:
-                close_journals()
                 kill_workers()
+                close_journals()
                 start = _SHOW_CURSOR + "\n" if sys.stderr.isatty() else ""
                 message = "Stopped. Run the same command again to carry on."
                 print(start + message, file=sys.stderr, flush=True)

@@ -26,7 +26,7 @@ from .plan import Chain, Job, Planner, job_id, tasks_for
 from .problem import Problem
 from .runner import Runner, Work
 from .service import Briefing, Unsendable
-from .workers import LocalCrew, cluster_crew, worker_count
+from .workers import Crew, LocalCrew, cluster_crew, worker_count
 
 
 @dataclass
@@ -90,7 +90,7 @@ class Engine:
         """The block within which the engine is called."""
         with self._cleanup:
             if self._journal_path is not None:
-                self._journal = journal = Journal(self._journal_path.absolute(), self._codec)
+                self._journal = journal = Journal(self._journal_path, self._codec)
                 self._cleanup.callback(journal.close)
                 if not self._delegates:
                     self._memory = Memory(journal, self._problem, self._fingerprints, self._timeout)
@@ -174,24 +174,35 @@ class Engine:
         spread = jobs[:-1] if len(jobs) % self._n_workers == 1 else jobs
         if self._cluster or self._n_workers == 1 or not spread:
             return jobs
-        cores = max(1, self._n_workers // len(spread))
-        self._n_workers = min(self._n_workers, len(spread))
-        with use_context(cores=cores):
-            self._dispatcher.run(
-                tasks_for(spread), math.inf, self._runner.run if cores == 1 else None
-            )
-        self._dispatcher.close()
+        size = min(self._n_workers, len(spread))
+        cores = self._n_workers // size
+        # The pool's first workers are left to the searches of the split that begins here.
+        crew = LocalCrew(size, first=cores if cores > 1 else 0)
+        with use_context(cores=cores), self._sharing_journal():
+            self._new_dispatcher(crew).run(tasks_for(spread), math.inf, self._runner.run)
         return self._unknown(jobs)
+
+    @contextmanager
+    def _sharing_journal(self) -> Iterator[None]:
+        if self._journal is not None:
+            self._journal.owns_all_marks = True
+        yield
+        if self._journal is not None:
+            self._journal.owns_all_marks = False
 
     @cached_property
     def _dispatcher(self) -> Dispatcher:
+        has_all_cores = self._context.cores is None and not self._context.nested
+        crew = self._cluster or LocalCrew(self._n_workers, has_all_cores=has_all_cores)
+        return self._new_dispatcher(crew)
+
+    def _new_dispatcher(self, crew: Crew) -> Dispatcher:
         now = current_context()
-        journal = self._journal.path if self._journal and self._delegates else None
+        journal = self._journal_path if self._delegates else None
         context = Context(nested=now.nested, n_jobs=now.n_jobs, cores=now.cores, journal=journal)
         briefing = Briefing(
             self._problem, self._cache_mb, context, get_config(), list(warnings.filters)
         )
-        crew = self._cluster or LocalCrew(self._n_workers)
         dispatcher = Dispatcher(
             crew, briefing, self, timeout=self._timeout, convicts=not self._delegates
         )
@@ -199,8 +210,7 @@ class Engine:
         return dispatcher
 
     def _is_risky(self, jobs: Sequence[Job]) -> bool:
-        steps = (step for chain, _ in jobs for step in chain)
-        return self._judge_is_risky or any(self._fingerprints.of_step(s).is_risky for s in steps)
+        return self._judge_is_risky or self._fingerprints.is_risky(chain for chain, _ in jobs)
 
     @cached_property
     def _judge_is_risky(self) -> bool:
@@ -232,8 +242,8 @@ class Engine:
         self._report()
 
     def flush(self) -> None:
-        if self._journal is not None:
-            self._journal.flush()
+        if self._memory is not None:
+            self._memory.flush()
         self._report()
 
     def _report(self) -> None:

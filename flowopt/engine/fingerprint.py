@@ -6,7 +6,7 @@ import pickle
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from hashlib import sha256
 from importlib import import_module
@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..registry import find_class
-from .plan import Step
+from .plan import Chain, Step
 
 #: Known by their version alone.
 LIBRARIES = ("numpy", "scipy", "sklearn", "pandas")
@@ -29,6 +29,7 @@ _STEADY = {
     *OWN_PACKAGES,
     *("abc", "builtins", "collections", "copy", "copyreg", "dataclasses", "functools"),
     *("itertools", "math", "_operator", "operator", "pathlib", "re", "time", "typing", "warnings"),
+    *("enum", "json", "logging", "numbers", "random", "statistics", "string"),
 }
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes, list, tuple})
 #: With these, code can reach things that its text does not name.
@@ -68,6 +69,9 @@ class Fingerprinter:
         if id(step.node) not in self._nodes:
             self._nodes[id(step.node)] = self(step.node)
         return self._nodes[id(step.node)]
+
+    def is_risky(self, chains: Iterable[Chain]) -> bool:
+        return any(self.of_step(step).is_risky for chain in chains for step in chain)
 
     def __call__(self, value: Any) -> Fingerprint:
         walk = _Walk(self._definitions)
@@ -174,7 +178,9 @@ class _Walk:
             raise TypeError("dynamic code")
         imports = [module for each in codes for module in _imports(each, scope.get("__package__"))]
         used = [*cells, *(scope.get(name) for name in read), *imports]
-        return [code, bound, [self._used(each, names) for each in used]]
+        # Workers import a module from its file, which may have been edited since it was loaded.
+        file = _file_digest(scope["__name__"]) if _is_in_module(function) else None
+        return [code, bound, file, [self._used(each, names) for each in used]]
 
     def _used(self, value: Any, names: list[str], outer: tuple[Any, ...] = ()) -> Any:
         if not isinstance(value, ModuleType):
@@ -232,6 +238,11 @@ def release(package: str) -> str:
 def _file_digest(module: str) -> str | None:
     file = getattr(sys.modules[module], "__file__", None)
     return file and sha256(Path(file).read_bytes()).hexdigest()
+
+
+def _is_in_module(function: FunctionType) -> bool:
+    name = function.__globals__.get("__name__")
+    return name in sys.modules and name != "__main__"
 
 
 def _is_exported(value: Any) -> bool:

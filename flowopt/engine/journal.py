@@ -60,6 +60,8 @@ class Journal:
         self._unwritten: list[tuple[Any, ...]] = []
         self._marked: set[bytes] = set()
         self._lock = RLock()
+        #: Set while workers write to the file too: they are killed before they can unmark.
+        self.owns_all_marks = False
         with explaining("write", path):
             path.parent.mkdir(parents=True, exist_ok=True)
         with self._explaining():
@@ -153,8 +155,14 @@ class Journal:
                 _open.discard(self)
                 with suppress(JournalError):  # it was reported when it first happened
                     self.flush()
+                    if self.owns_all_marks:
+                        self._marked.update(self._started())
                     self.unmark(*self._marked)
                 self._db.close()
+
+    def _started(self) -> list[bytes]:
+        with self._explaining():
+            return [key for [key] in self._db.execute("SELECT key FROM fits WHERE starts > 0")]
 
     def _outcome(self, key: bytes, text: Any, blob: Any, checksum: Any) -> Outcome:
         is_typed = isinstance(text, str) and isinstance(blob, bytes)

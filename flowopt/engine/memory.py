@@ -1,8 +1,10 @@
 """What a search takes from its journal, and what it leaves there."""
 
+import math
 import sys
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
+from time import monotonic
 
 from sklearn import get_config
 
@@ -16,6 +18,8 @@ from .problem import Problem
 #: A fit that was running each time its run ended so often is not tried again.
 MOST_STARTS = 3
 FATAL = f"the whole run ended {MOST_STARTS} times while this fit was running"
+#: Quicker fits are written together, since a write takes a tenth of a millisecond or more.
+_WRITE_SECONDS = 0.02
 
 
 class Memory:
@@ -35,6 +39,7 @@ class Memory:
         common = fingerprints(setting).digest
         self._folds = [_joined(common, fingerprints(fold).digest) for fold in problem.folds]
         self._keys: dict[tuple[int, int], bytes] = {}
+        self._marked_at = -math.inf
         #: How often each fit was running when an earlier run ended.
         self.starts: dict[tuple[int, int], int] = {}
         #: Whether some fit may take down the process that runs it.
@@ -61,8 +66,18 @@ class Memory:
         return known
 
     def begin(self, fold: int, chains: Sequence[Chain]) -> None:
-        jobs = [job for chain in chains if (job := job_id(chain, fold)) in self._keys]
-        self._journal.mark({self._keys[job]: self.starts.get(job, 0) + 1 for job in jobs})
+        """Quick fits of steady code share one mark, which is enough to make a resume wary."""
+        if self._is_due() or self.is_wary or self._fingerprints.is_risky(chains):
+            jobs = [job for chain in chains if (job := job_id(chain, fold)) in self._keys]
+            self._journal.mark({self._keys[job]: self.starts.get(job, 0) + 1 for job in jobs})
+            self._marked_at = monotonic()
+
+    def flush(self) -> None:
+        if self._is_due():
+            self._journal.flush()
+
+    def _is_due(self) -> bool:
+        return monotonic() - self._marked_at > _WRITE_SECONDS
 
     def finish(self, fold: int, chain: Chain, outcome: Outcome) -> None:
         """A failure may be the machine's, so only one under the same time limit is kept."""

@@ -40,11 +40,13 @@ class Crew(Protocol):
 
 
 class LocalCrew:
-    def __init__(self, size: int) -> None:
-        threads = max(1, cpu_count() // size)
+    """``size`` workers of the pool, from ``first`` on, with an equal share of the cores each."""
+
+    def __init__(self, size: int, *, first: int = 0, has_all_cores: bool = True) -> None:
+        threads = max(1, cpu_count() // size) if has_all_cores else 1
         if (given := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
             threads = min(threads, max(1, int(given)))
-        self._workers = [local_worker(number, threads) for number in range(size)]
+        self._workers = [local_worker(first + number, threads) for number in range(size)]
 
     def workers(self) -> Sequence[Worker]:
         return self._workers
