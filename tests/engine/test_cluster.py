@@ -1,0 +1,126 @@
+"""A real scheduler and real worker processes, on loopback."""
+
+import os
+import socket
+import sys
+
+import joblib
+import numpy as np
+import pytest
+from commandline import flowopt
+from numpy.testing import assert_array_equal
+from troublemakers import Moody, X, errors, fold_scores, logged, y
+
+import flowopt.engine as engine
+from flowopt import GridSearchCV, NodeChain
+
+distributed = pytest.importorskip("distributed")
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(candidates failed|non-finite)")
+
+CUTS = np.linspace(-1, 1, 12).tolist()
+SPEC = """
+- node: CV_Splitter
+  parameters: {splits: 2}
+- node: AGS_Search
+  parameters:
+    optimization: {ranges: {~~CUT~~: [0.1, 0.5, 1, 2]}}
+    parallelization: {processing_modality: backend}
+    nodes:
+      - node: troublemakers.Moody
+        parameters: {cut: ~~CUT~~, log: %s}
+- node: Classification_Performance_Sink
+  parameters: {measure_times: False}
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
+        yield started
+
+
+@pytest.fixture
+def client(cluster):
+    with distributed.Client(cluster) as connected:
+        connected.wait_for_workers(2)
+        yield connected
+
+
+def search(cuts, log, X=X, seconds=0.0, **options):
+    moody = Moody(log=str(log), seconds=seconds)
+    return GridSearchCV(moody, {"cut": cuts}, cv=3, refit=False, **options).fit(X, y)
+
+
+def pids(log):
+    return {entry["pid"] for entry in logged(log)}
+
+
+def test_estimators_use_joblibs_dask_backend_and_send_the_data_once(client, tmp_path, monkeypatch):
+    wide, scattered, scatter = np.tile(X, 100), [], client.scatter
+    monkeypatch.setattr(client, "scatter", lambda *a, **k: scattered.append(a) or scatter(*a, **k))
+    serial = search(CUTS, tmp_path / "serial", wide)
+    assert pids(tmp_path / "serial") == {os.getpid()}
+    with joblib.parallel_config(backend="dask"):
+        spread = search(CUTS, tmp_path / "log", wide, seconds=0.02)
+    assert_array_equal(fold_scores(spread), fold_scores(serial))
+    assert pids(tmp_path / "log") <= set(client.run(os.getpid).values())
+    assert len(scattered) == len({tuple(address) for _, address in scattered}) > 0
+
+
+def test_an_active_client_serves_the_backend_modality(client, tmp_path):
+    spec = SPEC % (tmp_path / "log")
+    table = NodeChain.from_yaml(spec).evaluate(X, y)
+    searching = {entry["pid"] for entry in logged(tmp_path / "log") if entry["nested"]}
+    assert searching
+    assert searching <= set(client.run(os.getpid).values())
+    assert table.equals(NodeChain.from_yaml(spec.replace("backend", "serial")).evaluate(X, y))
+
+
+def run(folder, *more):
+    (folder / "spec.yaml").write_text(SPEC % (folder / "log"))
+    return flowopt("run", folder / "spec.yaml", "--input", "sklearn:breast_cancer", *more)
+
+
+def test_the_command_takes_a_scheduler(cluster, tmp_path):
+    assert run(tmp_path, "--output", tmp_path, "--scheduler", cluster.scheduler_address).status == 0
+    connection = engine.cluster._clients.pop(cluster.scheduler_address)
+    with connection:
+        assert pids(tmp_path / "log") - {os.getpid()} <= set(connection.run(os.getpid).values())
+    assert all(entry["pid"] != os.getpid() for entry in logged(tmp_path / "log") if entry["nested"])
+
+
+def test_a_fit_on_the_cluster_is_held_to_its_time_limit(client, tmp_path):
+    before, folds = client.run(os.getpid), [(np.arange(80), np.arange(80, 120))]
+    with joblib.parallel_config(backend="dask"):
+        found = GridSearchCV(Moody(), {"cut": [0, "hang"]}, cv=folds, fit_timeout=0.5).fit(X, y)
+    assert errors(found) == {"hang": "the fit took longer than fit_timeout, 0.5 seconds"}
+    assert client.run(os.getpid) == before
+
+
+def test_a_worker_killed_in_mid_search_changes_no_result(client, tmp_path):
+    before = set(client.run(os.getpid).values())
+    with joblib.parallel_config(backend="dask"):
+        found = search([*CUTS, "killed once"], tmp_path / "log", seconds=0.01)
+    assert before - set(client.run(os.getpid).values())
+    assert_array_equal(fold_scores(found), fold_scores(search([*CUTS, 0.0], tmp_path / "serial")))
+
+
+def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("flowopt.engine.cluster.CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        status, _, message = run(tmp_path, "--output", tmp_path, "--scheduler", address)
+    assert status == 2
+    assert f"Cannot reach a Dask scheduler at {address}" in message
+
+
+def test_without_dask_the_message_names_the_install_command(cluster, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "flowopt.engine.cluster", raising=False)
+    monkeypatch.delattr(engine, "cluster", raising=False)
+    finished = run(tmp_path, "--output", tmp_path, "--scheduler", cluster.scheduler_address)
+    assert finished.status == 2
+    assert "pip install distributed" in finished.err
