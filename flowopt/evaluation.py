@@ -1,9 +1,11 @@
 """Scoring chains on held-out data."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import data as batch_types
@@ -11,7 +13,7 @@ from .context import current_context
 from .data import Batch, Dataset, Fold
 from .engine import Codec, Engine, Problem, Stage
 from .errors import InputError, SearchError, SpecError
-from .flow import store_states
+from .flow import merged_columns, store_states
 from .keys import freeze
 from .node import BaseNode, type_name
 from .packing import Packer, unpack
@@ -72,7 +74,7 @@ class Evaluation:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """The rows of ``results.csv``."""
-        if getattr(self.sink, "sum_up_splits", False):
+        if self.sink.sum_up_splits:
             for run in dict.fromkeys(run for run, _ in self.splits):
                 yield {**self.keys(run, 1), "__Run__": f"Run_{run}", **self.summary(run)}
             return
@@ -139,7 +141,7 @@ def evaluate(
                 dataset.name,
                 variants[index].setting,
                 problem.sink,
-                {key: _with_times(o, problem.sink) for key, o in by_split.items() if not o.error},
+                {key: o.details for key, o in by_split.items() if not o.error},
                 {key: outcome.error for key, outcome in by_split.items() if outcome.error},
             )
     return [results[index] for index in range(len(variants))]
@@ -166,11 +168,14 @@ class _HeldOutProblem(Problem):
     is_search = False
 
     def judge(self, stage: Stage, fold: Fold) -> tuple[float, SplitResult]:
-        test = stage.test[:] if len(stage.test) else stage.train[:0]
-        train = stage.train if getattr(self.sink, "calc_train", True) else None
+        started = perf_counter()
+        test = stage.test[:] if len(stage.test) else stage.train[:0]  # this makes the predictions
+        per_sample = (perf_counter() - started) / (len(test) or math.nan)
+        times = {"Training_time": stage.seconds, "Time (average)": per_sample}
+        train = stage.train if self.sink.calc_train else None
         return 0.0, SplitResult(
-            self.sink.metrics(test, train),
-            {name: v for node in stage.fitted for name, v in node.result_columns().items()},
+            self.sink.metrics(test, train) | (times if self.sink.measure_times else {}),
+            merged_columns(node.result_columns() for node in stage.fitted),
             test,
             [record for node in stage.fitted for record in node.search_records()],
             stage.fitted if any(node.stores() for node in stage.fitted) else (),
@@ -181,8 +186,7 @@ def _held_out_problem(parts: Parts, dataset: Dataset, runs: Sequence[int]) -> _H
     data, data_type = dataset.data, type_name(dataset.data)
     for node in parts.after:
         data_type = node.get_output_type(data_type)
-    if data.y is None:
-        raise InputError("The data has no labels to score against.")
+    data.require_labels("An evaluation")
     is_regression = final_estimator_type(parts.after) == "regressor"
     sink = parts.sink or find_class(DEFAULT_SINK)()
     sink.get_output_type(data_type)
@@ -236,12 +240,3 @@ def _split_numbers(folds: Sequence[Fold]) -> Iterator[tuple[int, int]]:
     for fold in folds:
         seen[fold.run] += 1
         yield fold.run, seen[fold.run]
-
-
-def _with_times(outcome: Outcome, sink: SinkNode) -> SplitResult:
-    result: SplitResult = outcome.details
-    if not getattr(sink, "measure_times", False):
-        return result
-    per_sample = outcome.score_time / (len(result.predictions) or float("nan"))
-    times = {"Training_time": outcome.fit_time, "Time (average)": per_sample}
-    return result._replace(metrics={**result.metrics, **times})

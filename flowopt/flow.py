@@ -1,7 +1,8 @@
 """Nodes that, once trained, behave as a list of nodes: chains and optimizers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -111,7 +112,7 @@ class FlowNode(BaseNode):
         raise AttributeError(f"{self.name} has no classifier, and so no classes_.")
 
     def result_columns(self) -> dict[str, Any]:
-        return {k: v for node in self._steps() for k, v in node.result_columns().items()}
+        return merged_columns(node.result_columns() for node in self._steps())
 
     def search_records(self) -> list[Any]:
         return [record for node in self._steps() for record in node.search_records()]
@@ -136,6 +137,16 @@ class FlowNode(BaseNode):
     def store_state(self, result_dir: str | Path, index: int | str | None = None) -> None:
         super().store_state(result_dir, index)
         store_states(self._steps(), Path(result_dir), index)
+
+
+def merged_columns(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """The columns of several nodes. A name that is taken gets a number, as in ``~~C~~ (2)``."""
+    merged: dict[str, Any] = {}
+    for part in parts:
+        for name, value in part.items():
+            numbered = (name if number == 1 else f"{name} ({number})" for number in count(1))
+            merged[next(each for each in numbered if each not in merged)] = value
+    return merged
 
 
 def store_states(nodes: Sequence[BaseNode], folder: Path, index: int | str | None) -> None:

@@ -1,6 +1,7 @@
 """The nodes that frame a chain: where data comes from, how it is split and how it is scored."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,10 @@ class SplitterNode(BaseNode):
 
 class SinkNode(BaseNode):
     """Scores a chain's output. As a step of a trained chain it does nothing."""
+
+    calc_train: bool = field(default=True, kw_only=True)
+    measure_times: bool = field(default=True, kw_only=True)
+    sum_up_splits: bool = field(default=False, kw_only=True)
 
     def for_data(self, data: Batch, *, is_regression: bool) -> "SinkNode":
         """A copy that is ready to score folds of ``data``: it knows the classes, for one."""

@@ -15,7 +15,7 @@ from flowopt.data import Batch
 from flowopt.engine import Engine
 from flowopt.errors import InputError, SpecError
 from flowopt.evaluation import draw_folds
-from flowopt.flow import FlowNode
+from flowopt.flow import FlowNode, merged_columns
 from flowopt.keys import freeze
 from flowopt.node import UNKNOWN_TYPE, BaseNode
 from flowopt.parameters import field_types, from_mapping
@@ -324,7 +324,7 @@ class ParameterOptimizationBase(FlowNode):
 
     def result_columns(self) -> dict[str, Any]:
         own = {"~~Pon_value~~": self.best_score_, "~~Pon_Iterations~~": self.n_evaluations_}
-        return {**super().result_columns(), **self.best_params_, **own}
+        return merged_columns([self.best_params_, own, super().result_columns()])
 
     def search_records(self) -> list[SearchRecord]:
         own = [self.record_] if "record_" in vars(self) else []

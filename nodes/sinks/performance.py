@@ -69,12 +69,9 @@ class PerformanceSinkNode(SinkNode):
     scorers: Sequence[str] = ()
     calc_AUC: bool = True
     calc_loss: bool = True
-    calc_train: bool = True
-    measure_times: bool = True
     calc_soft_metrics: bool = False
     decision_boundary: float = 0.0
     loss_restriction: float = 2.0
-    sum_up_splits: bool = False
     classes_names: Sequence[Any] | None = None
     sec_class: Any = None
     dataset_pattern: str | None = None

@@ -136,6 +136,9 @@ def test_an_optimizer_works_on_the_output_of_another():
     data = sample_features()
     chain = clone(NodeChain([first, second])).fit(data)
     assert chain.best_params_.keys() == {"~~C~~", "~~L~~"}
+    columns = chain.result_columns()
+    values = [columns["~~Pon_value~~"], columns["~~Pon_value~~ (2)"]]
+    assert values == [node.best_score_ for node in chain.nodes_]
     assert chain.nodes_[1].nodes_[0].estimator_.n_features_in_ == 1
     assert chain.score(data) > 0.8
 
