@@ -4,11 +4,10 @@ from collections.abc import Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from inspect import signature
-from types import FunctionType, NoneType
 from typing import Any, Literal, Self, cast
 
 import numpy as np
-from sklearn.base import OneToOneFeatureMixin, clone
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Binarizer, FunctionTransformer, Normalizer
 from sklearn.utils import get_tags
@@ -20,10 +19,10 @@ from .data.predictions import private
 from .data.transformation import Transformation
 from .errors import SpecError
 from .node import UNKNOWN_TYPE, BaseNode
+from .quick import check_parameters, is_flat, parameter_names, quick_clone
 
 #: scikit-learn's own steps that learn nothing and treat each sample alone.
 _ROW_WISE = (Binarizer, Normalizer)
-_CONSTANTS = frozenset({NoneType, bool, int, float, str, np.int64, np.float64, FunctionType, type})
 
 
 class RowWise(FunctionTransformer):
@@ -90,7 +89,8 @@ class EstimatorNode(BaseNode):
         fit_params = self._fit_params(estimator, data)
         if (shared := current_context().shared) is not None:
             scope: Hashable = None if self._coded_classes is None else tuple(self._coded_classes)
-            self.estimator_: Any = shared.fit(estimator, inputs.X, y, fit_params, scope)
+            with use_context(shared=None):
+                self.estimator_: Any = shared.fit(estimator, inputs.X, y, fit_params, scope)
             if self.estimator_ is not None:
                 return vars(self.estimator_).pop("training_output", None)
         self.estimator_, X = estimator, private(inputs.X, estimator)
@@ -178,7 +178,7 @@ class SklearnNode(EstimatorNode):
 
     def as_estimator(self, data: Batch) -> Any:
         estimator = quick_clone(self.estimator)
-        if _is_flat(estimator):
+        if is_flat(estimator):
             kind: Any = type(estimator)
             if "random_state" in parameter_names(kind) and estimator.random_state is None:
                 estimator.random_state = current_context().run
@@ -236,7 +236,7 @@ class SklearnNode(EstimatorNode):
         super().validate()
         if hasattr(self.estimator, "_parameter_constraints"):
             try:
-                self.estimator._validate_params()
+                check_parameters(self.estimator)
             except ValueError as error:
                 quoted = str(error).split("'")
                 raise SpecError(str(error), quoted[1] if len(quoted) > 1 else None) from None
@@ -288,31 +288,6 @@ def annotations_for(estimator: Any, data: Batch) -> dict[str, Any]:
     return {
         name: values for name, values in given.items() if values is not None and name in accepted
     }
-
-
-def quick_clone(estimator: Any) -> Any:
-    """``clone``, without its inspection of the constructor where a plain copy is the same."""
-    if not _is_flat(estimator):
-        return clone(estimator)
-    other = object.__new__(type(estimator))
-    other.__dict__ = vars(estimator).copy()
-    return other
-
-
-def _is_flat(estimator: Any) -> bool:
-    """Whether it is scikit-learn's own, is unfitted, and holds nothing that can change."""
-    if not type(estimator).__module__.startswith("sklearn."):
-        return False
-    state = vars(estimator)
-    names = f" {' '.join(state)} "
-    return (
-        " _" not in names and "_ " not in names and _CONSTANTS.issuperset(map(type, state.values()))
-    )
-
-
-@cache
-def parameter_names(kind: Any) -> list[str]:
-    return kind._get_param_names()
 
 
 @cache

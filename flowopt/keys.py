@@ -1,6 +1,7 @@
 """Hashable keys that tell when two parameter values are the same."""
 
 from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ def freeze(value: Any) -> Hashable:
         return (kind, value if value == value else "nan")
     if kind in (list, tuple):
         return (kind, *map(freeze, value))
+    if kind is partial:  # cloning copies it, but not its function
+        return (kind, freeze([value.func, value.args, value.keywords]))
     if isinstance(value, Mapping):
         return (dict, frozenset((freeze(key), freeze(item)) for key, item in value.items()))
     if (

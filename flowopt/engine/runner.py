@@ -32,7 +32,7 @@ class Runner:
         self.problem = problem
         self.cache = Cache(cache_mb * 2**20)
         # The latest chain's stages by depth: the next chain can use them however small the cache.
-        self._latest: dict[Hashable, tuple[Hashable, Stage]] = {}
+        self._latest: dict[Hashable, tuple[Hashable, FoldWork]] = {}
         self._steps_trained = 0
         self._allows_stand_ins = problem.allows_stand_ins()
 
@@ -75,11 +75,11 @@ class Runner:
         if not chain or chain[-1].runs_once:
             return self._split(chain, fold)
         upstream = chain[:-1]
-        place = (fold, upstream[-1].key if upstream else ROOT)
-        stage = self._kept(len(upstream), place, lambda: self._shared_stage(upstream, fold))
+        key = upstream[-1].key if upstream else ROOT
+        work = self._kept(len(upstream), (fold, key), lambda: self._shared_stage(upstream, fold))
         node = chain[-1].node
         is_plain = node.retrain or not self._allows_stand_ins
-        return self._advance(stage, node, None if is_plain else FoldWork(self.cache, *place, stage))
+        return self._advance(work.stage, node, None if is_plain else work)
 
     def _split(self, chain: Chain, fold: int) -> Stage:
         whole = self._on_all_rows(chain)
@@ -94,12 +94,16 @@ class Runner:
             ("all rows", len(chain)),
             (None, chain[-1].key),
             lambda: self._advance(self._on_all_rows(chain[:-1]), chain[-1].node, None),
-        )
+        ).stage
 
-    def _kept(self, depth: Hashable, key: Hashable, compute: Callable[[], Stage]) -> Stage:
+    def _kept(
+        self, depth: Hashable, key: tuple[int | None, int], compute: Callable[[], Stage]
+    ) -> FoldWork:
+        """``key`` is a fold and the key of a step."""
         if depth not in self._latest or self._latest[depth][0] != key:
             self._latest.pop(depth, None)
-            self._latest[depth] = (key, self.cache.get(key, compute))
+            stage, identity = self.cache.get(key, lambda: (compute(), object()))
+            self._latest[depth] = (key, FoldWork(self.cache, stage, identity, key[1]))
         return self._latest[depth][1]
 
     def _advance(self, stage: Stage, template: BaseNode, shared: FoldWork | None) -> Stage:

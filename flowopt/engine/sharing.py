@@ -1,12 +1,14 @@
 """What the steps that get the same input on one fold have in common."""
 
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from ..keys import freeze
+from ..quick import check_parameters
 from .cache import Cache
-from .families import family_of
-from .families.base import Training, check_parameters
+from .families import families_of
+from .families.base import Training
 from .problem import Stage
 
 T = TypeVar("T")
@@ -16,33 +18,34 @@ class FoldWork(NamedTuple):
     """The engine's :class:`~flowopt.context.SharedWork`."""
 
     cache: Cache
-    fold: int
-    #: The key of the step that made ``stage``.
-    upstream: int
     stage: Stage
+    #: Stands for this very stage: after an unseeded step, one that is computed again differs.
+    identity: Hashable
+    #: The key of the step that made the stage, on this fold and on the others.
+    upstream: int
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
-        return self.cache.get(("node", self.fold, self.upstream, key), compute)
+        return self.cache.get((self.identity, key), compute)
 
     def fit(
         self, estimator: Any, X: Any, y: Any, fit_params: Mapping[str, Any], scope: Hashable
     ) -> Any | None:
         kind: Any = type(estimator)
-        family = family_of(kind)
+        families = families_of(kind)
         if (
-            not family
-            or fit_params.keys() - {"sample_weight"}
-            or "_skl_callbacks" in vars(estimator)
+            not families
+            or set(fit_params) - {"sample_weight"}
+            or hasattr(estimator, "_skl_callbacks")
         ):
             return None
         # Nodes convert the same input in their own ways, and may be given weights of their own.
         weights = fit_params.get("sample_weight")
-        origin = (self.upstream, scope, type(X), getattr(X, "dtype", None))
-        data = Training(
-            X, y, weights, self.stage.test.X, self.cache, (self.fold, freeze(weights)), origin
-        )
-        try:
-            check_parameters(estimator)
-            return family(estimator, data)
-        except Exception:
-            return None  # the estimator itself copes with this, or says what is wrong
+        origin: Any = (self.upstream, scope, type(X), getattr(X, "dtype", None))
+        fold = (self.identity, freeze(weights))
+        data = Training(X, y, weights, self.stage.test.X, self.cache, fold, origin)
+        for family in families:
+            with suppress(Exception):  # the estimator itself copes with this, or says what is wrong
+                check_parameters(estimator)
+                if (stand_in := family(estimator, data)) is not None:
+                    return stand_in
+        return None

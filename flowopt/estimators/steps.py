@@ -5,12 +5,12 @@ from collections.abc import Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from ..adapter import SklearnNode, quick_clone
+from ..adapter import SklearnNode
 from ..data import Batch
 from ..keys import freeze
+from ..quick import quick_clone
 from ..search.trial import Point
 
 
@@ -68,10 +68,7 @@ class StepMaker:
         if not self._can_take_apart(estimator, params, fit_params):
             key = (id(estimator), freeze(params), freeze(fit_params), role)
             if key not in self._made:
-                configured = quick_clone(estimator)
-                if params:
-                    configured.set_params(**clone(dict(params), safe=False))
-                self._made[key] = PipelineStep(configured, role, fit_params)
+                self._made[key] = PipelineStep(quick_clone(estimator, params), role, fit_params)
             yield self._made[key]
             return
         by_step, fit_by_step = _by_step(params), _by_step(fit_params)

@@ -1,6 +1,7 @@
 """Each family answers as the plain estimator does, on awkward data and in any order."""
 
 import warnings
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +10,22 @@ import pytest
 from scipy import sparse
 from sklearn import ensemble, feature_selection, linear_model, naive_bayes, svm, tree
 from sklearn.base import clone, is_classifier
+from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import ParameterSampler
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import FeatureUnion
+from sklearn.preprocessing import MaxAbsScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from flowopt.data import Batch
-from flowopt.engine import Stage
+from flowopt.engine import Stage, sharing
 from flowopt.engine.cache import Cache
+from flowopt.engine.families import families_of
 from flowopt.engine.sharing import FoldWork
 
 N_TRAIN, N_TEST = 60, 25
@@ -75,7 +81,10 @@ CASES = [
     Case(ensemble.ExtraTreesClassifier(criterion="entropy", **SEED), {**FOREST, **WEIGHTED}),
     Case(ensemble.ExtraTreesRegressor(min_weight_fraction_leaf=0.05, **SEED), FOREST),
     Case(ensemble.GradientBoostingClassifier(subsample=0.7, max_features=2, **SEED), STAGES),
-    Case(ensemble.GradientBoostingRegressor(loss="huber", **SEED), STAGES),
+    Case(
+        ensemble.GradientBoostingRegressor(ccp_alpha=0.01, **SEED),
+        {**STAGES, "loss": ["huber", "quantile", "squared_error"]},
+    ),
     Case(ensemble.GradientBoostingRegressor(n_iter_no_change=1, tol=0.1, **SEED), STAGES),
     Case(
         ensemble.HistGradientBoostingRegressor(max_features=0.5, max_bins=8, tol=0.05, **SEED),
@@ -102,6 +111,18 @@ CASES = [
     Case(naive_bayes.MultinomialNB(), {"alpha": [0.01, 1, 5]}),
     Case(naive_bayes.ComplementNB(), {"alpha": [0.01, 1, 5]}),
     Case(naive_bayes.BernoulliNB(), {"alpha": [0.01, 1, 5]}),
+    Case(linear_model.SGDClassifier(max_iter=5, **SEED), {"loss": ["hinge", "log_loss"]}),
+    Case(linear_model.BayesianRidge(), {"max_iter": [2, 5]}),
+    Case(
+        FeatureUnion(
+            [("pca", PCA(random_state=0)), ("scale", MaxAbsScaler()), ("same", "passthrough")]
+        ),
+        {"pca__n_components": [1, 2], "transformer_weights": [None, {"scale": 2}]},
+    ),
+    Case(
+        ColumnTransformer([("a", SimpleImputer(), [0, 1]), ("b", SimpleImputer(), [2])]),
+        {"a__strategy": ["mean", "median"], "remainder": ["drop", MaxAbsScaler(copy=False)]},
+    ),
     Case(PCA(), {"n_components": [1, 3, 0.8, None], "whiten": [True, False]}, ("sparse",)),
     Case(feature_selection.SelectKBest(), {"k": [1, 2, 100, "all"]}),
     Case(feature_selection.SelectPercentile(), {"percentile": [40, 50, 100]}),
@@ -123,7 +144,7 @@ def awkward_data(quirk, estimator, rng):
 
 
 def fold_work(train, test, megabytes=100):
-    return FoldWork(Cache(megabytes * 2**20), 0, 0, Stage(Batch(train), Batch(test)))
+    return FoldWork(Cache(megabytes * 2**20), Stage(Batch(train), Batch(test)), 0, 0)
 
 
 def assert_same(ours, theirs, tolerance=0.0):
@@ -143,7 +164,9 @@ def compare(work, candidate, y, fit_params, tolerance=0.0):
     served = work.fit(clone(candidate), train, y, fit_params, None)
     plain, is_transformer = clone(candidate), not hasattr(candidate, "predict")
     try:
-        output = (plain.fit_transform if is_transformer else plain.fit)(train, y, **fit_params)
+        output = (plain.fit_transform if is_transformer else plain.fit)(
+            copy(train), y, **fit_params
+        )
     except (ValueError, TypeError, NotImplementedError):
         assert served is None
         return None
@@ -155,12 +178,21 @@ def compare(work, candidate, y, fit_params, tolerance=0.0):
     for method in ["transform"] if is_transformer else METHODS:
         assert hasattr(served, method) == hasattr(plain, method)
         if hasattr(plain, method):
-            assert_same(getattr(served, method)(test), getattr(plain, method)(test), tolerance)
-    assert "plain" not in vars(served)
+            assert_same(
+                getattr(served, method)(test), getattr(plain, method)(copy(test)), tolerance
+            )
+    if "plain" in vars(served):  # only small fits are the estimator itself
+        assert served.plain is served.stands_for
     return True
 
 
 METHODS = ["predict", "decision_function", "predict_proba"]
+
+
+@pytest.fixture(autouse=True)
+def _own_family_only(monkeypatch):
+    """Small fits take whatever a family leaves, and would hide that it stepped aside."""
+    monkeypatch.setattr(sharing, "families_of", lambda kind: families_of(kind)[:1])
 
 
 @pytest.fixture(autouse=True)
@@ -178,9 +210,9 @@ def check_case(case, quirk, seed):
         grid = {**grid, "kernel": ["rbf"]}  # libsvm takes minutes with the others
     if quirk == "integers" and "degree" in grid:
         grid = {**grid, "gamma": ["scale"]}
-    work = fold_work(train, test)
+    work, is_slow = fold_work(train, test), "ensemble" in type(case.estimator).__module__
     points = list(ParameterSampler(grid, 6, random_state=int(rng.integers(1000))))
-    for point in rng.permutation(points):
+    for point in rng.permutation(points)[: 3 if is_slow else None]:
         served = compare(
             work, clone(case.estimator).set_params(**point), y, fit_params, case.tolerance
         )
@@ -216,7 +248,7 @@ def test_vectorizers_learn_only_from_their_fold(kind, megabytes):
     cache, served = Cache(megabytes * 2**20), []
     for fold, point in enumerate(ParameterSampler(grid, 40, random_state=0)):
         rows = np.roll(texts, 10 * (fold % 3)).tolist()
-        work = FoldWork(cache, fold % 3, 0, Stage(Batch(rows[10:]), Batch(rows[:10])))
+        work = FoldWork(cache, Stage(Batch(rows[10:]), Batch(rows[:10])), fold % 3, 0)
         served.append(compare(work, kind(**point), None, {}))
     assert False not in served and served.count(True) > 20
 

@@ -10,10 +10,12 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from . import small
 from .base import Training
 
 #: Ours for each of scikit-learn's packages. They load only when one of its estimators is met.
 _MODULES = {
+    "compose": ["branches"],
     "decomposition": ["pca"],
     "discriminant_analysis": ["lda"],
     "ensemble": ["forests", "boosting"],
@@ -23,15 +25,17 @@ _MODULES = {
     "linear_model": ["ridge", "elastic_net", "logistic"],
     "naive_bayes": ["naive_bayes"],
     "neighbors": ["neighbors"],
+    "pipeline": ["branches"],
     "svm": ["svm"],
     "tree": ["trees"],
 }
 
 
 @cache
-def family_of(kind: type) -> Callable[[Any, Training], Any] | None:
-    package = kind.__module__.removeprefix("sklearn.").partition(".")[0]
-    for name in _MODULES.get(package, ()):
-        if fit := import_module(f".{name}", __name__).FAMILY.get(kind):
-            return fit
-    return None
+def families_of(kind: type) -> list[Callable[[Any, Training], Any]]:
+    """Those to try in turn."""
+    library, _, path = kind.__module__.partition(".")
+    if library != "sklearn":
+        return []
+    modules = [import_module(f".{name}", __name__) for name in _MODULES.get(path.split(".")[0], ())]
+    return [*(module.FAMILY[kind] for module in modules if kind in module.FAMILY), small.fit]

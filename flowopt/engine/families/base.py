@@ -1,8 +1,7 @@
 """What a family is given, and what it gives back."""
 
 from collections.abc import Callable, Hashable
-from copy import copy
-from functools import cached_property, lru_cache
+from functools import cached_property
 from hashlib import blake2b
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,13 +9,12 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.utils import check_array
-from sklearn.utils._param_validation import validate_parameter_constraints
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _get_feature_names
 
-from ...adapter import parameter_names
 from ...data.predictions import private
 from ...keys import freeze
+from ...quick import changed
 from ..cache import Cache
 
 T = TypeVar("T")
@@ -36,7 +34,7 @@ class Training(NamedTuple):
     weights: Any
     held_out: Any
     cache: Cache
-    #: Stands for the fold's rows and their weights.
+    #: Stands for these very rows and weights.
     fold: Hashable
     #: Stands for all that made ``X`` and ``y`` from those rows.
     origin: Hashable
@@ -144,13 +142,6 @@ class StandIn:
         return lambda *args, **kwargs: getattr(self.plain, name)(*args, **kwargs)
 
 
-def changed(estimator: T, **attributes: Any) -> T:
-    """A shallow copy with other values for some attributes."""
-    other = copy(estimator)
-    vars(other).update(attributes)
-    return other
-
-
 def settings(estimator: Any, *but: str) -> Hashable:
     """A key for the estimator's class and its parameters, but for those named."""
     kept = [(name, freeze(v)) for name, v in vars(estimator).items() if name not in but]
@@ -168,19 +159,3 @@ def gives_arrays(transformer: Any, data: Training) -> bool:
     return (
         get_config()["transform_output"] == "default" and not is_configured and data.weights is None
     )
-
-
-def check_parameters(estimator: Any) -> None:
-    """Raise as ``fit`` would. Each plain value is checked only once."""
-    kind: Any = type(estimator)
-    for name, value in vars(estimator).items():
-        is_plain = value is None or isinstance(value, str | int | float)
-        (_check_once if is_plain else _check)(kind, name, value)
-
-
-def _check(kind: Any, name: str, value: Any) -> None:
-    if name in parameter_names(kind):
-        validate_parameter_constraints(kind._parameter_constraints, {name: value}, kind.__name__)
-
-
-_check_once = lru_cache(maxsize=4096, typed=True)(_check)

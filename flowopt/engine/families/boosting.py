@@ -1,11 +1,18 @@
 """Boosting: a shorter run is the first stages of a longer one."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+import numpy as np
+from scipy.sparse import issparse
 from sklearn import config_context, ensemble
+from sklearn.ensemble._gb import _update_terminal_regions
+from sklearn.tree import DecisionTreeRegressor
 
-from .base import Training, changed, is_repeatable, settings
+from ...quick import changed
+from .base import Training, is_repeatable, settings
+from .trees import TreeBuilder
 
 
 class _Booster(NamedTuple):
@@ -15,6 +22,7 @@ class _Booster(NamedTuple):
     stages: tuple[str, ...]
     #: Whether a warm start carries on exactly as one longer run would.
     resumes: Callable[[Any], bool]
+    train: Callable[[Training, Any], Any] = Training.refitted
 
     def __call__(self, booster: Any, data: Training) -> Any | None:
         state = vars(booster)
@@ -33,7 +41,7 @@ class _Booster(NamedTuple):
                 model = changed(booster, **{self.size: longest})
             # The booster's own parameters are checked, and it would check them for each tree.
             with config_context(skip_parameter_validation=state.get("estimator") is None):
-                data.keep(key, data.refitted(model))
+                data.keep(key, self.train(data, model))
         first = {name: getattr(model, name)[:size] for name in self.stages}
         return changed(model, **first, **{self.size: size})
 
@@ -42,11 +50,41 @@ class _Booster(NamedTuple):
         return size > getattr(model, self.size) == len(getattr(model, self.stages[0]))
 
 
+def _with_quick_stages(data: Training, model: Any) -> Any:
+    """Fit gradient boosting with bare trees, which spares the checks around each."""
+    if issparse(data.X) or model.loss == "huber" or model.n_iter_no_change:
+        return data.refitted(model)
+    builder, usual_stage = TreeBuilder(model, data, DecisionTreeRegressor()), model._fit_stage
+
+    def stage(
+        i: int, X: Any, y: Any, scores: Any, weights: Any, bag: Any, rng: Any, **_: Any
+    ) -> Any:
+        if i == 0:  # the first tree checks the input of predictions
+            return usual_stage(i, X, y, scores, weights, bag, rng)
+        loss, weights = model._loss, weights * bag
+        residuals = -loss.gradient(y, scores).reshape(scores.shape)
+        for k, own in enumerate(residuals.T):
+            tree = builder.pruned(builder.build(own, weights, rng))
+            truth = (y == k).astype(np.float64) if loss.is_multiclass else y
+            _update_terminal_regions(
+                loss, tree, X, truth, own, scores, weights, bag, model.learning_rate, k
+            )
+            model.estimators_[i, k] = SimpleNamespace(tree_=tree)
+        return scores
+
+    model._fit_stage = stage
+    data.refitted(model)
+    del model._fit_stage
+    return model
+
+
 def _never_stops_early(model: Any) -> bool:
     return not getattr(model, "do_early_stopping_", model.early_stopping is True)
 
 
-_GRADIENT = _Booster("n_estimators", ("estimators_",), lambda model: not model.n_iter_no_change)
+_GRADIENT = _Booster(
+    "n_estimators", ("estimators_",), lambda model: not model.n_iter_no_change, _with_quick_stages
+)
 _HISTOGRAM = _Booster("max_iter", ("_predictors",), _never_stops_early)
 _ADAPTIVE = _Booster("n_estimators", ("estimators_", "estimator_weights_"), lambda _: False)
 

@@ -9,7 +9,8 @@ from sklearn.ensemble._forest import _generate_sample_indices, _get_n_samples_bo
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 
-from .base import StandIn, Training, changed
+from ...quick import changed
+from .base import StandIn, Training
 from .trees import TreeBuilder, Trees
 
 
@@ -18,7 +19,7 @@ def _fit(forest: Any, data: Training) -> StandIn | None:
         return None
     if forest.max_samples is not None and not forest.bootstrap:
         return None
-    builder = TreeBuilder(forest, data, forest.estimator)
+    builder = TreeBuilder(forest, data, changed(forest.estimator, criterion=forest.criterion))
 
     def build(numbers: list[int]) -> list[Any]:
         rng = check_random_state(forest.random_state)
@@ -45,7 +46,8 @@ def _weights(forest: Any, data: Training) -> np.ndarray | None:
 
 
 def _trees(builder: TreeBuilder, weights: np.ndarray | None, seeds: np.ndarray) -> list[Any]:
-    forest, n_samples = builder.model, len(builder.y)
+    forest, y = builder.model, builder.targets()
+    n_samples = len(y)
     n_drawn = _get_n_samples_bootstrap(n_samples, forest.max_samples, weights)
     rng, trees = np.random.RandomState(0), []  # seeding it again is far cheaper than a new one
     for seed in seeds.tolist():
@@ -55,9 +57,9 @@ def _trees(builder: TreeBuilder, weights: np.ndarray | None, seeds: np.ndarray) 
             rows = _generate_sample_indices(rng, n_samples, n_drawn, weights)
             own = np.bincount(rows, minlength=n_samples).astype(np.float64)
             if forest.class_weight == "balanced_subsample":
-                own *= compute_sample_weight("balanced", builder.y, indices=rows)
+                own *= compute_sample_weight("balanced", y, indices=rows)
         rng.seed(seed)
-        trees.append(builder.build(own, rng))
+        trees.append(builder.build(y, own, rng))
     return trees
 
 

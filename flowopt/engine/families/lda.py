@@ -34,7 +34,7 @@ def _fit(lda: Any, data: Training) -> StandIn | None:
         lambda: [empirical_covariance(X[codes == code]) for code in range(len(classes))],
     )
 
-    def pooled(matrices: Any) -> np.ndarray:
+    def pooled(matrices: Any) -> Any:
         return sum(prior * each for prior, each in zip(priors, matrices, strict=True))
 
     amount = lda.shrinkage or 0.0

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, GaussianNB, MultinomialNB
 
-from .base import Training, changed, settings
+from ...quick import changed
+from .base import Training, settings
 
 
 def _discrete(bayes: Any, data: Training) -> Any:

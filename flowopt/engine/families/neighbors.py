@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neighbors._base import _get_weights
 
-from .base import StandIn, Training, changed, settings
+from ...quick import changed
+from .base import StandIn, Training, settings
 
 
 class _Neighbors(StandIn):

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 
-from .base import StandIn, Training, changed, gives_arrays
+from ...quick import changed
+from .base import StandIn, Training, gives_arrays
 
 
 class _Projection(StandIn):

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn import feature_selection
 
 from ...keys import freeze
-from .base import StandIn, Training, Unsupported, changed, gives_arrays
+from ...quick import changed
+from .base import StandIn, Training, Unsupported, gives_arrays
 
 
 class _Selection(StandIn):

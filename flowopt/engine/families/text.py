@@ -4,7 +4,6 @@ Only the terms of a fold's training documents become its features, so nothing le
 """
 
 from collections import Counter, defaultdict
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ class _Corpus:
         self.identity = object()
         self._analyze = vectorizer.build_analyzer()
         self._numbers: dict[str, int] = defaultdict()
-        self._numbers.default_factory = self._numbers.__len__  # type: ignore[attr-defined]
+        self._numbers.default_factory = self._numbers.__len__
         #: For each document, a row of term numbers and a row of counts.
         self._documents: dict[str, np.ndarray] = {}
         self._ranks = np.empty(0, dtype=np.intp)
@@ -98,7 +97,7 @@ class _Vectorizer(StandIn):
     def _within_limits(self, counts: csr_array) -> np.ndarray:
         vectorizer = self.stands_for
         low, high = (
-            limit if isinstance(limit, Integral) else limit * counts.shape[0]
+            limit if isinstance(limit, int | np.integer) else limit * counts.shape[0]
             for limit in (vectorizer.min_df, vectorizer.max_df)
         )
         n_documents = np.bincount(counts.indices, minlength=counts.shape[1])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import is_classifier
+from sklearn.base import ClassifierMixin
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, _classes, _tree
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
@@ -22,20 +22,16 @@ class TreeBuilder:
 
     def __init__(self, model: Any, data: Training, prototype: Any) -> None:
         """``model`` has the parameters; ``prototype`` is a tree of the kind to grow."""
-        if model.monotonic_cst is not None or not is_repeatable(model):
+        if getattr(model, "monotonic_cst", None) is not None or not is_repeatable(model):
             raise Unsupported
-        if model.criterion in ("poisson", "friedman_mse"):  # these have checks and warnings
+        self._criterion = prototype.criterion
+        if self._criterion in ("poisson", "friedman_mse"):  # these have checks and warnings
             raise Unsupported
         self.model, self.data, self._splitter = model, data, prototype.splitter
         self.X, self._missing = data.memo(
-            ("tree input", type(prototype)), lambda: self._input(prototype)
+            ("tree input", type(prototype).__name__), lambda: self._input(prototype)
         )
-        self.classes = None
-        if is_classifier(prototype):
-            self.classes, y = data.labels()
-        else:
-            y = data.targets()
-        self.y = y.astype(np.float64)[:, None]
+        self.classes = data.labels()[0] if isinstance(prototype, ClassifierMixin) else None
         self._sizes = np.array([1 if self.classes is None else len(self.classes)], dtype=np.intp)
         self.max_depth = model.max_depth or _UNLIMITED
 
@@ -48,7 +44,10 @@ class TreeBuilder:
         finite = True if issparse(X) else "allow-nan"
         return self.data.array(X, np.float32, accept_sparse="csr", ensure_all_finite=finite)
 
-    def build(self, weights: np.ndarray | None, rng: np.random.RandomState) -> Any:
+    def targets(self) -> np.ndarray:
+        return self.data.targets() if self.classes is None else self.data.labels()[1]
+
+    def build(self, y: np.ndarray, weights: np.ndarray | None, rng: np.random.RandomState) -> Any:
         model, (n_samples, n_features) = self.model, self.X.shape
         leaf = _count(model.min_samples_leaf, n_samples)
         split = max(2 * leaf, _count(model.min_samples_split, n_samples))
@@ -56,9 +55,9 @@ class TreeBuilder:
             n_samples if weights is None else weights.sum()
         )
         if self.classes is None:
-            criterion = _classes.CRITERIA_REG[model.criterion](1, n_samples)
+            criterion = _classes.CRITERIA_REG[self._criterion](1, n_samples)
         else:
-            criterion = _classes.CRITERIA_CLF[model.criterion](1, self._sizes)
+            criterion = _classes.CRITERIA_CLF[self._criterion](1, self._sizes)
         splitters = _classes.SPARSE_SPLITTERS if issparse(self.X) else _classes.DENSE_SPLITTERS
         n_tried = _n_tried(model.max_features, n_features)
         splitter = splitters[self._splitter](criterion, n_tried, leaf, leaf_weight, rng, None)
@@ -70,7 +69,7 @@ class TreeBuilder:
                 *limits, model.max_leaf_nodes, model.min_impurity_decrease
             )
         tree = self._empty()
-        builder.build(tree, self.X, self.y, weights, self._missing)
+        builder.build(tree, self.X, y.astype(np.float64)[:, None], weights, self._missing)
         return tree
 
     def pruned(self, tree: Any) -> Any:
@@ -123,7 +122,7 @@ class Trees(StandIn):
 
     def _mean(self, X: Any) -> np.ndarray:
         X = self._builder.array(X)
-        return sum(tree.predict(X) for tree in self._trees) / len(self._trees)
+        return np.divide(sum(tree.predict(X) for tree in self._trees), len(self._trees))
 
     @property
     def predict_proba(self) -> Callable[[Any], np.ndarray]:
@@ -144,7 +143,7 @@ def _fit(tree: Any, data: Training) -> StandIn:
         if tree.class_weight is not None:
             by_class = compute_sample_weight(tree.class_weight, np.asarray(data.y))
             weights = by_class if weights is None else weights * by_class
-        return [builder.build(weights, check_random_state(tree.random_state))]
+        return [builder.build(builder.targets(), weights, check_random_state(tree.random_state))]
 
     return Trees(builder, builder.shared(1, build))
 

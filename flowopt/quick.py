@@ -1,0 +1,74 @@
+"""Cloning and checking estimators, without inspecting their constructors each time."""
+
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from types import FunctionType, NoneType
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils._param_validation import validate_parameter_constraints
+
+_CONSTANTS = frozenset({NoneType, bool, int, float, str, np.int64, np.float64, FunctionType, type})
+
+
+@cache
+def parameter_names(kind: Any) -> list[str]:
+    return kind._get_param_names()
+
+
+def is_flat(estimator: Any) -> bool:
+    """Whether it is scikit-learn's own, is unfitted, and holds nothing that can change."""
+    if not type(estimator).__module__.startswith("sklearn."):
+        return False
+    names = f" {' '.join(vars(estimator))} "
+    return " _" not in names and "_ " not in names and _are_constant(vars(estimator).values())
+
+
+def _are_constant(values: Any) -> bool:
+    return _CONSTANTS.issuperset(map(type, values)) or all(
+        type(value) in _CONSTANTS or (type(value) is tuple and _are_constant(value))
+        for value in values
+    )
+
+
+def quick_clone(estimator: Any, params: Mapping[str, Any] | None = None) -> Any:
+    """``clone(estimator).set_params(**params)``, as scikit-learn's searches make a candidate."""
+    params = params or {}
+    kind: Any = type(estimator)
+    if (
+        is_flat(estimator)
+        and _are_constant(params.values())
+        and all(name in parameter_names(kind) for name in params)
+    ):
+        return changed(estimator, **params)
+    other = clone(estimator)
+    if params:
+        other.set_params(**clone(dict(params), safe=False))
+    return other
+
+
+def changed(estimator: Any, /, **attributes: Any) -> Any:
+    """A shallow copy with other values for some attributes."""
+    other = object.__new__(type(estimator))
+    other.__dict__ = vars(estimator) | attributes
+    return other
+
+
+def check_parameters(estimator: Any) -> None:
+    """Raise for an invalid parameter as ``fit`` would. Each constant is checked only once."""
+    kind: Any = type(estimator)
+    if kind._validate_params is not BaseEstimator._validate_params:
+        estimator._validate_params()
+        return
+    for name in parameter_names(kind):
+        value = getattr(estimator, name)
+        (_check_once if type(value) in _CONSTANTS else _check)(kind, name, value)
+
+
+def _check(kind: Any, name: str, value: Any) -> None:
+    constraints = getattr(kind, "_parameter_constraints", {})
+    validate_parameter_constraints(constraints, {name: value}, kind.__name__)
+
+
+_check_once = lru_cache(maxsize=4096, typed=True)(_check)
