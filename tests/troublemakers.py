@@ -50,7 +50,8 @@ class Moody(ClassifierMixin, BaseEstimator):
         self._misbehave()
         time.sleep(self.seconds)
         self.classes_ = np.unique(y)
-        self.column_ = int(np.argmax(X[y == y.max()].mean(0) - X[y == y.min()].mean(0)))
+        low, high = (X[y == label].mean(0) for label in self.classes_)
+        self.column_ = int(np.argmax(high - low))
         return self
 
     def _misbehave(self):
@@ -59,6 +60,8 @@ class Moody(ClassifierMixin, BaseEstimator):
             ctypes.string_at(0)
         elif self.cut == "exit":
             os._exit(1)
+        elif self.cut == "sys.exit":
+            sys.exit(1)
         elif self.cut == "hang":
             time.sleep(600)
         elif self.cut == "raise":

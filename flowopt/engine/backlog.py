@@ -52,7 +52,8 @@ class Backlog:
     def batch_size(self, n_workers: int) -> int:
         """Enough fits to be worth a message, and fewer towards the end of the round."""
         affordable = SLICE / self._fit.value if self._fit.value else 1
-        return math.ceil(min(affordable, self.size / (2 * n_workers)))
+        is_short = self.size <= affordable  # then balance gains less than a message costs
+        return math.ceil(min(affordable, self.size / n_workers / (1 if is_short else 2)))
 
     def take(self, worker: Hashable, most: int) -> Task | None:
         """The worker's next fits, which are all on one fold."""

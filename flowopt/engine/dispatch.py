@@ -2,10 +2,11 @@
 
 import math
 import warnings
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
+from statistics import median
 from threading import Condition, Event, Lock, Thread
 from time import monotonic
 from typing import Any, Protocol
@@ -24,7 +25,9 @@ from .workers import Crew, Worker
 CRASH = "the fit killed its worker process: it crashed, or ran out of memory"
 
 #: Seconds of work for which it pays to start workers, to brief running ones, to send them a round.
-_WORTH_STARTING, _WORTH_BRIEFING, _WORTH_SENDING = 1.0, 0.05, 0.008
+_WORTH_STARTING, _WORTH_BRIEFING, _WORTH_SENDING = 1.0, 0.1, 0.008
+#: On a busy machine messages are slow, and a round must be longer than so many of them.
+_DELAYS_PER_ROUND = 8
 _WATCH_SECONDS = 0.1
 _HERE = "this process"
 
@@ -75,6 +78,7 @@ class Dispatcher:
         self._helps = False  # whether the caller does
         self._helping_since = 0.0  # when its running fit began
         self._shareable_seconds = 0.0
+        self._delays = deque([0.0], maxlen=9)  # what recent batches took beyond their fits
         self._deaths: Counter[tuple[int, int]] = Counter()
         self._suspects: set[int] = set()
         self._convicted: set[int] = set()
@@ -182,7 +186,8 @@ class Dispatcher:
         per_fit = max(self._backlog.seconds_per_fit, monotonic() - self._helping_since)
         gain = per_fit * (self._backlog.size + running - 1)
         if self._lanes:  # even a lone fit goes where its shared work is, if it is long
-            self._is_shared = gain > _WORTH_SENDING or per_fit > service.SLICE
+            worth_sending = max(_WORTH_SENDING, _DELAYS_PER_ROUND * median(self._delays))
+            self._is_shared = gain > worth_sending or per_fit > service.SLICE
         elif gain > _WORTH_SENDING and all(worker.is_warm for worker in self._crew.workers()):
             self._is_shared = gain + self._shareable_seconds > _WORTH_BRIEFING
         elif gain > _WORTH_SENDING:
@@ -253,7 +258,7 @@ class Dispatcher:
             self._changed.notify_all()
 
     def _run_batch(self, lane: Lane, batch: Task) -> None:
-        report, is_ready = service.Report([], [], None), False
+        report, is_ready, sent_at = service.Report([], [], None), False, monotonic()
         with suppress(service.Forgotten):
             try:
                 report, is_ready = lane.score(batch), True
@@ -265,6 +270,8 @@ class Dispatcher:
             lane.batch, lane.is_ready = None, is_ready
             if self._closed.is_set():
                 return
+            if is_ready and not self._helps:  # a fit in this process delays its threads
+                self._delays.append(monotonic() - sent_at - sum(w.seconds for w in report.works))
             for chain, work in zip(batch.chains, report.works, strict=False):
                 self._backlog.note(lane, work.seconds)
                 self._ledger.finish(batch.fold, chain, work)

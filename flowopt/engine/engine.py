@@ -96,7 +96,12 @@ class Engine:
                     self._memory = Memory(journal, self._problem, self._fingerprints, self._timeout)
             self._progress.begin(title, total_fits)
             self._cleanup.callback(self._progress.end)
-            yield self
+            try:
+                yield self
+            except SystemExit:  # a fit that calls sys.exit would do so on every resume
+                if self._journal is not None:
+                    self._journal.close(keeps_marks=True)
+                raise
 
     def __call__(
         self, jobs: Sequence[tuple[Point, int]], deadline: float = math.inf

@@ -148,8 +148,8 @@ class Journal:
                 with self._explaining(), self._db:
                     self._db.executemany("REPLACE INTO fits VALUES (?, ?, ?, ?, ?)", rows)
 
-    def close(self) -> None:
-        """An orderly end, which no running fit is to blame for."""
+    def close(self, *, keeps_marks: bool = False) -> None:
+        """An orderly end, for which by default no running fit is to blame."""
         with self._lock:
             if self in _open:
                 _open.discard(self)
@@ -157,7 +157,8 @@ class Journal:
                     self.flush()
                     if self.owns_all_marks:
                         self._marked.update(self._started())
-                    self.unmark(*self._marked)
+                    if not keeps_marks:
+                        self.unmark(*self._marked)
                 self._db.close()
 
     def _started(self) -> list[bytes]:

@@ -37,20 +37,6 @@ def journal(tmp_path):
 
 
 @pytest.fixture
-def fits(monkeypatch):
-    """Calling it tells how many fold fits this process has done since the last call."""
-    done, run = [], Runner.run
-    monkeypatch.setattr(Runner, "run", lambda *args: done.append(None) or run(*args))
-
-    def count():
-        number = len(done)
-        done.clear()
-        return number
-
-    return count
-
-
-@pytest.fixture
 def search(journal):
     def fitted(cuts=(0.0, 0.5), moody=None, X=X, y=y, fit_params=None, **options):
         options = {"cv": 3, "journal": journal, "refit": False, **options}
@@ -129,6 +115,13 @@ def test_an_interrupted_search_resumes_in_this_process(search, tmp_path):
     assert len(logged(log)) == 9 + 1
     assert len({entry["pid"] for entry in logged(log)}) == 1
     assert_array_equal(fold_scores(resumed), fold_scores(search([0.1, 0.2, 0.0], journal=None)))
+
+
+def test_a_fit_that_calls_sys_exit_does_so_in_a_worker_next_time(search):
+    options = {"cuts": [0.1, "sys.exit"], "cv": [(np.arange(80), np.arange(80, 120))]}
+    with pytest.raises(SystemExit):
+        search(**options)
+    assert list(errors(search(**options))) == ["sys.exit"]
 
 
 def test_a_failure_is_not_frozen_in(search, tmp_path, monkeypatch):

@@ -20,7 +20,9 @@ from troublemakers import Moody, Refusal, X, fold_scores, logged, wait_until, y
 from flowopt import AdaptiveGreedySearch, GridSearchCV, NodeChain, PatternSearchCV, processes
 from flowopt.engine import service
 from flowopt.engine.backlog import Backlog
+from flowopt.engine.lane import Lane
 from flowopt.engine.plan import Step, Task
+from flowopt.engine.runner import Runner
 
 CUTS = {"cut": np.linspace(-1, 1, 9).tolist()}
 
@@ -30,7 +32,7 @@ def pids(log):
 
 
 @pytest.fixture
-def warm_pool(tmp_path):
+def warm_pool():
     def both_work():
         GridSearchCV(Moody(seconds=0.01), CUTS, cv=2, n_jobs=2).fit(X, y)
         return all(processes.local_worker(number, 1).is_warm for number in range(2))
@@ -90,20 +92,10 @@ def test_a_tiny_job_asks_no_worker(monkeypatch):
     assert not asked
 
 
-def test_a_long_job_of_known_code_moves_to_the_workers(warm_pool):
-    def where(estimator, X, y):
-        time.sleep(0.02)
-        return float(process_mark())
-
+def test_a_long_job_begins_here_and_moves_to_the_workers(warm_pool, fits):
     search = GridSearchCV(StandardScaler(), {"with_std": [True, False]}, cv=20, n_jobs=2)
-    scores = fold_scores(search.set_params(scoring=where).fit(X, y))
-    assert len(np.unique(scores)) == 3  # this process, until both workers had the data
-    assert np.mean(scores == process_mark()) < 0.5
-
-
-def process_mark():
-    """Tells processes apart by means that count as harmless, unlike ``os.getpid``."""
-    return id(np.ndarray) % 2**40
+    search.set_params(scoring=lambda *_: time.sleep(0.02) or 1).fit(X, y)
+    assert 0 < fits() < 20
 
 
 def test_settings_reach_the_workers(tmp_path):
@@ -185,21 +177,18 @@ NESTED = """
 """
 
 
-def test_whole_splits_go_to_workers_and_share_the_journal(tmp_path, monkeypatch, warm_pool):
-    from flowopt.engine.lane import Lane
-    from flowopt.engine.runner import Runner
-
-    serial = NodeChain.from_yaml(NESTED).evaluate(X, y)
-    sent, score = [], Lane.score
+def test_whole_splits_go_to_workers_and_share_the_journal(tmp_path, monkeypatch, fits):
+    serial, journal = NodeChain.from_yaml(NESTED).evaluate(X, y), tmp_path / "journal"
+    sent, score, run = [], Lane.score, Runner.run
     monkeypatch.setattr(Lane, "score", lambda lane, task: sent.append(task) or score(lane, task))
-    journal = tmp_path / "journal"
+    # The first split takes as long as a worker needs to start.
+    monkeypatch.setattr(Runner, "run", lambda *args: wait_until(lambda: sent) or run(*args))
     assert NodeChain.from_yaml(NESTED, n_jobs=2, journal=journal).evaluate(X, y).equals(serial)
-    assert any(task.chains[0][-1].node.runs_searches() for task in sent)
+    assert sent[0].chains[0][-1].node.runs_searches()
 
-    fits, run = [], Runner.run
-    monkeypatch.setattr(Runner, "run", lambda *args: fits.append(args) or run(*args))
+    fits()
     assert NodeChain.from_yaml(NESTED, journal=journal).evaluate(X, y).equals(serial)
-    assert len(fits) == 5  # the splits themselves, and nothing inside them
+    assert fits() == 5  # the splits themselves, and nothing inside them
 
 
 def tasks(n_folds, n_chains):
