@@ -23,10 +23,12 @@ NO_NUMBER = (
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
 _AMBIGUOUS = "may have decimals or thousands. Use one decimal mark, and no thousands marks."
+_STRAY = "is not a number, unlike the rest. Mend or empty the cell, or give --ignore-column."
 _TRUTH = {"true": 1.0, "false": 0.0}
+_CURRENCIES = "$€£¥"
 _SIGNS = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
-    | dict.fromkeys("$€£¥")
+    | dict.fromkeys(_CURRENCIES)
 )
 _MARKS = {".": ",", ",": "."}
 #: A number, by its decimal mark. Thousands are set off by the other mark, a space or a tick.
@@ -90,13 +92,12 @@ def as_values(cells: pd.Series, decimal: str | None) -> pd.Series:
     if (is_word := ~is_number & ~is_missing).any():
         if not _are_strays(counts[is_word], counts[is_number]):
             return text
-        raise refuse(is_word, "is not a number, unlike the rest. Mend it, or empty the cell.")
+        raise refuse(is_word, _STRAY)
+    if (is_odd := _in_another_unit(words, numbers)).any():
+        raise refuse(is_odd, "is in another unit than the rest. Use one throughout.")
     differs = is_number & (numbers != other)
     if decimal is None and differs.any() and not np.isnan(other[is_number]).any():
-        raise refuse(
-            differs,
-            _AMBIGUOUS,
-        )
+        raise refuse(differs, _AMBIGUOUS)
     return pd.Series(np.append(numbers, np.nan)[codes], text.index, name=text.name)
 
 
@@ -106,6 +107,13 @@ def _without_unit(words: pd.Series, is_missing: np.ndarray) -> pd.Series:
     if first and words[~is_missing].str.endswith(first[1]).all():
         return words.str.removesuffix(first[1])
     return words
+
+
+def _in_another_unit(words: pd.Series, numbers: np.ndarray) -> np.ndarray:
+    """Where a second currency stands, or among percentages a 7, which is 7% or 700%."""
+    signs = words.str.extract(f"([{_CURRENCIES}%])", expand=False).fillna("").to_numpy(str)
+    usual = next(filter(None, signs), "")
+    return (signs != usual) & ((signs != "") | (usual == "%") & (np.abs(numbers) > 1))
 
 
 def _readings(words: pd.Series, first: str) -> list[np.ndarray]:
@@ -124,6 +132,8 @@ def _readings(words: pd.Series, first: str) -> list[np.ndarray]:
 
 def _are_strays(word_counts: np.ndarray, number_counts: np.ndarray) -> bool:
     """Whether the words are slips among numbers, as opposed to categories like 2, 4, "more"."""
+    if len(number_counts) <= 10 and word_counts.min() > 2:
+        return False
     n_words, n_numbers = word_counts.sum(), number_counts.sum()
     are_few = n_words <= max(1, n_numbers / 20) or 4 * len(word_counts) <= len(number_counts)
     return bool(are_few and (n_words < n_numbers or len(number_counts) > 20))

@@ -19,18 +19,24 @@ if TYPE_CHECKING:
 LABEL_NAMES = ("label", "class", "target")
 _NO_LABELS = "no column is called label, class or target"
 #: These match a name's words, in lower case and joined by spaces.
-_ID_NAME = re.compile(
-    r"(.* )?(id|uuid|guid)|id .*|index|idx|unnamed \d+|level 0"
-    r"|(subject|participant|patient|person|user|customer|sample|row|record) ?(id|no|nr|number)?"
-)
 _PERSON_NAME = re.compile(
-    r"id|(subject|participant|patient|person|user|customer) ?(id|no|nr|number)?"
+    r"id|(subj(ect)?|participant|patient|person|user|customer) ?(id|no|nr|number)?"
 )
-_COUNTER_NAME = re.compile(r"(.* )?(no|nr)|number|key|case|obs|")
+_ID_NAME = re.compile(
+    rf"{_PERSON_NAME.pattern}|(?!has |is )(.* )?(id|uuid|guid)|id .*|index|idx|unnamed \d+|level 0"
+    r"|(sample|row|record) ?(id|no|nr|number)?"
+)
+#: An id only if its values all differ.
+_COUNTER_NAME = re.compile(
+    r"(.* )?(no|nr)|number|key|case|obs|"
+    r"|(p|case|order|cust|client|passenger|emp|employee|student|account|transaction|item|product)id"
+)
 _DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[- ][^\W\d]{3,9}[- ]\d{4})"
-    r"([ T]\d\d?:\d\d.{0,20})?"
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/.]\d\d?[-/.]|[- ][^\W\d]{3,9}[- ])(\d\d){1,2}"
+    r"|[^\W\d]{3,9}\.? \d\d?, \d{4})([ T]\d\d?:\d\d.{0,20})?"
 )
+#: Codes in which case counts: Aa and AA, CM7 and Cm7, AaBb and AABB.
+_CODE = re.compile(r"(?!(no|ja|ok)$)(.{0,2}|\D\D\d|(?:(.)\3++)+)")
 #: With fewer rows, values may all differ or count up by chance.
 _ENOUGH_ROWS = 10
 
@@ -70,27 +76,32 @@ def to_features(table: Table, columns: Columns) -> FeatureVector:
     else:
         found = positions_by_name(columns.features, table.names, "column")
         features = {
-            name: (table.text if name in columns.text_features else table.values)(column)
+            name: _values(table, column, name in columns.text_features)
             for name, column in zip(columns.features, table.cells.columns[found], strict=True)
         }
     return _feature_vector(
-        {name: _one_spelling(values, table.notes) for name, values in features.items()},
+        {name: _one_spelling(values, name, table) for name, values in features.items()},
+        row_numbers=table.cells.index,
         y=None if label is None else _labels(table, label, columns),
-        groups=None if group is None else _complete(_one_spelling(table.text(group), table.notes)),
+        groups=None if group is None else _categories(table.text(group), table),
     )
 
 
-def _feature_vector(features: dict[str, pd.Series], **annotations: Any) -> FeatureVector:
+def _values(table: Table, name: str, as_text: bool = False) -> np.ndarray:
+    if as_text:
+        return table.text(name).to_numpy()
+    return table.numbers[name] if name in table.numbers else table.values(name).to_numpy()
+
+
+def _feature_vector(features: dict[str, np.ndarray], **annotations: Any) -> FeatureVector:
     """An array of floats if all columns are numbers, else a DataFrame."""
     import pandas as pd
 
     if not features:
         raise InputError("no column is left to be a feature.")
-    arrays = {name: values.to_numpy() for name, values in features.items()}
-    is_numeric = all(values.dtype == float for values in arrays.values())
-    X = np.column_stack(list(arrays.values())) if is_numeric else pd.DataFrame(arrays)
-    rows = next(iter(features.values())).index
-    return FeatureVector(X, feature_names=list(features), row_numbers=rows, **annotations)
+    is_numeric = all(values.dtype == float for values in features.values())
+    X = np.column_stack(list(features.values())) if is_numeric else pd.DataFrame(features)
+    return FeatureVector(X, feature_names=list(features), **annotations)
 
 
 def _find_column(table: Table, wanted: str) -> str:
@@ -135,7 +146,11 @@ def _complete(values: pd.Series) -> np.ndarray:
             f"column {values.name!r} has no value in row {listing(rows, 10)}. "
             "Fill that in, or delete the row."
         )
-    return values.to_numpy(str if values.dtype == object else None)
+    return values.to_numpy()
+
+
+def _categories(text: pd.Series, table: Table) -> np.ndarray:
+    return _one_spelling(_complete(text), text.name, table).astype(str)
 
 
 def _label_column(table: Table, columns: Columns) -> str | None:
@@ -158,7 +173,7 @@ def _label_column(table: Table, columns: Columns) -> str | None:
 def _labels(table: Table, name: str, columns: Columns) -> np.ndarray | None:
     try:
         if columns.has_text_labels:
-            return _complete(_one_spelling(table.text(name), table.notes))
+            return _categories(table.text(name), table)
         return _typed_labels(table, name)
     except InputError:
         if columns.needs_labels:
@@ -171,14 +186,14 @@ def _typed_labels(table: Table, name: str) -> np.ndarray:
     words = table.cells[name].dropna().unique()
     lines = "\n".join(map(str, words))
     has_no_number = not re.search(r"(?m)[\d%€] *$", lines)
-    if has_no_number or re.search(r"(?m)^0[0-9]+ *$", lines):
+    if has_no_number or re.search(r"(?m)^(0[0-9]+|[0-9]{16,}) *$", lines):
         values = table.text(name)
     else:
         values = table.values(name)
     if values.dtype == object:
         if not all(len(word) == 2 and word.isupper() for word in words):
             values = values.mask(values == "NA")  # R's missing value, unless one code among others
-        return _complete(_one_spelling(values, table.notes))
+        return _categories(values, table)
     numbers = _complete(values)
     if np.isinf(numbers).any():
         raise InputError(f"column {name!r} is infinite in row {values.abs().idxmax()}.")
@@ -186,30 +201,33 @@ def _typed_labels(table: Table, name: str) -> np.ndarray:
     return numbers.astype(np.int64) if are_whole else numbers
 
 
-def _one_spelling(values: pd.Series, notes: list[str]) -> pd.Series:
-    """Read "yes" and "Yes." as the commoner "Yes". In short codes, as in Aa and AA, case counts."""
+def _one_spelling(values: np.ndarray, name: str, table: Table) -> np.ndarray:
+    """Read "yes" and "Yes." as the commoner "Yes"."""
+    import pandas as pd
+
     if values.dtype != object:
         return values
     usual: dict[str, str] = {}
     slips = {}
-    for word in values.value_counts().index:
+    words = pd.Series(values, dtype=object)
+    for word in words.value_counts().index:
         key = plain_name(word).removesuffix(".")
-        if (len(key) > 2 or key in ("no", "ja", "ok")) and usual.setdefault(key, word) != word:
+        if not _CODE.fullmatch(key) and usual.setdefault(key, word) != word:
             slips[word] = usual[key]
     if not slips:
         return values
     changes = listing((f"{slip!r} as {word!r}" for slip, word in slips.items()), 5)
-    notes.append(f"Column {values.name!r}: read {changes}.")
-    return values.map(slips).astype(object).where(values.isin(slips), values)
+    table.notes.append(f"Column {name!r}: read {changes}.")
+    return np.where(words.isin(slips), words.map(slips), values)
 
 
-def _features(table: Table, names: Sequence[str]) -> dict[str, pd.Series]:
+def _features(table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:
     features = {}
     for name in names:
         reason = _named_reason(table, name)
         if reason is None:
-            values = table.values(name)
-            reason = _reason_in_values(values, is_only=len(names) == 1)
+            values = _values(table, name)
+            reason = _reason_in_values(values, name, is_only=len(names) == 1)
         if reason is None:
             features[name] = values
         elif name not in table.unnamed or table.cells[name].notna().any():
@@ -228,33 +246,35 @@ def _named_reason(table: Table, name: str) -> str | None:
     cells = table.cells[name].dropna()
     if cells.dtype.kind == "f" and (cells != cells.round()).any():
         return None
+    if {plain_name(cell) for cell in cells.head(100)} in ({"yes", "no"}, {"true", "false"}):
+        return None
     if cells.is_unique:
         return "it is an id"
     hint = f"to keep rows with the same id in one fold, give --group-column {name!r}"
     return f"it is an id; {hint}" if is_id else None
 
 
-def _reason_in_values(values: pd.Series, is_only: bool) -> str | None:
+def _reason_in_values(values: np.ndarray, name: str, is_only: bool) -> str | None:
     if values.dtype == object:
-        return None if is_only else _reason_in_text(values)
-    numbers = values.to_numpy()
-    if np.isnan(numbers).all():
+        return None if is_only else _reason_in_text([v for v in values if isinstance(v, str)], name)
+    if np.isnan(values).all():
         return "it is empty"
-    first, count = numbers.min(), len(numbers)
+    first, count = values.min(), len(values)
     # A short run from another start is more likely years or doses.
     may_count = not is_only and count >= (_ENOUGH_ROWS if first in (0, 1) else 200)
-    if may_count and numbers.max() - first == count - 1:
-        return "it numbers the rows" if (np.diff(np.sort(numbers)) == 1).all() else None
+    if may_count and values.max() - first == count - 1:
+        return "it numbers the rows" if (np.diff(np.sort(values)) == 1).all() else None
     return None
 
 
-def _reason_in_text(values: pd.Series) -> str | None:
-    first = values.dropna().head(100).tolist()
+def _reason_in_text(texts: list[str], name: str) -> str | None:
+    first = texts[:100]
     if all(map(_DATE.fullmatch, first)):
         return "it holds dates" if first else "it is empty"
-    if sum(text.count(" ") for text in first) >= 3 * len(first):
+    is_wordy = sum(text.count(" ") for text in first) >= 3 * len(first)
+    if is_wordy and "name" not in _words(name).split():
         return None  # prose, for a vectorizer
-    if plain_name(values.name).removesuffix("s") in ("remark", "comment", "note"):
+    if plain_name(name).removesuffix("s") in ("remark", "comment", "note"):
         return "it holds remarks"
-    is_name = len(values) >= _ENOUGH_ROWS and values.is_unique
-    return "its text differs in every row" if is_name else None
+    is_name = len(texts) >= _ENOUGH_ROWS and len(set(texts)) > 0.95 * len(texts)
+    return "its text differs from row to row" if is_name else None

@@ -70,7 +70,9 @@ def load_input(
         files = _recordings_of(path, input_type) if path.is_dir() else [path]
         return [_without_columns(Dataset(name, read_recordings(files)), columns)]
     with naming(path):
-        table = open_table(path, columns.typed)
+        # A model's columns may be called 400, 410 and so on, which looks like a row of data.
+        is_named = feature_names and not feature_names[0].startswith("feature_")
+        table = open_table(path, columns.typed, has_header=True if is_named else None)
         return [Dataset(name, to_features(table, columns), notes=table.notes)]
 
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 
 from ..data.batch import plain_name
 from ..errors import InputError
@@ -14,7 +14,8 @@ Rows = Sequence[Sequence[str]]
 
 #: In order of precedence: a file with semicolons is often full of decimal commas too.
 _SEPARATORS = "\t;|,"
-_SAMPLE_ROWS = 200
+#: The first rows that are looked at: as many as hold a megabyte, within these limits.
+_FEWEST_ROWS, _MOST_ROWS = 15, 200
 #: How many full rows may stand above the header.
 _CANDIDATES = 30
 
@@ -22,8 +23,9 @@ _CANDIDATES = 30
 def first_rows(text: str, separator: str) -> list[list[str]]:
     lines = (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    n_rows = min(text.count("\n", 0, 2**20) + _FEWEST_ROWS, _MOST_ROWS)
     try:
-        return [[cell.strip() for cell in row] for row in islice(reader, _SAMPLE_ROWS)]
+        return [list(map(str.strip, row)) for row in islice(reader, n_rows)]
     except csv.Error:  # an endless cell: not this separator, or a quote is left open
         return []
 
@@ -36,10 +38,15 @@ def find_separator(text: str) -> str:
         counts = Counter(width for width in widths if width > 1)
         return max(counts.values(), default=0) / max(len(widths), 1)
 
+    def has_decimal_commas(separator: str) -> bool:
+        cells = chain.from_iterable(first_rows(text, separator))
+        return any("," in cell and marks_that_fit(cell) for cell in cells)
+
     shares = {separator: regularity(separator) for separator in _SEPARATORS}
     best = max(shares, key=shares.__getitem__)
-    if best == ",":  # decimal commas are regular too, but another separator beside them is no slip
-        best = next((other for other in "\t;" if shares[other] >= 0.9 * shares[","] > 0), best)
+    if best == ",":  # decimal commas are regular too
+        rivals = [other for other in "\t;" if shares[other] >= 0.9 * shares[","]]
+        best = next(filter(has_decimal_commas, rivals), best)
     return " " if shares[best] < 0.5 < regularity(" ") else best
 
 
@@ -73,11 +80,18 @@ class Sample:
 
         headings = [i for i in full if i == full[0] or not self._is_data(self.rows[i])]
         header = max(headings, key=merit)
-        if not exists and not self._can_be_header(self.rows[header]):
-            return None, full[0]
+        if not exists and not self._can_be_header(self.rows[header], expected):
+            above = enumerate(self.rows[: full[0]])
+            gappy = (i for i, row in above if len(row) == len(self.columns) and self._is_data(row))
+            return None, next(gappy, full[0])
         below = self.rows[header + 1] if len(full) > 2 and header + 1 < len(self.rows) else []
-        has_units = bool(self._words_for_numbers(below)) or set(below) - {""} == {"-"}
-        return header, header + 1 + (has_units and not self._is_data(below))
+        return header, header + 1 + self._is_units(below)
+
+    def _is_units(self, row: Sequence[str]) -> bool:
+        """One word for a number, beside text where text is usual, is a slip in a row of data."""
+        n_units, n_words = len(self._words_for_numbers(row)), sum(map(_is_word, row))
+        fits = n_units > 1 or n_units == n_words == 1 or set(row) - {""} == {"-"}
+        return fits and not self._is_data(row)
 
     def _is_full(self, row: Sequence[str]) -> bool:
         return 2 * sum(map(bool, row)) > self.usual_filling
@@ -85,7 +99,9 @@ class Sample:
     def _is_data(self, row: Sequence[str]) -> bool:
         """Whether a row has a number where numbers are usual, or a word that others have too."""
         return any(
-            marks_that_fit(cell) if index in self.numeric else self.columns[index][cell] > 1
+            marks_that_fit(cell.lstrip("<>=~≤≥ "))
+            if index in self.numeric
+            else self.columns[index][cell] > 1
             for index, cell in enumerate(row)
             if cell.lower() not in NO_NUMBER
         )
@@ -93,15 +109,29 @@ class Sample:
     def _words_for_numbers(self, row: Sequence[str]) -> list[str]:
         return [cell for index, cell in enumerate(row) if index in self.numeric and _is_word(cell)]
 
-    def _can_be_header(self, row: Sequence[str]) -> bool:
+    def _can_be_header(self, row: Sequence[str], expected: Collection[str]) -> bool:
         """Names may be numbers, such as wavelengths, if one name at least is plainly no value."""
         counting = [str(index) for index in range(len(row))]
-        if not self.numeric or self._words_for_numbers(row) or (row == counting and row[2:]):
+        if self._words_for_numbers(row) or (row == counting and row[2:]):
             return True
-        return any(
-            _is_word(cell) and column[cell] == 1 and len(column) <= 2 + column.total() / 2
+        copies = self.rows.count(row)  # joined files repeat their header
+        own = [
+            (cell, column)
             for cell, column in zip(row, self.columns, strict=False)
-        )
+            if _is_word(cell) and column[cell] == copies
+        ]
+        if any(plain_name(cell) in expected for cell, _ in own):
+            return copies == 1 or not self.numeric
+        if not self.numeric:
+            return 2 * len(own) > sum(map(bool, row))
+        is_among_categories = any(len(column) <= 2 + column.total() / 2 for _, column in own)
+        return copies == 1 and is_among_categories and _is_scale(row)
+
+
+def _is_scale(row: Sequence[str]) -> bool:
+    """Whether a row has three numbers or more, and they rise or fall throughout."""
+    numbers = [float(cell.replace(",", ".")) for cell in row if re.fullmatch(r"\d+[.,]?\d*", cell)]
+    return len(numbers) > 2 and sorted(set(numbers)) in (numbers, numbers[::-1])
 
 
 def _is_word(cell: str) -> bool:

@@ -8,11 +8,14 @@ import re
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ..data.batch import plain_name
 from ..errors import InputError, describe, listing
@@ -26,7 +29,11 @@ if TYPE_CHECKING:
 
 MAX_WORKBOOK_BYTES = 2**31
 _NO_NUMBER = {case(word) for word in NO_NUMBER for case in (str, str.upper, str.title)} | {"NaN"}
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|average|avg|mean|median|mittelwert)"
+    r"( ?\(.*\))?:?",
+    re.IGNORECASE,
+)
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
 
 
@@ -48,6 +55,12 @@ class Table:
     def names(self) -> list[str]:
         return list(self.cells.columns)
 
+    @cached_property
+    def numbers(self) -> dict[str, np.ndarray]:
+        """The columns that are plain numbers as they stand. pandas is slow one by one."""
+        plain = self.cells.select_dtypes("number")
+        return dict(zip(plain.columns, plain.to_numpy(float).T, strict=True))
+
     def text(self, name: str) -> pd.Series:
         return as_text(self.cells[name])
 
@@ -67,18 +80,22 @@ def naming(path: Path) -> Iterator[None]:
         raise error if str(path) in str(error) else InputError(f"{path}: {error}") from None
 
 
-def open_table(path: Path, text_columns: Sequence[str] = ()) -> Table:
+def open_table(
+    path: Path, text_columns: Sequence[str] = (), has_header: bool | None = None
+) -> Table:
     """A table of any format. ``text_columns``, names or numbers from 1, stay as typed."""
     typed = {plain_name(name) for name in text_columns}
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".numbers"):
         raise InputError(f"{suffix} files are not read. Save the sheet as .xlsx or as CSV.")
     if suffix in (".xlsx", ".xlsm"):
-        return _parse_workbook(path, typed)
+        return _parse_workbook(path, typed, has_header)
     text = read_text(path)
     if re.search(r"[\x01-\x08]", text[:10_000]):
         raise InputError("it is not a text file. Save the table as CSV or .xlsx.")
-    return parse_arff(text, typed) if suffix == ".arff" else parse_delimited(text, typed)
+    if suffix == ".arff":
+        return parse_arff(text, typed)
+    return parse_delimited(text, typed, has_header=has_header)
 
 
 def parse_delimited(
@@ -104,15 +121,12 @@ def parse_delimited(
     names = [name or f"column {index + 1}" for index, name in enumerate(given)]
 
     decimal = decimal or decimal_mark(cell for row in rows[start:] for cell in row[:500])
-    as_typed = _positions(names, typed)
     if separator == ";" and decimal == "." and any(map(_has_comma, rows[start:])):
         decimal = None  # no locale has both semicolons and commas for thousands
-    if decimal is None and separator == ";":  # 1.234 may be a thousand here: keep it for a look
-        as_typed = set(range(width))
-    missing = dict.fromkeys(sample.numeric, _NO_NUMBER)
-    cells = _read_cells(
-        text, start, width, as_typed, missing, sep=separator, decimal=decimal or "."
-    )
+    numeric = sample.numeric - _positions(names, typed)
+    if decimal is None and separator == ";" and re.search(r"\.\d{3}", text):
+        numeric = set()  # 1.234 may be a thousand here: keep it for a look
+    cells = _read_cells(text, start, width, numeric, sep=separator, decimal=decimal or ".")
     if len(overlong := cells.iloc[:, len(names) :].dropna(how="all")):
         raise _too_many_cells(overlong.index[0])
     cells = cells.iloc[:, : len(names)].set_axis(names, axis=1)
@@ -148,26 +162,22 @@ def _positions(names: Sequence[str], typed: Collection[str]) -> set[int]:
 
 
 def _read_cells(
-    text: str,
-    start: int,
-    width: int,
-    as_typed: Collection[int],
-    missing: Mapping[int, Collection[str]],
-    **dialect: Any,
+    text: str, start: int, width: int, numeric: Collection[int], **dialect: Any
 ) -> pd.DataFrame:
-    """Clean columns become numbers here, given their ``missing`` words. The rest stay text."""
+    """The ``numeric`` columns become numbers here, if they are clean. The rest stay as typed."""
     import pandas as pd
 
-    blanks = {i: [""] if i in as_typed else missing.get(i, [""]) for i in range(width)}
+    top = text[: 2**20]
+    missing = [word for word in _NO_NUMBER if word in top]  # each costs time for each column
     try:
         cells = pd.read_csv(
             io.BytesIO(text.encode()),
             header=None,
             names=range(width),
             skiprows=start,
-            dtype=dict.fromkeys(as_typed, object),
+            dtype={index: object for index in range(width) if index not in numeric},
             keep_default_na=False,
-            na_values=blanks if width < 1000 else [""],  # pandas is slow to set up so many
+            na_values={index: missing if index in numeric else [""] for index in range(width)},
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
@@ -179,7 +189,8 @@ def _read_cells(
         if line := re.search(r"inside string starting at row (\d+)", str(error)):
             raise InputError(f"a quotation mark in row {int(line[1]) + 1} is not closed.") from None
         raise InputError(f"it is not a table: {error}") from None
-    return cells.set_axis(pd.RangeIndex(start + 1, start + 1 + len(cells)))
+    # A copy joins the columns of one type into one array, which makes wide tables quick.
+    return cells.copy().set_axis(pd.RangeIndex(start + 1, start + 1 + len(cells)))
 
 
 def _too_many_cells(row: int) -> InputError:
@@ -198,8 +209,9 @@ def _tidied(table: Table, skipped: list[int]) -> Table:
         first, is_alone = cells.iloc[:, 0].astype("str"), cells.iloc[:, 1:].isna().all(axis=1)
         cells = cells[~(is_alone & first.str.isspace())]
         is_remark = is_alone & first.str.match("#|```") & (cells.shape[1] > 1)
-        alike = cells[first[cells.index] == table.names[0]].astype("str")
-        skipped += [*first.index[is_remark], *alike.index[(alike == table.names).all(axis=1)]]
+        alike = cells[(first[cells.index] == table.names[0]) & table.has_header]
+        is_header = (alike.to_numpy(str) == table.names).all(axis=1)
+        skipped += [*first.index[is_remark], *alike.index[is_header]]
         cells = cells.drop(index=skipped, errors="ignore")
     while len(cells) > 1 and _is_footer(cells):
         skipped.append(cells.index[-1])
@@ -218,10 +230,16 @@ def _is_footer(cells: pd.DataFrame) -> bool:
     if not isinstance(first, str) or (cells[filled.index[0]] == first).sum() > 1:
         return False
     is_sentence = len(filled) == 1 < cells.shape[1] - 1 and " " in first.strip()
-    return is_sentence or bool(_TOTAL.fullmatch(first.strip()))
+    if not _TOTAL.fullmatch(first.strip()):
+        return is_sentence
+    # A total belongs to no category, unlike the company that is called Total.
+    return not any(
+        isinstance(cell, str) and cell[:1].isalpha() and (cells[name] == cell).sum() > 1
+        for name, cell in filled.items()
+    )
 
 
-def _parse_workbook(path: Path, typed: Collection[str]) -> Table:
+def _parse_workbook(path: Path, typed: Collection[str], has_header: bool | None) -> Table:
     sheets = _sheets_as_text(path)
 
     def has_expected_column(title: str) -> bool:
@@ -229,7 +247,7 @@ def _parse_workbook(path: Path, typed: Collection[str]) -> Table:
         return any(plain_name(cell) in typed and not cell.isdigit() for row in top for cell in row)
 
     title = max(sheets, key=has_expected_column, default="")
-    table = parse_delimited(sheets.get(title, ""), typed, separator=",", decimal=".")
+    table = parse_delimited(sheets.get(title, ""), typed, ",", ".", has_header)
     if len(sheets) > 1:
         table.notes.append(f"Of the sheets {listing(sheets)}, only {title!r} is read.")
     return table
@@ -268,6 +286,7 @@ def parse_arff(text: str, typed: Collection[str]) -> Table:
         raise InputError("sparse ARFF is not read. Convert it with Weka's SparseToNonSparse.")
     names = [match[1].strip("'\"") for match in attributes]
     nominal = [i for i, match in enumerate(attributes) if match[2].startswith("{")]
+    numeric = {i for i, match in enumerate(attributes) if re.match("(?i)num|real|int", match[2])}
     quote = '"' if re.search(r'[\n,] *"', body) else "'"
     top = next((row for row in first_rows(body.replace(quote, '"'), ",") if any(row)), [])
     if len(top) > len(names):
@@ -276,8 +295,7 @@ def parse_arff(text: str, typed: Collection[str]) -> Table:
         "\n" * (len(head) - 1) + body,
         len(head),
         len(names),
-        {*nominal, *_positions(names, typed)},
-        dict.fromkeys(range(len(names)), ("", "?")),
+        numeric - _positions(names, typed),
         quotechar=quote,
         escapechar="\\",
     )

@@ -101,6 +101,7 @@ WAYS = {
     "comments": "# made by hand\n" + saved([*ROWS[:2], ["# second day"], *ROWS[2:]]),
     "joined files": saved([*ROWS[:3], HEADER, *ROWS[3:]]),
     "total": saved(below=[["Total", "178134.75", "", ""]]),
+    "average": saved(below=[["Mean (n=6)", "35626.95", "", ""]]),
     "footnote": saved(below=[[], ["Source: our survey"]]),
     "trailing separator": saved().replace("\n", ",\n"),
     "margin column": "," + saved().replace("\n", "\n,"),
@@ -179,6 +180,39 @@ def test_a_first_row_of_missing_values_is_data(read):
     assert len(read("a,b,label\nNA,NA,x\n1,2,x\n3,4,y\n5,6,y\n").data) == 4
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "red,small,yes\nblue,big,no\nred,big,yes\nblue,small,no\n",
+        "1.5,2,rare\n" + "3,4,x\n5,6,y\n" * 6,
+        "1,,,,,x\n" + "1,2,3,4,5,x\n2,3,4,5,6,y\n" * 4,
+    ],
+)
+def test_a_first_row_of_words_a_rare_class_or_gaps_is_no_header(read, text):
+    assert len(read(text, label_column="-1").data) == text.count("\n")
+
+
+def test_a_last_row_with_a_class_is_no_total(read):
+    assert len(read("firm,x,label\nShell,1.5,a\nBP,2.5,b\nTotal,3.5,a\n").data) == 3
+
+
+def test_a_semicolon_in_every_row_may_be_text(read):
+    data = read("tags,x,label\n" + "a;b,1.5,x\nc;d,2.5,y\n" * 50).data
+    assert data.X["tags"][:2].tolist() == ["a;b", "c;d"]
+
+
+def test_a_model_finds_its_columns_if_their_names_are_numbers(read):
+    data = read("400,410\n1,2\n3,4\n", needs_labels=False, feature_names=["410", "400"]).data
+    assert data.X.tolist() == [[2, 1], [4, 3]]
+
+
+def test_a_wide_table_with_gaps_is_not_read_column_by_column(read, monkeypatch):
+    monkeypatch.delattr("flowopt.io.tables.as_values")
+    rows = [["NA"] * 1200 + ["None"], [0.5] * 1200 + ["Mild"]] * 3
+    data = read(saved(rows, [*(f"g{i}" for i in range(1200)), "label"])).data
+    assert (np.nansum(data.X), data.y[0]) == (1800, "None")
+
+
 LONG = "a,b,label\n" + "".join(f"{i / 7},{i % 9},{'xy'[i % 2]}\n" for i in range(400))
 
 
@@ -186,6 +220,10 @@ LONG = "a,b,label\n" + "".join(f"{i / 7},{i % 9},{'xy'[i % 2]}\n" for i in range
     ("content", "message"),
     [
         (saved().replace("950", "about 950"), "'about 950' in row 6, column 'income' is not a num"),
+        ("a,b,label\n<0.5,<1,z\n" + "1.5,2,x\n3,4,y\n" * 3, "'<0.5' in row 2, column 'a'"),
+        ("a,label\nl.5,z\n" + "1.5,x\n3,y\n" * 3, "'l.5' in row 2, column 'a'"),
+        ("a,label\n$5,x\n€5,y\n", "'€5' in row 3, column 'a' is in another unit"),
+        ("a,label\n5%,x\n0.06,x\n7,y\n", "'7' in row 4, column 'a' is in another unit"),
         (LONG + "1,oops,x\n", "'oops' in row 402, column 'b'"),
         ("a,b,label\n1,2,x\nsoon,3,\n4,5,y\n6,7,x\n", "'soon' in row 3, column 'a'"),
         ("a;label\n1.234;x\n950;y\n", "'1.234' in row 2, column 'a' may have decimals or thous"),
