@@ -104,6 +104,9 @@ class AdaptiveGreedySearch(AGSOptions, SearchEstimator):
         stratify, seed = is_classifier(self.estimator), self.random_state
         return check_cv(self.cv, y, classifier=stratify, shuffle=True, random_state=seed)
 
+    def _ranges(self) -> Any:
+        return self.param_grid
+
     def _expected_fits(self, n_folds: int) -> int:
         return self.most_fits(n_folds)
 

@@ -59,6 +59,10 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
         """Run the strategy, and return the trials in the order of ``cv_results_``."""
         raise NotImplementedError
 
+    def _ranges(self) -> Any:
+        """Each parameter's values or ``Bounds``: a mapping, or a list of them."""
+        return {}
+
     def _expected_fits(self, n_folds: int) -> int | None:
         return None
 
@@ -89,7 +93,7 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
             perf_counter() - started,
             asdict(engine.savings),
         )
-        grids = getattr(self, "param_grid", {})
+        grids = self._ranges()
         self.record_.grids = [grids] if isinstance(grids, Mapping) else grids
         if self.refit:
             self._refit(X, y, routed.estimator.fit)

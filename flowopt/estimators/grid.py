@@ -41,6 +41,9 @@ class GridSearchCV(PruningOptions, SearchEstimator):
     def _explore(self, search: Search) -> Sequence[Trial]:
         return grid_search(search, list(ParameterGrid(self.param_grid)))
 
+    def _ranges(self) -> Any:
+        return self.param_grid
+
     def _expected_fits(self, n_folds: int) -> int:
         n_points = ParameterGrid(self.param_grid).__len__()  # len() overflows on a vast grid
         check_grid_size(n_points)

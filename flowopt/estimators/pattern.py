@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..parameters import check_known, fits, require
 from ..search.loop import Search
 from ..search.pattern import PatternOptions, PatternWalk, Vector, exact, unit_directions
+from ..search.record import Bounds
 from ..search.trial import Point, Trial
 from .base import SearchEstimator
 
@@ -86,6 +87,9 @@ class PatternSearchCV(PatternOptions, SearchEstimator):
         walk.run(walk.poll)
         self.steps_ = walk.steps
         return search.trials
+
+    def _ranges(self) -> dict[str, Bounds]:
+        return {name: Bounds(*ends) for name, ends in self.bounds.items()}
 
     def _axis(self, name: str, own_value: Any) -> _Axis:
         bounds, scale = self.bounds[name], self.log_scale

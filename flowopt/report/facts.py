@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from ..search.record import SearchRecord
+from ..search.record import Bounds, SearchRecord
 from .wording import as_number
 
 #: Of a longer list of numbers only the ends are kept.
@@ -69,14 +69,21 @@ class SearchFacts:
     is_nested: bool
     best_trial: int | None
     candidates: list[Candidate] = field(default_factory=list)
+    #: The ``lowest`` and ``highest`` bound of each continuous variable, where it has one.
+    bounds: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, record: SearchRecord) -> Self:
         params = params_as_text(record)
         listed: dict[str, list[Any]] = {name: [] for each in params for name in each}
+        bounds = {}
         for grid in record.grids:
             for name in listed.keys() & grid.keys():
-                listed[name].extend(grid[name])
+                if isinstance(grid[name], Bounds):
+                    ends = zip(("lowest", "highest"), grid[name], strict=True)
+                    bounds[name] = {side: float(end) for side, end in ends if math.isfinite(end)}
+                else:
+                    listed[name].extend(grid[name])
         for name, text in dict.fromkeys(item for each in params for item in each.items()):
             if as_number(text) is None:
                 listed[name].append(text)
@@ -96,6 +103,7 @@ class SearchFacts:
                 Candidate.from_row(own, record.outcome_of(trial))
                 for own, trial in zip(params, record.trials, strict=True)
             ],
+            bounds,
         )
 
     @property

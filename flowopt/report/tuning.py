@@ -66,18 +66,26 @@ class Variable:
         found: Counter[str] = Counter()
         for search in self._searches:
             texts = [*search.ranges[self.key], *self._tried(search)]
-            numbers = {self._numbers[text] for text in texts if text in self._numbers}
+            numbers = sorted({self._numbers[text] for text in texts if text in self._numbers})
             won = self._numbers.get(self.chosen(search) or "")
-            if len(numbers) > 2:
-                found["lowest"] += won == min(numbers)
-                found["highest"] += won == max(numbers) and not {"None", "inf"} & {*texts}
+            bounds = search.bounds.get(self.key, {})
+            if len(numbers) < (2 if bounds else 3):
+                continue
+            for side, (end, inner, *_) in (("lowest", numbers), ("highest", numbers[::-1])):
+                # A walk that stops far from its bound was not held back by it.
+                is_near = abs(bounds.get(side, end) - end) <= 2 * abs(end - inner)
+                is_open = side == "highest" and not {"None", "inf"}.isdisjoint(texts)
+                found[side] += won == end and is_near and not is_open
         return {side: times for side, times in found.items() if times}
 
     @property
     def edge_remark(self) -> str:
         n, tried = len(self._searches), " tried" * self.is_continuous
+        bounds = self._searches[0].bounds.get(self.key, {})
         return "; ".join(
-            f"its {side} value{tried} won" + f" in {times} of {n} splits" * (n > 1)
+            f"its {side} value{tried} won"
+            + f" in {times} of {n} splits" * (n > 1)
+            + (f", at the bound {bounds[side]:g}" if side in bounds else "")
             for side, times in self.edges.items()
         )
 

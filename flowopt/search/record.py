@@ -3,9 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .trial import Objective, Trial
+
+
+class Bounds(NamedTuple):
+    """The range of a continuous variable. An end is infinite if it has no limit."""
+
+    low: float
+    high: float
 
 
 @dataclass
@@ -21,7 +28,7 @@ class SearchRecord:
     seconds: float
     #: The engine's counts: ``steps_asked``, ``steps_trained`` and ``seconds_spent``.
     savings: Mapping[str, float] = field(default_factory=dict)
-    #: The lists of values that the user gave, which an adaptive search does not exhaust.
+    #: The values or the ``Bounds`` that the user gave, which an adaptive search does not exhaust.
     grids: Sequence[Mapping[str, Any]] = ()
     #: The variables of ``nominal_ranges``: each combination had a search of its own.
     nominal: Sequence[str] = ()

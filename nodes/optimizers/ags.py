@@ -91,6 +91,9 @@ class AGSSearchNode(ParameterOptimizationBase):
     def sample_candidates(self) -> Sequence[Point]:
         return list(probes(self.options().ranges))
 
+    def _ranges(self) -> Mapping[str, Any]:
+        return self.options().ranges
+
     def expected_fits(self, n_folds: int) -> int:
         return self.options().most_fits(n_folds)
 

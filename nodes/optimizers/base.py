@@ -122,6 +122,10 @@ class ParameterOptimizationBase(FlowNode):
         """A few candidates that between them use each value, for checking the subflow."""
         return [{}]
 
+    def _ranges(self) -> Mapping[str, Any]:
+        """Each variable's values or ``Bounds``, by which the report knows an edge."""
+        return {}
+
     def expected_fits(self, n_folds: int) -> int | None:
         """The most fold fits that one search takes, if that is known."""
         return None
@@ -277,7 +281,7 @@ class ParameterOptimizationBase(FlowNode):
         self.record_ = SearchRecord(
             self.name, problem.metric, objective, engine.n_folds, trials, best, seconds, savings
         )
-        self.record_.grids = [getattr(options, "ranges", None) or {}, self._nominal_axes()]
+        self.record_.grids = [self._ranges(), self._nominal_axes()]
         self.record_.nominal = list(self._nominal_axes())
         if self.debug:
             for trial in trials:

@@ -81,5 +81,8 @@ class GridSearchNode(ParameterOptimizationBase):
         options = self.options()
         return options.grid[:MAX_PROBES] if options.ranges is None else list(probes(options.ranges))
 
+    def _ranges(self) -> Mapping[str, Any]:
+        return self.options().ranges or {}
+
     def expected_fits(self, n_folds: int) -> int:
         return self.options().n_points * n_folds

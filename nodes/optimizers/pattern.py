@@ -10,6 +10,7 @@ import numpy as np
 from flowopt.errors import SpecError
 from flowopt.parameters import check_known, fits, require
 from flowopt.search.pattern import PatternOptions, PatternWalk, Vector, exact, unit_directions
+from flowopt.search.record import Bounds
 from flowopt.search.trial import Point
 from flowopt.spec.section import located
 
@@ -123,6 +124,10 @@ class PatternSearchNode(ParameterOptimizationBase):
 
     def sample_candidates(self) -> Sequence[Point]:
         return [self.v2d(self._geometry()[0])]
+
+    def _ranges(self) -> Mapping[str, Bounds]:
+        *_, low, high = self._geometry()
+        return dict(zip(self._coordinates(), map(Bounds, low, high), strict=True))
 
     def _state(self) -> Mapping[str, Any]:
         return {**super()._state(), "steps": self.steps_}

@@ -6,6 +6,7 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
@@ -15,10 +16,10 @@ from flowopt.report.facts import SearchFacts
 from flowopt.report.page import Report
 from flowopt.report.tuning import Entry, Tuning
 from flowopt.search.loop import Search
-from flowopt.search.record import SearchRecord
+from flowopt.search.record import Bounds, SearchRecord
 from flowopt.search.trial import Objective, Outcome
 from flowopt.testing import sample_features
-from flowopt_nodes import GridSearchNode
+from flowopt_nodes import GridSearchNode, PatternSearchNode
 
 DATA = sample_features()
 
@@ -151,3 +152,23 @@ def test_ten_thousand_trials_are_quick_and_small(tmp_path):
     Report.of_searches("large", [record]).save(tmp_path / "page.html")
     assert time.process_time() - started < 3
     assert (tmp_path / "page.html").stat().st_size < 7e6
+
+
+@pytest.mark.parametrize(
+    ("high", "remark"), [(2.5, "its highest value tried won, at the bound 2.5"), (100, "")]
+)
+def test_a_walk_is_at_an_edge_only_near_its_bound(high, remark):
+    [variable] = tuning_of(won_by(2, [0, 1, 2], Bounds(-np.inf, high))).variables
+    assert variable.edge_remark == remark
+
+
+def test_both_pattern_searches_record_their_bounds():
+    node = PatternSearchNode(
+        nodes=[LogisticRegression(C="~~C~~")],
+        optimization={"start": {"~~C~~": 1}, "min_bound": {"~~C~~": 0}, "max_iter": 2},
+        validation_set={"splits": 2},
+    )
+    assert SearchFacts.of(node.fit(DATA).record_).bounds == {"~~C~~": {"lowest": 0}}
+    search = PatternSearchCV(LogisticRegression(), {"C": (1, 9)}, cv=2, max_iter=2)
+    facts = SearchFacts.of(search.fit(DATA.X, DATA.y).record_)
+    assert facts.bounds == {"C": {"lowest": 1, "highest": 9}}
