@@ -28,7 +28,9 @@ SLACK = 1.25
 def trivial(n_candidates):
     steps = {"guess": DummyRegressor(strategy="constant")}
     grid = {"guess__constant": np.linspace(0, 20, n_candidates).tolist()}
-    return Workload("trivial", friedman(50), steps, grid, "neg_mean_squared_error")
+    work = Workload("trivial", friedman(50), steps, grid, "neg_mean_squared_error")
+    work.cv = work.cv[:2]
+    return work
 
 
 def peak_bytes(function):

@@ -21,8 +21,8 @@ def is_flat(estimator: Any) -> bool:
     """Whether it is scikit-learn's own, is unfitted, and holds nothing that can change."""
     if not type(estimator).__module__.startswith("sklearn."):
         return False
-    names = f" {' '.join(vars(estimator))} "
-    return " _" not in names and "_ " not in names and _are_constant(vars(estimator).values())
+    state = vars(estimator)
+    return not any("_" in (name[0], name[-1]) for name in state) and _are_constant(state.values())
 
 
 def _are_constant(values: Any) -> bool:

@@ -37,6 +37,7 @@ QUIRKS = {
     "wide": lambda X, rng: np.column_stack([X, rng.normal(size=(len(X), 70))]),
     "float32": lambda X, rng: X.astype(np.float32),
     "integers": lambda X, rng: np.abs(3 * X).astype(int),
+    "pixels": lambda X, rng: (np.tile(X, 3) > rng.normal(size=21) / 4).astype(float),
     "offset": lambda X, rng: X + 1e4,
     "tiny": lambda X, rng: X * 1e-9,
     "fortran": lambda X, rng: np.asfortranarray(X),
@@ -90,7 +91,10 @@ CASES = [
         ensemble.HistGradientBoostingRegressor(max_features=0.5, max_bins=8, tol=0.05, **SEED),
         {"max_iter": [1, 3, 5], "early_stopping": ["auto", True], "n_iter_no_change": [1]},
     ),
-    Case(ensemble.HistGradientBoostingClassifier(max_bins=8, **SEED), {"max_iter": [1, 2, 3]}),
+    Case(
+        ensemble.HistGradientBoostingClassifier(max_bins=8, **SEED),
+        {"max_iter": [1, 2, 3], **WEIGHTED},
+    ),
     Case(ensemble.AdaBoostClassifier(**SEED), STAGES),
     Case(ensemble.AdaBoostRegressor(**SEED), STAGES),
     Case(linear_model.Ridge(), PENALTY, ("sparse",)),
@@ -208,11 +212,13 @@ def check_case(case, quirk, seed):
     grid = case.grid
     if quirk == "offset" and isinstance(case.estimator, svm.SVC | svm.SVR | svm.NuSVR):
         grid = {**grid, "kernel": ["rbf"]}  # libsvm takes minutes with the others
-    if quirk == "integers" and "degree" in grid:
+    if quirk in ("integers", "pixels") and "degree" in grid:
         grid = {**grid, "gamma": ["scale"]}
     work, is_slow = fold_work(train, test), "ensemble" in type(case.estimator).__module__
     points = list(ParameterSampler(grid, 6, random_state=int(rng.integers(1000))))
     for point in rng.permutation(points)[: 3 if is_slow else None]:
+        if rng.random() < 0.5:  # as from np.logspace: these promote single precision
+            point = {k: np.float64(v) if type(v) is float else v for k, v in point.items()}
         served = compare(
             work, clone(case.estimator).set_params(**point), y, fit_params, case.tolerance
         )

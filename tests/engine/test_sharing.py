@@ -15,8 +15,7 @@ from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
-from flowopt import AdaptiveGreedySearch, BaseNode, GridSearchCV, NodeChain
-from flowopt.adapter import RowWise
+from flowopt import AdaptiveGreedySearch, BaseNode, GridSearchCV, NodeChain, RowWise
 from flowopt.context import shared
 from flowopt.engine.cache import Cache
 

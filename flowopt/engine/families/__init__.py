@@ -5,13 +5,11 @@ its :class:`~.base.Training`. Such a function returns what stands in for the fit
 steps aside by returning ``None`` or raising. The estimator is then fitted as usual.
 """
 
-from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import Any
 
 from . import small
-from .base import Training
+from .base import Family
 
 #: Ours for each of scikit-learn's packages. They load only when one of its estimators is met.
 _MODULES = {
@@ -32,7 +30,7 @@ _MODULES = {
 
 
 @cache
-def families_of(kind: type) -> list[Callable[[Any, Training], Any]]:
+def families_of(kind: type) -> list[Family]:
     """Those to try in turn."""
     library, _, path = kind.__module__.partition(".")
     if library != "sklearn":

@@ -117,6 +117,10 @@ class Training(NamedTuple):
         return model.fit(private(self.X, model), self.y, **weights)
 
 
+#: Gives what stands in for an estimator once it is fitted, or ``None``.
+Family = Callable[[Any, Training], Any]
+
+
 class StandIn:
     """Answers as the fitted estimator would. What a subclass lacks, the real one is fitted for.
 
@@ -146,6 +150,13 @@ def settings(estimator: Any, *but: str) -> Hashable:
     """A key for the estimator's class and its parameters, but for those named."""
     kept = [(name, freeze(v)) for name, v in vars(estimator).items() if name not in but]
     return (type(estimator), *kept)
+
+
+def has_exact_products(X: Any) -> bool:
+    """Whether it holds small whole numbers, such as pixels, whose sums of products never round."""
+    if type(X) is not np.ndarray or not (X.round() == X).all():
+        return False
+    return 4 * X.shape[1] * max(float(X.max()), -float(X.min())) ** 2 < 2**53
 
 
 def is_repeatable(estimator: Any) -> bool:

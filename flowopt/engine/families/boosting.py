@@ -10,9 +10,12 @@ from sklearn import config_context, ensemble
 from sklearn.ensemble._gb import _update_terminal_regions
 from sklearn.tree import DecisionTreeRegressor
 
+from ...keys import freeze
 from ...quick import changed
 from .base import Training, is_repeatable, settings
 from .trees import TreeBuilder
+
+_BINNING = ("max_bins", "categorical_features", "class_weight")
 
 
 class _Booster(NamedTuple):
@@ -20,7 +23,7 @@ class _Booster(NamedTuple):
     size: str
     #: Fitted attributes with an entry per stage. The first has none for stages that did not run.
     stages: tuple[str, ...]
-    #: Whether a warm start carries on exactly as one longer run would.
+    #: Whether a warm start of a fitted model carries on exactly as one longer run would.
     resumes: Callable[[Any], bool]
     train: Callable[[Training, Any], Any] = Training.refitted
 
@@ -34,11 +37,11 @@ class _Booster(NamedTuple):
         model = data.memo(key, lambda: None)
         if model is None or self._falls_short(model, size):
             data.keep(key, None)  # a fit that fails half way leaves nothing behind
-            if model is not None and self.resumes(model):
-                vars(model).update({self.size: size, "warm_start": True})
-            else:
-                longest = size if self.resumes(booster) else max(sizes)
-                model = changed(booster, **{self.size: longest})
+            resumes = model is not None and self.resumes(model)
+            # What another fold was asked for, this one probably will be.
+            model = changed(model if resumes else booster, **{self.size: max(sizes)})
+            if resumes:
+                model.warm_start = True
             # The booster's own parameters are checked, and it would check them for each tree.
             with config_context(skip_parameter_validation=state.get("estimator") is None):
                 data.keep(key, self.train(data, model))
@@ -72,20 +75,37 @@ def _with_quick_stages(data: Training, model: Any) -> Any:
             model.estimators_[i, k] = SimpleNamespace(tree_=tree)
         return scores
 
-    model._fit_stage = stage
+    return _fitted_with(data, model, "_fit_stage", stage)
+
+
+def _with_shared_bins(data: Training, model: Any) -> Any:
+    usual_bins = model._bin_data
+
+    def bins(X: Any, weights: Any, is_training_data: bool) -> Any:
+        if model.do_early_stopping_ or len(X) > model._bin_mapper.subsample:  # rows are drawn
+            return usual_bins(X, weights, is_training_data)
+        key = ("bins", freeze([vars(model).get(name) for name in _BINNING]))
+        model._bin_mapper, binned = data.memo(
+            key, lambda: (model._bin_mapper, usual_bins(X, weights, is_training_data))
+        )
+        return binned
+
+    return _fitted_with(data, model, "_bin_data", bins)
+
+
+def _fitted_with(data: Training, model: Any, method: str, replacement: Callable[..., Any]) -> Any:
+    setattr(model, method, replacement)
     data.refitted(model)
-    del model._fit_stage
+    delattr(model, method)
     return model
-
-
-def _never_stops_early(model: Any) -> bool:
-    return not getattr(model, "do_early_stopping_", model.early_stopping is True)
 
 
 _GRADIENT = _Booster(
     "n_estimators", ("estimators_",), lambda model: not model.n_iter_no_change, _with_quick_stages
 )
-_HISTOGRAM = _Booster("max_iter", ("_predictors",), _never_stops_early)
+_HISTOGRAM = _Booster(
+    "max_iter", ("_predictors",), lambda model: not model.do_early_stopping_, _with_shared_bins
+)
 _ADAPTIVE = _Booster("n_estimators", ("estimators_", "estimator_weights_"), lambda _: False)
 
 FAMILY = {

@@ -10,6 +10,8 @@ import numpy as np
 from scipy.sparse import issparse
 from scipy.special import inv_boxcox
 
+from .base import has_exact_products
+
 #: Numbers in a block of rows that stays in the processor's cache.
 _BLOCK = 2**15
 
@@ -36,29 +38,31 @@ class Kernel(NamedTuple):
             base *= base
         return power
 
-    def of_symmetric(self, pairs: np.ndarray) -> np.ndarray:
-        if self.kernel == "linear":
-            return pairs
-        return _mirrored(len(pairs), 64, lambda rows: self.of(pairs[rows, : rows.stop]))
-
 
 def training_pairs(X: Any, *, distances: bool) -> np.ndarray:
     """The products of all rows, or their squared distances."""
-    if issparse(X):
-        return held_out_pairs(X, X, distances=False)
-    squares = np.vecdot(X, X)
-
-    def block(rows: slice) -> np.ndarray:
-        products = np.vecdot(X[: rows.stop, None], X[rows]).T
-        return squares[rows, None] + squares[: rows.stop] - 2 * products if distances else products
-
-    return _mirrored(len(X), int(np.clip(_BLOCK // X.shape[1], 8, 64)), block)
+    if issparse(X) or has_exact_products(X):
+        return held_out_pairs(X, X, distances=distances)
+    pairs, squares = np.empty((len(X), len(X))), np.vecdot(X, X)
+    for rows in _slices(len(X), int(np.clip(_BLOCK // X.shape[1], 8, 64))):
+        block = np.vecdot(X[: rows.stop, None], X[rows])
+        if distances:
+            block = squares[: rows.stop, None] + squares[rows] - 2 * block
+        pairs[: rows.stop, rows], pairs[rows, : rows.stop] = block, block.T
+    return pairs
 
 
 def held_out_pairs(new: Any, X: Any, *, distances: bool) -> np.ndarray:
     """As ``training_pairs``; but when it predicts, libsvm takes distances from differences."""
     if issparse(X):
         return (new.sorted_indices() @ X.T).toarray(order="C")
+    if has_exact_products(new) and has_exact_products(X):
+        pairs = new @ X.T
+        if distances:
+            pairs *= -2
+            pairs += np.vecdot(X, X)
+            pairs += np.vecdot(new, new)[:, None]
+        return pairs
     pairs = np.empty((len(new), len(X)))
     n_columns = max(1, min(len(X), _BLOCK // X.shape[1] // 8))
     for columns in _slices(len(X), n_columns):
@@ -68,15 +72,6 @@ def held_out_pairs(new: Any, X: Any, *, distances: bool) -> np.ndarray:
                 left = right = left - right
             pairs[rows, columns] = np.vecdot(left, right)
     return pairs
-
-
-def _mirrored(size: int, step: int, block: Any) -> np.ndarray:
-    """A symmetric matrix from blocks of rows that reach up to the diagonal."""
-    matrix = np.empty((size, size))
-    for rows in _slices(size, step):
-        matrix[rows, : rows.stop] = values = block(rows)
-        matrix[: rows.stop, rows] = values.T
-    return matrix
 
 
 def _slices(size: int, step: int) -> list[slice]:

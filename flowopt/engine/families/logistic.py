@@ -60,7 +60,7 @@ class _Objective:
         slopes /= self.total_weight
         table = gradient.reshape(self.shape)
         pull = self._X_transposed @ slopes if slopes.ndim == 1 else (slopes.T @ X).T
-        table[: len(coef)] = pull + strength * coef
+        table[: len(coef)] = (pull + strength * coef).astype(X.dtype, copy=False)
         if self.has_intercept:
             table[-1] = np.add.reduce(slopes)
         flat = coef.ravel()

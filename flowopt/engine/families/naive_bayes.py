@@ -7,8 +7,10 @@ from sklearn.naive_bayes import BernoulliNB, ComplementNB, GaussianNB, Multinomi
 
 from ...quick import changed
 from .base import Training, settings
+from .small import on_arrays
 
 
+@on_arrays
 def _discrete(bayes: Any, data: Training) -> Any:
     counted = data.memo(settings(bayes, "alpha"), lambda: data.fitted(bayes))
     model = changed(counted, alpha=bayes.alpha)
@@ -16,6 +18,7 @@ def _discrete(bayes: Any, data: Training) -> Any:
     return model
 
 
+@on_arrays
 def _gaussian(bayes: Any, data: Training) -> Any:
     key = settings(bayes, "var_smoothing")
     unsmoothed = data.memo(key, lambda: data.fitted(bayes, var_smoothing=0.0))

@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neighbors._base import _get_weights
 
 from ...quick import changed
-from .base import StandIn, Training, settings
+from .base import StandIn, Training, has_exact_products, settings
 
 
 class _Neighbors(StandIn):
@@ -44,10 +45,21 @@ class _Neighbors(StandIn):
         if not doubtful.any():
             return answers
         model = changed(self._index, n_neighbors=self._k, weights=self.stands_for.weights)
-        if model._fit_method == "brute" or type(X) is not np.ndarray:
-            return getattr(model, method)(X)  # its rounding depends on the rows asked for
+        if not self.data.about(X, ("rows alone", self._key), lambda: self._treats_rows_alone(X)):
+            return getattr(model, method)(X)
         answers[doubtful] = getattr(model, method)(X[doubtful])
         return answers
+
+    def _treats_rows_alone(self, X: Any) -> bool:
+        """A brute-force query rounds, and divides its work, by the rows that it is given."""
+        index = self._index
+        if type(X) is not np.ndarray or index._fit_method != "brute":
+            return type(X) is np.ndarray
+        is_one_share = len(X) <= min(
+            index.n_samples_fit_, 4 * get_config()["pairwise_dist_chunk_size"]
+        )
+        is_exact = has_exact_products(X) and has_exact_products(index._fit_X)
+        return is_one_share and is_exact and index.effective_metric_ in ("euclidean", "manhattan")
 
     def _is_cut_in_a_tie(self, distances: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """The rows whose k-th neighbour could as well be one with another target."""

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ...data.predictions import private
 from ...quick import is_flat
-from .base import StandIn, Training, settings
+from .base import Family, StandIn, Training, settings
 
 
 class _OnArrays(StandIn):
@@ -39,15 +39,29 @@ def _is_table_of_numbers(X: Any) -> bool:
     )
 
 
+def on_arrays(family: Family) -> Family:
+    """Spare a family that fits real estimators their slow checks of a numeric DataFrame."""
+
+    def converting(estimator: Any, data: Training) -> Any | None:
+        if not data.memo("is numeric table", lambda: _is_table_of_numbers(data.X)):
+            return family(estimator, data)
+        arrays = data._replace(
+            X=_numbers(data, data.X), y=np.asarray(data.y), origin=(data.origin, "as arrays")
+        )
+        model = family(estimator, arrays)
+        return None if model is None else _OnArrays(model, data)
+
+    return converting
+
+
+@on_arrays
 def fit(estimator: Any, data: Training) -> Any | None:
     if not isinstance(estimator, ClassifierMixin | RegressorMixin) or not is_flat(estimator):
         return None
     if any(map(callable, vars(estimator).values())):  # a user's function may expect the table
         return None
-    converts = data.memo("is numeric table", lambda: _is_table_of_numbers(data.X))
-    arrays = data._replace(X=_numbers(data, data.X), y=np.asarray(data.y)) if converts else data
     key = ("has been fitted", settings(estimator))
     with config_context(skip_parameter_validation=data.any_fold().memo(key, bool)):
-        model = arrays.fitted(estimator)
+        model = data.fitted(estimator)
     data.any_fold().keep(key, True)
-    return _OnArrays(model, data) if converts else model
+    return model

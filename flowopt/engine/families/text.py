@@ -4,6 +4,7 @@ Only the terms of a fold's training documents become its features, so nothing le
 """
 
 from collections import Counter, defaultdict
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,7 @@ class _Corpus:
         #: A key for what holds these numbers: the cache may replace this corpus by another.
         self.identity = object()
         self._analyze = vectorizer.build_analyzer()
-        self._numbers: dict[str, int] = defaultdict()
-        self._numbers.default_factory = self._numbers.__len__
+        self._numbers: dict[str, int] = defaultdict(count().__next__)
         #: For each document, a row of term numbers and a row of counts.
         self._documents: dict[str, np.ndarray] = {}
         self._ranks = np.empty(0, dtype=np.intp)
