@@ -141,8 +141,10 @@ def _prediction_columns(predictions: PredictionVector) -> dict[str, Any]:
         "row": predictions.row_numbers,
         "recording": predictions.recordings,
         "start_ms": predictions.start_ms,
-        "prediction": predictions.predicted,
     }
+    targets = predictions.predicted.reshape(len(predictions), -1).T
+    for number, column in enumerate(targets, 1):
+        columns["prediction" + f"_{number}" * (len(targets) > 1)] = column
     if predictions.classes is not None:
         kind = "probability" if predictions.is_probability else "score"
         scores = predictions.X.reshape(len(predictions), -1)

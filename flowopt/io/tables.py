@@ -229,7 +229,7 @@ def _is_footer(cells: pd.DataFrame) -> bool:
     first = filled.iloc[0]
     if not isinstance(first, str) or (cells[filled.index[0]] == first).sum() > 1:
         return False
-    is_sentence = len(filled) == 1 < cells.shape[1] - 1 and " " in first.strip()
+    is_sentence = len(filled) == 1 < cells.shape[1] - 1 and bool(re.search(r": | \S+ +\S", first))
     if not _TOTAL.fullmatch(first.strip()):
         return is_sentence
     # A total belongs to no category, unlike the company that is called Total.

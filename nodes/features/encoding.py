@@ -56,9 +56,17 @@ class OneHotEncodingNode(BaseNode):
 
         table, names = _table(data), _names(data)
         chosen = positions_by_name(self.columns, names, "column")
-        is_text = [dtype.kind not in "biuf" for dtype in table.dtypes]
-        self.encoded_ = [i for i in range(len(names)) if is_text[i] or i in chosen]
-        self.kept_ = [i for i in range(len(names)) if i not in self.encoded_]
+        kinds = [dtype.kind for dtype in table.infer_objects().dtypes]
+        if dated := [i for i, kind in enumerate(kinds) if kind in "mM" and i not in chosen]:
+            raise InputError(
+                f"Column {names[dated[0]]!r} holds dates or times. Drop it, or derive numbers."
+            )
+        # Text that these samples happen to lack looks like missing numbers.
+        is_blank = ((table.dtypes == np.dtype(object)) & table.isna().all()).to_numpy()
+        is_encoded = is_blank | ~np.isin(kinds, list("biuf"))
+        is_encoded[chosen] = True
+        self.encoded_ = np.flatnonzero(is_encoded).tolist()
+        self.kept_ = np.flatnonzero(~is_encoded).tolist()
         self.feature_names_ = [names[i] for i in self.kept_]
         if self.encoded_:
             self.encoder_ = OneHotEncoder(
@@ -74,11 +82,7 @@ class OneHotEncodingNode(BaseNode):
         if not self.encoded_ and not hasattr(data.X, "iloc"):
             return data
         table = _table(data)
-        numbers = table.iloc[:, self.kept_]
-        if any(dtype.kind not in "biuf" for dtype in numbers.dtypes):
-            name = numbers.select_dtypes(exclude=["number", "bool"]).columns[0]
-            raise InputError(f"Column {name!r} holds text, but held numbers in training.")
-        parts = [numbers.to_numpy(np.float64, na_value=np.nan)]
+        parts = [_numbers(table.iloc[:, self.kept_])]
         if self.encoded_:
             known = zip(self.encoded_, self.encoder_.categories_, strict=True)
             words = [_words(table.iloc[:, i], categories) for i, categories in known]
@@ -90,7 +94,16 @@ def _table(data: Batch) -> Any:
     import pandas as pd
 
     X = data.X.toarray() if hasattr(data.X, "toarray") else data.X
-    return pd.DataFrame(X, copy=False).infer_objects()
+    return pd.DataFrame(X, copy=False)
+
+
+def _numbers(table: Any) -> np.ndarray:
+    """Beside a gap, pandas keeps ``True`` or a number as an object."""
+    others = table.select_dtypes(exclude=["number", "bool"])
+    for name, column in others.items():
+        if len(known := column.dropna().infer_objects()) and known.dtype.kind not in "biuf":
+            raise InputError(f"Column {name!r} holds text, but held numbers in training.")
+    return (table if others.empty else table.fillna(np.nan)).to_numpy(np.float64, na_value=np.nan)
 
 
 def _names(data: Batch) -> list[str]:

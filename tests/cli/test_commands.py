@@ -89,6 +89,14 @@ def test_a_failing_setting_does_not_cost_the_others_their_results(folder):
     assert list(pd.read_csv("results/op/results.csv")["__N__"]) == [2, 2]
 
 
+def test_each_of_several_targets_has_its_column_of_predictions():
+    table = pd.read_csv("t.csv")
+    NodeChain([{"node": "LinearRegression"}]).fit(table[["a", "b"]], table[["b", "a"]]).save("m")
+    assert flowopt("predict m --input t.csv --output p.csv").status == 0
+    found = pd.read_csv("p.csv")[["prediction_1", "prediction_2"]]
+    assert found.to_numpy() == pytest.approx(table[["b", "a"]].to_numpy())
+
+
 def test_check_reads_no_data_and_passes_on_advice():
     done = flowopt("check chain.yaml --set KERNEL=rbf")
     assert done.status == 0

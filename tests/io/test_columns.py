@@ -151,6 +151,21 @@ def test_one_hot_encoding_passes_numbers_and_tolerates_new_categories():
     )
 
 
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
+def test_gaps_do_not_change_what_a_column_is(gap):
+    columns = {"flag": [True, False, gap], "n": [1, 2, gap], "rare": [np.nan, np.nan, "x"]}
+    table = pd.DataFrame(columns, dtype=object)
+    node = OneHotEncodingNode().fit(table[:2])
+    np.testing.assert_array_equal(node.transform(table[1:]), [[0, 2, 1], [np.nan, np.nan, 0]])
+    with pytest.raises(InputError, match="'n' holds text"):
+        node.transform(table.assign(n="many"))
+
+
+def test_dates_are_no_categories():
+    with pytest.raises(InputError, match="'day' holds dates"):
+        OneHotEncodingNode().fit(pd.DataFrame({"day": pd.date_range("2024", periods=3)}))
+
+
 def test_categories_that_look_like_numbers_are_found_in_new_data():
     node = OneHotEncodingNode().fit(pd.DataFrame({"doors": ["02", "4", "more"]}))
     assert node.transform(np.array([[4.0], [2.0]])).tolist() == [[0, 1, 0], [1, 0, 0]]

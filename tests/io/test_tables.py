@@ -196,6 +196,11 @@ def test_a_last_row_with_a_class_is_no_total(read):
     assert len(read("firm,x,label\nShell,1.5,a\nBP,2.5,b\nTotal,3.5,a\n").data) == 3
 
 
+def test_a_last_row_with_only_a_name_is_no_footnote(read):
+    text = "city,a,b\nOslo,1,2\nNew York,,\n"
+    assert len(read(text, needs_labels=False, feature_names=["city", "a", "b"]).data) == 2
+
+
 def test_a_semicolon_in_every_row_may_be_text(read):
     data = read("tags,x,label\n" + "a;b,1.5,x\nc;d,2.5,y\n" * 50).data
     assert data.X["tags"][:2].tolist() == ["a;b", "c;d"]
