@@ -170,7 +170,10 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
         return Engine(
             problem,
             StepMaker(
-                self.estimator, fit_params, whole=is_routed or not reads_only_responses(scorer)
+                self.estimator,
+                fit_params,
+                whole=is_routed,
+                outlined=not reads_only_responses(scorer),
             ),
             n_jobs=self.n_jobs,
             fit_timeout=self.fit_timeout,

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from ..data import Batch, Fold, ModelPrediction
 from ..engine import Problem, Stage
 from ..scoring import score
-from .steps import resolved
+from .steps import reassembled, resolved
 
 _DEFAULT_SCORERS = {
     ClassifierMixin.score: get_scorer("accuracy"),
@@ -50,18 +50,23 @@ class EstimatorProblem(Problem):
         return train.replace(X=train.X[:, fold.train]), test.replace(X=test.X[:, fold.train])
 
     def judge(self, stage: Stage, fold: Fold) -> tuple[float, Scores]:
-        test = self._scores(self.scorer, cast(ModelPrediction, stage.test))
+        test = self._scores(self.scorer, self._predictions(stage, fold, held_out=True))
         train = None
         if self.return_train_score:
-            train = self._scores(self.scorer, self._training_predictions(stage, fold))
+            train = self._scores(self.scorer, self._predictions(stage, fold, held_out=False))
         guide = test.get(self.metric, next(iter(test.values()))) if isinstance(test, dict) else test
         return float(guide), Scores(test, train)
 
-    def _training_predictions(self, stage: Stage, fold: Fold) -> ModelPrediction:
-        """From ``transform``, not from the ``fit_transform`` that the next step was trained on."""
-        data = self.parts(self.data, fold)[0] if len(stage.fitted) > 1 else None
-        if data is None:
-            return cast(ModelPrediction, stage.train)
+    def _predictions(self, stage: Stage, fold: Fold, *, held_out: bool) -> ModelPrediction:
+        last = cast(ModelPrediction, stage.test if held_out else stage.train)
+        if not self.allows_stand_ins():  # the scorer is given the whole estimator, and its input
+            return last.replace(
+                model=reassembled(stage.fitted), inputs=self.parts(self.data, fold)[held_out]
+            )
+        if held_out or len(stage.fitted) == 1:
+            return last
+        # From transform, not from the fit_transform that the next step was trained on.
+        data = self.parts(self.data, fold)[0]
         for node in stage.fitted:
             data = node._execute(data)
         return cast(ModelPrediction, data)

@@ -1,7 +1,7 @@
 """A scikit-learn estimator, under a candidate's parameters, as the engine's list of steps."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
@@ -28,6 +28,8 @@ class PipelineStep(SklearnNode):
     """One step, treated exactly as a ``Pipeline`` would: no seeding, no conversion of data."""
 
     fit_arguments: Mapping[str, Any] | None = None
+    #: On a last step, for ``reassembled``: each step's name, with ``True`` if it is not skipped.
+    outline: Any = None
 
     def as_estimator(self, data: Batch) -> Any:
         return quick_clone(self.estimator)
@@ -51,11 +53,22 @@ class PipelineStep(SklearnNode):
         return nullcontext()
 
 
+def reassembled(fitted: Sequence[Any]) -> Any:
+    """The fitted estimator that was taken apart into these steps."""
+    models = iter(step.estimator_ for step in fitted)
+    if (outline := fitted[-1].outline) is None:
+        return next(models)
+    return Pipeline([(name, next(models) if step is True else step) for name, step in outline])
+
+
 class StepMaker:
     """Takes pipelines apart, and configures each distinct step only once."""
 
-    def __init__(self, estimator: Any, fit_params: Mapping[str, Any], *, whole: bool) -> None:
-        """With ``whole``, the estimator stays one step."""
+    def __init__(
+        self, estimator: Any, fit_params: Mapping[str, Any], *, whole: bool, outlined: bool
+    ) -> None:
+        """With ``whole``, the estimator stays one step; with ``outlined``, it is reassembled."""
+        self._outlined = outlined
         self._estimator, self._fit_params, self._whole = estimator, fit_params, whole
         self._made: dict[Hashable, PipelineStep] = {}
 
@@ -63,20 +76,30 @@ class StepMaker:
         return list(self._steps(self._estimator, point, self._fit_params, "predict"))
 
     def _steps(
-        self, estimator: Any, params: Point, fit_params: Mapping[str, Any], role: Any
+        self,
+        estimator: Any,
+        params: Point,
+        fit_params: Mapping[str, Any],
+        role: Any,
+        outline: Any = None,
     ) -> Iterator[PipelineStep]:
-        if not self._can_take_apart(estimator, params, fit_params):
-            key = (id(estimator), freeze(params), freeze(fit_params), role)
+        is_inner = self._outlined and estimator is not self._estimator
+        if is_inner or not self._can_take_apart(estimator, params, fit_params):
+            key = (id(estimator), freeze(params), freeze(fit_params), role, outline)
             if key not in self._made:
-                self._made[key] = PipelineStep(quick_clone(estimator, params), role, fit_params)
+                self._made[key] = PipelineStep(
+                    quick_clone(estimator, params), role, fit_params, outline
+                )
             yield self._made[key]
             return
         by_step, fit_by_step = _by_step(params), _by_step(fit_params)
-        for index, (name, step) in enumerate(estimator.steps, start=1):
-            step = params.get(name, step)
+        *leading, (last_name, last) = steps = [(n, params.get(n, s)) for n, s in estimator.steps]
+        for name, step in leading:
             if not _is_skipped(step):
-                own_role = role if index == len(estimator.steps) else "transform"
-                yield from self._steps(step, by_step[name], fit_by_step[name], own_role)
+                yield from self._steps(step, by_step[name], fit_by_step[name], "transform")
+        if self._outlined:
+            outline = tuple((name, step if _is_skipped(step) else True) for name, step in steps)
+        yield from self._steps(last, by_step[last_name], fit_by_step[last_name], role, outline)
 
     def _can_take_apart(self, estimator: Any, params: Point, fit_params: Mapping[str, Any]) -> bool:
         """Anything unusual or wrong is left to the Pipeline itself, with its own messages."""

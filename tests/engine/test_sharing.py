@@ -83,6 +83,20 @@ def test_a_branch_of_a_union_runs_once_on_each_part_of_a_fold():
     assert assert_scores_equal(make_pipeline(union, SVC()), grid, refit=False) == 3 * 2
 
 
+def test_a_scorer_that_takes_the_estimator_gets_a_pipeline_of_shared_steps():
+    def sparse_accuracy(pipeline, X, y):
+        assert pipeline["spare"] == "passthrough"
+        return pipeline.score(X, y) - 0.01 * pipeline["inner"]["svc"].n_support_.sum()
+
+    steps = [("select", SelectKBest(counted_scores, k=4)), ("spare", "passthrough")]
+    pipeline = Pipeline([*steps, ("inner", make_pipeline(StandardScaler(), SVC()))])
+    options = {"scoring": sparse_accuracy, "refit": False, "return_train_score": True}
+    assert (
+        assert_scores_equal(pipeline, {"inner__svc__C": [1, 2, 3]}, error_score="raise", **options)
+        == 3
+    )
+
+
 class Centre(BaseNode):
     scale: float = 1.0
 
