@@ -49,7 +49,8 @@ def timed_out(limit: float | None) -> str:
 class Dispatcher:
     """A thread per worker draws from the backlog. So does the caller, until they are all ready.
 
-    Without ``convicts``, a fit that kills its worker is left undone rather than failed.
+    With ``delegates`` the fits are whole searches: the caller keeps drawing to the end, which
+    saves starting a worker, and a fit that kills its worker is left undone rather than failed.
     """
 
     #: Seconds of work that this process has done while no workers were running.
@@ -62,9 +63,9 @@ class Dispatcher:
         ledger: Ledger,
         *,
         timeout: float | None,
-        convicts: bool,
+        delegates: bool,
     ) -> None:
-        self._crew, self._ledger, self._timeout, self._convicts = crew, ledger, timeout, convicts
+        self._crew, self._ledger, self._timeout, self._delegates = crew, ledger, timeout, delegates
         self._briefing = cache(lambda: service.dumps(briefing))
         self._pickling = Lock()
         self._backlog = Backlog()
@@ -131,7 +132,8 @@ class Dispatcher:
         with self._changed:
             self._helping_since = monotonic()
             self._consider_sharing()
-            is_relieved = self._is_shared and all(lane.is_ready for lane in self._lanes.values())
+            is_staffed = self._is_shared and self._ready_lanes() == len(self._lanes)
+            is_relieved = is_staffed and not self._delegates
             if not (is_relieved or self._is_over()) and (fit := self._backlog.take(_HERE, 1)):
                 self._ledger.begin(fit.fold, fit.chains)
                 return fit
@@ -153,7 +155,7 @@ class Dispatcher:
 
     def _native_threads(self) -> AbstractContextManager[Any]:
         """Beside workers, this process keeps to a worker's share of the cores."""
-        if self._convicts and not self._is_shared:
+        if not (self._delegates or self._is_shared):
             return nullcontext()
         return _get_threadpool_controller().limit(limits=self._crew.workers()[0].threads)
 
@@ -201,7 +203,8 @@ class Dispatcher:
             if worker not in self._lanes and not self._closed.is_set():
                 Dispatcher._unaided_seconds = 0.0
                 lane = Lane(self._crew, worker, self._timeout)
-                Thread(target=self._serve, args=[lane, not self._lanes], daemon=True).start()
+                relieves_caller = not (self._lanes or self._delegates)
+                Thread(target=self._serve, args=[lane, relieves_caller], daemon=True).start()
                 self._lanes[worker] = lane
 
     # A lane's part
@@ -284,7 +287,7 @@ class Dispatcher:
 
     def _blame(self, batch: Task, works: list[Work]) -> Task:
         """After a death. A worker may be killed from outside, so a fit gets a second try."""
-        if not self._convicts:
+        if self._delegates:
             return batch._replace(chains=[])
         with self._changed:
             self.suspect(batch.chains)

@@ -177,12 +177,12 @@ class Engine:
         worker. They run here, and their searches have all the workers.
         """
         spread = jobs[:-1] if len(jobs) % self._n_workers == 1 else jobs
-        if self._cluster or self._n_workers == 1 or not spread:
+        if self._cluster or self._n_workers == 1 or len(spread) < 2:
             return jobs
         size = min(self._n_workers, len(spread))
         cores = self._n_workers // size
-        # The pool's first workers are left to the searches of the split that begins here.
-        crew = LocalCrew(size, first=cores if cores > 1 else 0)
+        # The pool's first workers are left to the searches of the splits that run here.
+        crew = LocalCrew(size - 1, first=cores, has_all_cores=False)
         with use_context(cores=cores), self._sharing_journal():
             self._new_dispatcher(crew).run(tasks_for(spread), math.inf, self._runner.run)
         return self._unknown(jobs)
@@ -209,7 +209,7 @@ class Engine:
             self._problem, self._cache_mb, context, get_config(), list(warnings.filters)
         )
         dispatcher = Dispatcher(
-            crew, briefing, self, timeout=self._timeout, convicts=not self._delegates
+            crew, briefing, self, timeout=self._timeout, delegates=self._delegates
         )
         self._cleanup.callback(dispatcher.close)
         return dispatcher
