@@ -145,11 +145,13 @@ def _prediction_columns(predictions: PredictionVector) -> dict[str, Any]:
     targets = predictions.predicted.reshape(len(predictions), -1).T
     for number, column in enumerate(targets, 1):
         columns["prediction" + f"_{number}" * (len(targets) > 1)] = column
-    if predictions.classes is not None:
-        kind = "probability" if predictions.is_probability else "score"
-        scores = predictions.X.reshape(len(predictions), -1)
-        for label, column in zip(predictions.classes[-scores.shape[1] :], scores.T, strict=False):
-            columns[f"{kind}_{label}"] = column
+    if (classes := predictions.classes) is not None:
+        scores = None if predictions.is_probability else predictions.X
+        for kind, values in (("score", scores), ("probability", predictions.probabilities)):
+            if values is not None and values.ndim == 1:
+                columns[f"{kind}_{classes[-1]}"] = values
+            elif values is not None and values.shape[1] == len(classes):  # else pairs of classes
+                columns |= {f"{kind}_{c}": each for c, each in zip(classes, values.T, strict=True)}
     return {name: values for name, values in columns.items() if values is not None}
 
 

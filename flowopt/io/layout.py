@@ -89,8 +89,8 @@ class Sample:
 
     def _is_units(self, row: Sequence[str]) -> bool:
         """One word for a number, beside text where text is usual, is a slip in a row of data."""
-        n_units, n_words = len(self._words_for_numbers(row)), sum(map(_is_word, row))
-        fits = n_units > 1 or n_units == n_words == 1 or set(row) - {""} == {"-"}
+        has_text = any(cell[:1].isalnum() for i, cell in enumerate(row) if i not in self.numeric)
+        fits = len(self._words_for_numbers(row)) > has_text or set(row) - {""} == {"-"}
         return fits and not self._is_data(row)
 
     def _is_full(self, row: Sequence[str]) -> bool:

@@ -85,7 +85,7 @@ class Variable:
         return "; ".join(
             f"its {side} value{tried} won"
             + f" in {times} of {n} splits" * (n > 1)
-            + (f", at the bound {bounds[side]:g}" if side in bounds else "")
+            + (f", near the bound {bounds[side]:g}" if side in bounds else "")
             for side, times in self.edges.items()
         )
 

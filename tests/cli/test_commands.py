@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from commandline import flowopt
 from shared_files import ROOT, SHARED, needs_shared
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
 
 from flowopt import NodeChain
 from flowopt.testing import sample_features
@@ -95,6 +97,21 @@ def test_each_of_several_targets_has_its_column_of_predictions():
     assert flowopt("predict m --input t.csv --output p.csv").status == 0
     found = pd.read_csv("p.csv")[["prediction_1", "prediction_2"]]
     assert found.to_numpy() == pytest.approx(table[["b", "a"]].to_numpy())
+
+
+def test_predictions_have_probabilities_and_no_scores_of_pairs():
+    table = pd.read_csv("t.csv")
+    X, y = table[["a", "b"]].to_numpy(), list("wxyz") * 15
+    table[["a", "b"]].to_csv("new.csv", index=False)
+
+    def predicted_by(model):
+        NodeChain([model]).fit(X, y).save("m")
+        assert flowopt("predict m --input new.csv --output p.csv").status == 0
+        return pd.read_csv("p.csv")
+
+    found = predicted_by(LogisticRegression())["probability_x"].to_numpy()
+    assert found == pytest.approx(LogisticRegression().fit(X, y).predict_proba(X)[:, 1])
+    assert list(predicted_by(SVC(decision_function_shape="ovo"))) == ["row", "prediction"]
 
 
 def test_check_reads_no_data_and_passes_on_advice():

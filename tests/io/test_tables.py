@@ -96,6 +96,7 @@ WAYS = {
     "export details": saved(above=[["Exported", "2024-01-31"], ["Rows", "6"]]),
     "group names": saved(above=[["body", "other", "other", "other"]]),
     "units row": saved([["m", "EUR", "", ""], *ROWS]),
+    "one unit": saved([["[m]", "", "[-]", "[-]"], *ROWS]),
     "sep line": "sep=;\n" + saved(delimiter=";"),
     "blank rows": "\n" + saved([*ROWS[:2], [], ["  "], [""] * 4, *ROWS[2:]]) + "\n,,,\n\n",
     "comments": "# made by hand\n" + saved([*ROWS[:2], ["# second day"], *ROWS[2:]]),
