@@ -19,7 +19,7 @@ from .problem import Problem
 MOST_STARTS = 3
 FATAL = f"the whole run ended {MOST_STARTS} times while this fit was running"
 #: Quicker fits are written together, since a write takes a tenth of a millisecond or more.
-_WRITE_SECONDS = 0.02
+_WRITE_SECONDS = 0.05
 
 
 class Memory:
