@@ -57,6 +57,10 @@ class Cache:
         while self.n_bytes > self.max_bytes:
             self._forget(next(iter(self._entries)))
 
+    def clear(self) -> None:
+        for key in list(self._entries):
+            self._forget(key)
+
     def _forget(self, key: Hashable) -> None:
         entry = self._entries.pop(key)
         self.n_bytes -= entry.own_bytes

@@ -1,5 +1,6 @@
 """Trains and scores chains in one process."""
 
+import weakref
 from collections.abc import Callable, Hashable
 from time import perf_counter
 from typing import NamedTuple
@@ -31,6 +32,8 @@ class Runner:
     def __init__(self, problem: Problem, cache_mb: float) -> None:
         self.problem = problem
         self.cache = Cache(cache_mb * 2**20)
+        # Stand-ins in the cache refer to it, so it would stay until the garbage collector came.
+        weakref.finalize(self, self.cache.clear)
         # The latest chain's stages by depth: the next chain can use them however small the cache.
         self._latest: dict[Hashable, tuple[Hashable, FoldWork]] = {}
         self._steps_trained = 0

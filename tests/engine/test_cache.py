@@ -1,10 +1,12 @@
 """The cache keeps to its budget."""
 
+import gc
 import tracemalloc
 
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
+from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -71,3 +73,18 @@ def test_a_search_stays_within_the_budget_plus_one_fit():
 
     assert peak(1024) > 10
     assert peak(3) < 3 + 2
+
+
+def test_a_finished_search_frees_its_cache_at_once():
+    X, y = make_classification(500, 20, flip_y=0.3, random_state=0)
+    search = GridSearchCV(make_pipeline(PCA(5), SVC()), {"svc__C": [0.1, 1, 3, 10]}, cv=2)
+    search.fit(X, y)  # loads the modules
+    gc.disable()
+    tracemalloc.start()
+    try:
+        search.fit(X, y)
+        left, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert left < 0.2 * peak
