@@ -130,7 +130,9 @@ class _Reader:
             table = self.parse(path, {plain_name(name) for name in self.columns.typed})
             data = to_features(table, self.columns)
         self.notes += [note for note in table.notes if note not in self.notes]
-        self.columns = self.columns._replace(features=data.feature_names)  # alike in every part
+        self.columns = self.columns._replace(  # alike in every part
+            features=data.feature_names, text_features=data.layout()["text_columns"]
+        )
         return data
 
     def parse(self, path: Path, typed: set[str]) -> Table:

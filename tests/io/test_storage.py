@@ -109,3 +109,13 @@ def test_a_group_column_is_not_ignored_for_an_archive(tmp_path):
     assert load_input(tmp_path / "d.npz")[0].data.shape == (2, 3)
     with pytest.raises(InputError, match="column subject"):
         load_input(tmp_path / "d.npz", group_column="subject")
+
+
+def test_a_column_of_text_stays_text_in_every_stored_part(tmp_path):
+    (tmp_path / "metadata.yaml").write_text(
+        "type: feature_vector\nstorage_format: csv\ndata_pattern: data_tt.csv\ntrain_test: true\n"
+    )
+    (tmp_path / "data_train.csv").write_text("doors,label\n2,a\nmore,b\nmore,a\n4,b\n")
+    (tmp_path / "data_test.csv").write_text("doors,label\n2,a\n4,b\nmore,a\n4,b\n")
+    [dataset] = load_input(tmp_path)
+    assert dataset.data.X["doors"].tolist()[4:] == ["2", "4", "more", "4"]
