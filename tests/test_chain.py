@@ -5,6 +5,7 @@ from samples import Spy
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
@@ -192,3 +193,9 @@ def test_a_fold_per_person_pools_the_folds():
     assert len(table) == 6
     assert table["Balanced_accuracy"].isna().all()
     assert table.attrs["summary"]["Balanced_accuracy"] == 1
+
+
+def test_scores_are_per_class_even_if_the_svm_gives_them_per_pair():
+    X, y = load_iris(return_X_y=True)
+    scores = NodeChain([SVC(decision_function_shape="ovo")]).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(scores, SVC().fit(X, y).decision_function(X))

@@ -150,7 +150,7 @@ def _prediction_columns(predictions: PredictionVector) -> dict[str, Any]:
         for kind, values in (("score", scores), ("probability", predictions.probabilities)):
             if values is not None and values.ndim == 1:
                 columns[f"{kind}_{classes[-1]}"] = values
-            elif values is not None and values.shape[1] == len(classes):  # else pairs of classes
+            elif values is not None:
                 columns |= {f"{kind}_{c}": each for c, each in zip(classes, values.T, strict=True)}
     return {name: values for name, values in columns.items() if values is not None}
 

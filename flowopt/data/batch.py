@@ -159,7 +159,7 @@ class Batch:
             imputer = ", or put an imputer such as SimpleImputer first among the nodes that learn"
             raise InputError(
                 f"The value in {self._describe_place(place)} is {kind}. "
-                f"Mend it{imputer if values.ndim == 2 else ''}."
+                f"Mend it{imputer if values.ndim == 2 and kind == 'missing' else ''}."
             )
         return values
 

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
+from sklearn.utils.multiclass import _ovr_decision_function
 
 from .batch import Batch
 
@@ -100,7 +101,10 @@ class ModelPrediction(PredictionVector):
         if self.classes is None:
             return self.predicted
         if not self.is_probability:
-            return np.asarray(self.respond("decision_function"))
+            scores = np.asarray(self.respond("decision_function"))
+            if scores.ndim == 2 and getattr(self.model, "decision_function_shape", "") == "ovo":
+                return _ovr_decision_function(scores < 0, -scores, len(self.classes))
+            return scores
         scores = self.probabilities
         if scores is None:  # a classifier without scores is certain of what it predicts
             scores = (self.predicted[:, None] == self.classes).astype(float)

@@ -240,6 +240,8 @@ def _named_reason(table: Table, name: str) -> str | None:
     if name in table.unnamed:
         return "it has no name"
     words = _words(name)
+    if re.fullmatch(r"(.* )?time ?stamp|unix time", words):
+        return "it holds dates"
     is_id = _ID_NAME.fullmatch(words)
     if not is_id and not _COUNTER_NAME.fullmatch(words):
         return None
@@ -250,8 +252,14 @@ def _named_reason(table: Table, name: str) -> str | None:
         return None
     if cells.is_unique:
         return "it is an id"
-    hint = f"to keep rows with the same id in one fold, give --group-column {name!r}"
-    return f"it is an id; {hint}" if is_id else None
+    if is_id:
+        return (
+            f"it is an id; to keep rows with the same id in one fold, give --group-column {name!r}"
+        )
+    table.notes.append(
+        f"Column {name!r} repeats, so it is used as a feature. Ignore it if it is an id."
+    )
+    return None
 
 
 def _reason_in_values(values: np.ndarray, name: str, is_only: bool) -> str | None:

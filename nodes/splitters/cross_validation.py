@@ -90,6 +90,8 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
             raise InputError(
                 f"The class {lonely!r} has one sample, which cannot be both learnt and tested. "
                 "Remove it, or set stratified: False."
+                + " If the labels are amounts, use a regressor."
+                * (data.y.dtype.kind in "iuf")
             )
         return min(self.splits, int(sizes.min()))
 

@@ -99,7 +99,7 @@ def test_each_of_several_targets_has_its_column_of_predictions():
     assert found.to_numpy() == pytest.approx(table[["b", "a"]].to_numpy())
 
 
-def test_predictions_have_probabilities_and_no_scores_of_pairs():
+def test_predictions_have_probabilities_and_a_score_per_class():
     table = pd.read_csv("t.csv")
     X, y = table[["a", "b"]].to_numpy(), list("wxyz") * 15
     table[["a", "b"]].to_csv("new.csv", index=False)
@@ -111,7 +111,8 @@ def test_predictions_have_probabilities_and_no_scores_of_pairs():
 
     found = predicted_by(LogisticRegression())["probability_x"].to_numpy()
     assert found == pytest.approx(LogisticRegression().fit(X, y).predict_proba(X)[:, 1])
-    assert list(predicted_by(SVC(decision_function_shape="ovo"))) == ["row", "prediction"]
+    found = predicted_by(SVC(decision_function_shape="ovo"))["score_x"].to_numpy()
+    assert found == pytest.approx(SVC().fit(X, y).decision_function(X)[:, 1])
 
 
 def test_check_reads_no_data_and_passes_on_advice():

@@ -192,3 +192,9 @@ def test_two_repeating_ids_are_a_question(read):
     with pytest.raises(InputError, match="subject, user_id repeat"):
         read(columns)
     assert len(set(read(columns, group_column="user_id").data.groups)) == 3
+
+
+def test_a_timestamp_is_no_feature_and_a_repeating_number_gets_a_note(read):
+    dataset = read({"timestamp": 1_700_000_000 + 60 * np.arange(N), "Order No": [7, 8, 9] * 4})
+    assert dataset.data.feature_names == ["x", "Order No"]
+    assert "'Order No' repeats" in " ".join(dataset.notes)
