@@ -303,7 +303,8 @@ def _selects_columns(estimator: Any) -> bool:
 
 def _kept_names(transformer: Any, names: Any) -> list[str] | None:
     """Feature names pass through steps that rescale or select columns."""
-    if names is None or isinstance(transformer, OneToOneFeatureMixin):
+    real = getattr(transformer, "stands_for", transformer)
+    if names is None or isinstance(real, OneToOneFeatureMixin):
         return names
     if hasattr(transformer, "get_support"):
         return [names[index] for index in transformer.get_support(indices=True)]

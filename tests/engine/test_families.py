@@ -19,7 +19,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import ParameterSampler
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import FeatureUnion
-from sklearn.preprocessing import MaxAbsScaler
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from flowopt.data import Batch
@@ -128,6 +128,7 @@ CASES = [
         {"a__strategy": ["mean", "median"], "remainder": ["drop", MaxAbsScaler(copy=False)]},
     ),
     Case(PCA(), {"n_components": [1, 3, 0.8, None], "whiten": [True, False]}, ("sparse",)),
+    Case(StandardScaler(), {"copy": [True]}, ("float32", "missing")),
     Case(feature_selection.SelectKBest(), {"k": [1, 2, 100, "all"]}),
     Case(feature_selection.SelectPercentile(), {"percentile": [40, 50, 100]}),
 ]
@@ -141,7 +142,8 @@ def awkward_data(quirk, estimator, rng):
         y = [np.array([7, -1, 3]), np.array(["b", "c", "a"])][rng.integers(2)][
             np.digitize(y, edges)
         ]
-    has_weights = has_fit_parameter(estimator, "sample_weight") and rng.random() < 0.5
+    takes_weights = hasattr(estimator, "predict") and has_fit_parameter(estimator, "sample_weight")
+    has_weights = takes_weights and rng.random() < 0.5
     fit_params = {"sample_weight": rng.uniform(0.2, 3, N_TRAIN)} if has_weights else {}
     X = QUIRKS[quirk](X, rng)
     return X[:N_TRAIN].copy(), y[:N_TRAIN], X[N_TRAIN:].copy(), fit_params

@@ -24,6 +24,7 @@ _MODULES = {
     "naive_bayes": ["naive_bayes"],
     "neighbors": ["neighbors"],
     "pipeline": ["branches"],
+    "preprocessing": ["scaling"],
     "svm": ["svm"],
     "tree": ["trees"],
 }
