@@ -53,8 +53,9 @@ def field_types(cls: type) -> dict[str, Any]:
 def check_fields(holder: object) -> None:
     """Raise :class:`SpecError` for the first field whose value does not fit its annotation."""
     for name, annotation in field_types(cast(type, type(holder))).items():
-        value = getattr(holder, name, None)
-        if hasattr(holder, name) and not fits(value, annotation):
+        default = getattr(type(holder), name, dataclasses.MISSING)
+        value = getattr(holder, name, default)
+        if value is not default and not fits(value, annotation):
             hint = close_match(value, get_args(annotation)) if _is_choice(annotation) else ""
             raise SpecError(
                 f"{name} must be {_noun(annotation)}, not {value!r}. {hint}".strip(), name

@@ -41,8 +41,13 @@ def located(section: Any, step: str | None = None, key: Any = None) -> Iterator[
     try:
         yield
     except SpecError as error:
-        if error.place is None and isinstance(section, Section):
-            error.place = section.place(error.key if key is None else key)
-        if step:
-            error.path.insert(0, step)
+        locate(error, section, step, key)
         raise
+
+
+def locate(error: SpecError, section: Any, step: str | None = None, key: Any = None) -> None:
+    """What ``located`` does, for loops in which a context manager would cost too much."""
+    if error.place is None and isinstance(section, Section):
+        error.place = section.place(error.key if key is None else key)
+    if step:
+        error.path.insert(0, step)

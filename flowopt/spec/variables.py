@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from ..errors import SpecError, close_match
 from .expression import evaluate
-from .section import Section, like, located
+from .section import Section, like, locate
 
 _PLACEHOLDER = re.compile(r"\$\{(~~\w+?~~|__\w+__)\}|(~~\w+?~~)|\$(__\w+?__)")
 _EXPRESSION = re.compile(r"\s*eval\((.*)\)\s*", re.DOTALL)
@@ -42,17 +42,24 @@ def fill(tree: Any, values: Mapping[str, Any]) -> Any:
     """
     if isinstance(tree, str):
         return _fill_text(tree, values)
+    if type(tree) in (int, float):
+        return tree
     if _is_pending(tree):
         return _fill_text(tree[1], {**values, **dict(tree[2])})
     if type(tree) in (list, tuple):
         return type(tree)(fill(item, values) for item in tree)
     if type(tree) in (dict, Section):
         own = declared_variables(tree)
-        outer = {name: value for name, value in values.items() if name not in own}
+        outer = (
+            {name: value for name, value in values.items() if name not in own} if own else values
+        )
         filled = {}
         for key, item in tree.items():
-            with located(tree, key=key):
+            try:
                 filled[_key(fill(key, outer))] = fill(item, outer)
+            except SpecError as error:
+                locate(error, tree, key=key)
+                raise
         return like(tree, filled)
     if isinstance(tree, BaseEstimator) and any(map(_is_active, _texts(tree))):
         return copy(tree).set_params(**fill(tree.get_params(deep=False), values))
@@ -99,7 +106,7 @@ def _verbatim(value: Any) -> Any:
 
 
 def _is_active(text: str) -> bool:
-    if isinstance(text, _Verbatim):
+    if text.isidentifier() or isinstance(text, _Verbatim):
         return False
     return bool(_PLACEHOLDER.search(text) or _EXPRESSION.fullmatch(text))
 

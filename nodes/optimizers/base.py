@@ -229,7 +229,7 @@ class ParameterOptimizationBase(FlowNode):
 
     def get_output_type(self, input_type: str, as_string: bool = True) -> Any:
         if "nodes_" not in vars(self) and input_type != UNKNOWN_TYPE:
-            self._subflow(self.final_training_parameter_settings).check(input_type)
+            self._subflow(self.final_training_parameter_settings).check_input(input_type)
             input_type = UNKNOWN_TYPE  # some candidate fits it, though the typical one may not
         return super().get_output_type(input_type, as_string)
 

@@ -83,6 +83,13 @@ class Subflow:
         for fault in faults:
             advise(f"Some candidates will fail. {fault}")
 
+    def check_input(self, input_type: str) -> None:
+        """Raise ``SpecError`` if no candidate takes this type of data."""
+        try:
+            self._template.checked_nodes(self._samples[0], input_type)
+        except SpecError:
+            self.check(input_type)
+
     def _samples_then_mixtures(self) -> Iterator[Point]:
         yield from self._samples
         rng = random.Random(0)
