@@ -234,6 +234,14 @@ class SklearnNode(EstimatorNode):
         if not self.predicts() and not hasattr(self.estimator, "transform"):
             raise SpecError(f"{self.name} can neither transform nor predict new samples.")
         super().validate()
+        if not is_flat(self.estimator) and hasattr(self.estimator, "get_params"):
+            for inner in self.estimator.get_params().values():
+                if isinstance(inner, BaseNode) and inner.runs_searches():
+                    raise SpecError(
+                        f"inside {self.name}, {inner.name} would not know the groups and window "
+                        "times that keep its folds apart. Put it into the chain itself, with "
+                        f"{self.name} among its nodes."
+                    )
         if hasattr(self.estimator, "_parameter_constraints"):
             try:
                 check_parameters(self.estimator)

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.svm import SVC
 
-from flowopt import BaseNode, InputError, NodeChain, SearchError, SpecError
+from flowopt import BaseNode, FeatureVector, InputError, NodeChain, SearchError, SpecError
 from flowopt.testing import sample_features
 from flowopt_nodes import AGSSearchNode, CrossValidationSplitterNode, GridSearchNode
 
@@ -199,3 +199,19 @@ def test_scores_are_per_class_even_if_the_svm_gives_them_per_pair():
     X, y = load_iris(return_X_y=True)
     scores = NodeChain([SVC(decision_function_shape="ovo")]).fit(X, y).decision_function(X)
     np.testing.assert_allclose(scores, SVC().fit(X, y).decision_function(X))
+
+
+def test_an_optimizer_hidden_in_an_estimator_is_refused_since_its_folds_would_leak():
+    with pytest.raises(SpecError, match="inside Pipeline, Grid_Search would not know the groups"):
+        NodeChain([make_pipeline(StandardScaler(), tuned())]).fit(sample_features())
+
+
+@pytest.mark.filterwarnings("error")
+def test_named_columns_may_come_as_an_array_or_a_frame_whatever_they_were_in_training():
+    data, names = sample_features(), list("abcdefgh")
+    forms = [pd.DataFrame(data.X, columns=names), FeatureVector(data.X, feature_names=names)]
+    expected = SVC().fit(data.X, data.y).predict(data.X)
+    for trained, given in (forms, forms[::-1]):
+        np.testing.assert_array_equal(
+            NodeChain([SVC()]).fit(trained, data.y).predict(given), expected
+        )

@@ -61,10 +61,22 @@ class FeatureVector(Batch):
         return {
             "feature_names": self.feature_names,
             "sample_shape": list(self.shape[1:]),
+            "is_frame": column_names(self.X) is not None,
             "text_columns": [str(name) for name, dtype in types if _holds_text(dtype)],
         }
 
     def conform(self, layout: Mapping[str, Any]) -> Self:
+        """Also as an array or a DataFrame: scikit-learn warns if that differs from training."""
+        data = self._with_columns_of(layout)
+        if layout.get("is_frame") and isinstance(data.X, np.ndarray):
+            import pandas as pd
+
+            return data.replace(X=pd.DataFrame(data.X, columns=data.feature_names))
+        if layout.get("is_frame") is False and layout["feature_names"] and column_names(data.X):
+            return data.replace(X=data.X.to_numpy())
+        return data
+
+    def _with_columns_of(self, layout: Mapping[str, Any]) -> Self:
         wanted, shape = layout.get("feature_names"), layout.get("sample_shape")
         if wanted and self.feature_names and list(wanted) != list(self.feature_names):
             columns = positions_by_name(wanted, self.feature_names, "column")

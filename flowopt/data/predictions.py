@@ -105,10 +105,10 @@ class ModelPrediction(PredictionVector):
             if scores.ndim == 2 and getattr(self.model, "decision_function_shape", "") == "ovo":
                 return _ovr_decision_function(scores < 0, -scores, len(self.classes))
             return scores
-        scores = self.probabilities
-        if scores is None:  # a classifier without scores is certain of what it predicts
-            scores = (self.predicted[:, None] == self.classes).astype(float)
-        return scores[:, 1] if len(self.classes) == 2 else scores
+        shares = self.probabilities
+        if shares is None:  # a classifier without scores is certain of what it predicts
+            shares = (self.predicted[:, None] == self.classes).astype(float)
+        return shares[:, 1] if len(self.classes) == 2 else shares
 
     def take(self, rows: np.ndarray) -> Self:
         return cast(Self, self.evaluated().take(rows))
