@@ -38,7 +38,7 @@ def freeze(value: Any) -> Hashable:
     if kind is partial:  # cloning copies it, but not its function
         return (kind, freeze([value.func, value.args, value.keywords]))
     if isinstance(value, Mapping):
-        return (dict, frozenset((freeze(key), freeze(item)) for key, item in value.items()))
+        return (dict, frozenset((freeze(k), freeze(v), *_order(v)) for k, v in value.items()))
     if (
         isinstance(value, BaseEstimator)
         and kind.__sklearn_clone__ is BaseEstimator.__sklearn_clone__
@@ -46,3 +46,8 @@ def freeze(value: Any) -> Hashable:
         # The whole state, not get_params: set_output and metadata requests change results too.
         return (kind, freeze(vars(value)))
     return _Identity(value)
+
+
+def _order(value: Any) -> Any:
+    """Parameters come in any order, but a dict that is the value of one may be read in its own."""
+    return map(freeze, value) if isinstance(value, dict) else ()

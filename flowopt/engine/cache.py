@@ -91,6 +91,8 @@ def size_of(value: Any, arrays: dict[int, int], depth: int = 0) -> int:
         return int(np.sum(value.memory_usage()))
     if hasattr(type(value), "node_count"):  # a fitted tree keeps its arrays outside Python
         return int(value.node_count * 64 + value.value.nbytes)
+    if hasattr(type(value), "get_arrays"):  # and so does a tree of neighbours
+        return size_of(value.get_arrays(), arrays, depth + 1)
     if hasattr(value, "__dict__"):
         return size_of(vars(value), arrays, depth + 1)
     return sys.getsizeof(value)

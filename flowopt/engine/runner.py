@@ -2,8 +2,9 @@
 
 import weakref
 from collections.abc import Callable, Hashable
+from copy import deepcopy
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,14 @@ class Work(NamedTuple):
     outcome: Outcome
     steps_trained: int = 0
     seconds: float = 0.0
+
+
+class PartlyScored(Exception):
+    """Some of a fit's metrics failed. A judge raises this to keep the others."""
+
+    def __init__(self, cause: str, score: float, details: Any) -> None:
+        super().__init__(cause)
+        self.score, self.details = score, details
 
 
 class Runner:
@@ -51,16 +60,25 @@ class Runner:
         try:
             try:
                 if may_share:
-                    return self._judged(self._shared_stage(chain, fold), fold)
+                    return self._judged(self._own(self._shared_stage(chain, fold)), fold)
             except FlowoptError:
                 raise
             except Exception:
                 pass  # sharing may be the cause, and must change nothing but time
-            return self._judged(self._plain_stage(chain, fold), fold)
+            stage = self._plain_stage(chain, fold)
+            return self._judged(stage, fold)
+        except PartlyScored as partly:
+            return Outcome(partly.score, str(partly), stage.seconds, details=partly.details)
         except Exception as error:
             if self.problem.raises_failures():
                 raise
             return Outcome(error=describe(error))
+
+    def _own(self, stage: Stage) -> Stage:
+        """A judge that is given the estimators may change them, so it gets copies."""
+        if self._allows_stand_ins:
+            return stage
+        return stage._replace(fitted=(*deepcopy(stage.fitted[:-1]), stage.fitted[-1]))
 
     def _judged(self, stage: Stage, fold: int) -> Outcome:
         started = perf_counter()
@@ -93,11 +111,16 @@ class Runner:
         """A stage whose training part is all the data, after row-wise steps."""
         if not chain:
             return Stage(_read_only(self.problem.data), Batch(()))
-        return self._kept(
-            ("all rows", len(chain)),
-            (None, chain[-1].key),
-            lambda: self._advance(self._on_all_rows(chain[:-1]), chain[-1].node, None),
-        ).stage
+
+        def advanced() -> Stage:
+            stage = self._on_all_rows(chain[:-1])
+            data = stage.train
+            if len(chain) == 1 and type(data.X) is np.ndarray and not data.X.flags.c_contiguous:
+                # Laid out as a fold's rows would be, since that rounds sums.
+                stage = stage._replace(train=data.replace(X=data.X[np.arange(len(data))]))
+            return self._advance(stage, chain[-1].node, None)
+
+        return self._kept(("all rows", len(chain)), (None, chain[-1].key), advanced).stage
 
     def _kept(
         self, depth: Hashable, key: tuple[int | None, int], compute: Callable[[], Stage]

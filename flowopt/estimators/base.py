@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
+from sklearn.callback import with_callbacks
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.utils import get_tags, indexable
+from sklearn.utils import indexable
 from sklearn.utils.validation import (
     _check_method_params,
     _is_arraylike,
@@ -22,6 +23,7 @@ from sklearn.utils.validation import (
     check_is_fitted,
 )
 
+from ..context import current_context, use_context
 from ..data import Batch, Fold
 from ..engine import Codec, Engine
 from ..scoring import score_range
@@ -29,6 +31,7 @@ from ..search.loop import Search
 from ..search.options import SearchOptions
 from ..search.record import SearchRecord
 from ..search.trial import Objective, Trial
+from .printing import PrintedProgress
 from .problem import EstimatorProblem, Scores, default_scorer, reads_only_responses
 from .results import example_score, fit_results, nothing_scored, warn_of_failures
 from .steps import PerRow, StepMaker
@@ -66,6 +69,7 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
     def _expected_fits(self, n_folds: int) -> int | None:
         return None
 
+    @with_callbacks
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Search, and refit the winner. ``params`` are ``groups`` and those of the estimator."""
         started = perf_counter()
@@ -77,12 +81,15 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
         folds = self._draw_folds(X, y, routed.splitter.split)
         self.n_splits_ = len(folds)
 
-        engine = self._engine(X, y, folds, scorer, routed)
-        search = self.new_search(engine, Objective(upper_bound=self._upper_bound(scorer)))
-        with engine.running(type(self).__name__, self._expected_fits(len(folds))):
-            trials = self._explore(search)
-        self._keep_results(trials, scorer, refit_metric)
-        best = trials[self.best_index_] if hasattr(self, "best_index_") else None
+        task = self._init_callback_context(max_subtasks=int(bool(self.refit)))
+        task.call_on_fit_task_begin(estimator=self, X=X, y=y)
+        progress = PrintedProgress(self.verbose) if self.verbose else current_context().progress
+        with use_context(progress=progress):
+            engine = self._engine(X, y, folds, scorer, routed)
+            search = self.new_search(engine, Objective(upper_bound=self._upper_bound(scorer)))
+            with engine.running(type(self).__name__, self._expected_fits(len(folds))):
+                trials = self._explore(search)
+        best = self._keep_results(trials, scorer, refit_metric)
         self.record_ = SearchRecord(
             type(self).__name__,
             self._metric_name(),
@@ -96,7 +103,8 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
         grids = self._ranges()
         self.record_.grids = [grids] if isinstance(grids, Mapping) else grids
         if self.refit:
-            self._refit(X, y, routed.estimator.fit)
+            self._refit(X, y, routed.estimator.fit, task.subcontext("refit-with-best-params"))
+        task.call_on_fit_task_end(estimator=self, X=X, y=y)
         return self
 
     def report(self) -> "Report":
@@ -163,7 +171,6 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
             score_params,
             metric=self.refit if isinstance(self.refit, str) else None,
             return_train_score=self.return_train_score,
-            is_pairwise=get_tags(self).input_tags.pairwise,
             raises=self.error_score == "raise",
         )
         is_routed = get_config()["enable_metadata_routing"] and bool(fit_params or score_params)
@@ -192,7 +199,10 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
     def _metric_name(self) -> str:
         return next((name for name in (self.scoring, self.refit) if isinstance(name, str)), "score")
 
-    def _keep_results(self, trials: Sequence[Trial], scorer: Any, refit_metric: Any) -> None:
+    def _keep_results(
+        self, trials: Sequence[Trial], scorer: Any, refit_metric: Any
+    ) -> Trial | None:
+        """Set the attributes, and return the winner if there is to be one."""
         scored = example_score(trials)
         warn_of_failures(trials)
         self.multimetric_ = isinstance(scored, dict)
@@ -218,11 +228,16 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
                 self.best_index_ = np.where(np.isfinite(means), means, -np.inf).argmax()
                 self.best_score_ = means[self.best_index_]
             self.best_params_ = results["params"][self.best_index_]
+            return trials[self.best_index_]
+        return None
 
-    def _refit(self, X: Any, y: Any, fit_params: Mapping[str, Any]) -> None:
+    def _refit(self, X: Any, y: Any, fit_params: Mapping[str, Any], task: Any) -> None:
         started = perf_counter()
         winner = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-        winner.fit(*((X,) if y is None else (X, y)), **fit_params)
+        with task.propagate_callback_context(winner):
+            task.call_on_fit_task_begin(estimator=self, X=X, y=y)
+            winner.fit(*((X,) if y is None else (X, y)), **fit_params)
         self.best_estimator_, self.refit_time_ = winner, perf_counter() - started
+        task.call_on_fit_task_end(estimator=self, X=X, y=y)
         if hasattr(winner, "feature_names_in_"):
             self.feature_names_in_ = winner.feature_names_in_

@@ -1,16 +1,22 @@
 """Scoring a trained pipeline as scikit-learn's searches do."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from numbers import Number
+from typing import Any, NamedTuple
 
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import _check_response_method
 
 from ..data import Batch, Fold, ModelPrediction
+from ..data.predictions import private
 from ..engine import Problem, Stage
+from ..engine.runner import PartlyScored
+from ..errors import describe
 from ..scoring import score
 from .steps import reassembled, resolved
 
@@ -21,7 +27,7 @@ _DEFAULT_SCORERS = {
 
 
 class Scores(NamedTuple):
-    """A number each, or with several metrics a mapping from their names to numbers."""
+    """A number each, or a mapping from the metrics' names to numbers; ``None`` if it failed."""
 
     test: Any
     train: Any = None
@@ -34,7 +40,6 @@ class EstimatorProblem(Problem):
     #: With several metrics, the one that guides the search; ``None`` for the first.
     metric: str | None
     return_train_score: bool
-    is_pairwise: bool
     raises: bool
 
     def allows_stand_ins(self) -> bool:
@@ -44,50 +49,82 @@ class EstimatorProblem(Problem):
         return self.raises
 
     def parts(self, data: Batch, fold: Fold) -> tuple[Batch, Batch]:
+        if not self.allows_stand_ins():  # the scorer itself takes its rows through the steps
+            return data.take(fold.train), Batch(())
         train, test = super().parts(data, fold)
-        if not self.is_pairwise:
-            return train, test
-        return train.replace(X=train.X[:, fold.train]), test.replace(X=test.X[:, fold.train])
+        return train, test.replace(training=train) if self.return_train_score else test
 
     def judge(self, stage: Stage, fold: Fold) -> tuple[float, Scores]:
-        test = self._scores(self.scorer, self._predictions(stage, fold, held_out=True))
-        train = None
-        if self.return_train_score:
-            train = self._scores(self.scorer, self._predictions(stage, fold, held_out=False))
-        guide = test.get(self.metric, next(iter(test.values()))) if isinstance(test, dict) else test
-        return float(guide), Scores(test, train)
+        causes: list[str] = []
+        scores = Scores(*(self._scores(self.scorer, p, causes) for p in self._asked(stage, fold)))
+        guide = scores.test
+        if isinstance(guide, dict):
+            guide = guide.get(self.metric, next(iter(guide.values())))
+        guide = math.nan if guide is None else float(guide)
+        if causes:
+            raise PartlyScored(causes[0], guide, scores)
+        return guide, scores
 
-    def _predictions(self, stage: Stage, fold: Fold, *, held_out: bool) -> ModelPrediction:
-        last = cast(ModelPrediction, stage.test if held_out else stage.train)
-        if not self.allows_stand_ins():  # the scorer is given the whole estimator, and its input
-            return last.replace(
-                model=reassembled(stage.fitted), inputs=self.parts(self.data, fold)[held_out]
-            )
-        if held_out or len(stage.fitted) == 1:
-            return last
-        # From transform, not from the fit_transform that the next step was trained on.
-        data = self.parts(self.data, fold)[0]
-        for node in stage.fitted:
-            data = node._execute(data)
-        return cast(ModelPrediction, data)
+    def _asked(self, stage: Stage, fold: Fold) -> list[Any]:
+        """The predictions for the held-out rows and, if they are wanted, the training rows."""
+        if not self.allows_stand_ins():
+            parts = [fold.test, fold.train] if self.return_train_score else [fold.test]
+            return [reassembled(stage.fitted, self.data.take(rows)) for rows in parts]
+        test: Any = stage.test
+        if not self.return_train_score:
+            return [test]
+        return [test, stage.train if len(stage.fitted) == 1 else test.training]
 
-    def _scores(self, scorer: Any, predictions: ModelPrediction) -> Any:
+    def _scores(self, scorer: Any, predictions: ModelPrediction, causes: list[str]) -> Any:
+        """Each metric fails alone, and adds to ``causes``."""
         params = resolved(self.score_params, predictions)
         if isinstance(scorer, _MultimetricScorer) and not params and self.allows_stand_ins():
-            return {name: self._scores(each, predictions) for name, each in scorer._scorers.items()}
-        if isinstance(scorer, _PassthroughScorer):
-            model = predictions.model
-            scorer = default_scorer(getattr(model, "stands_for", model)) or scorer
-        if type(scorer) is _Scorer:
+            return {
+                n: self._scores(each, predictions, causes) for n, each in scorer._scorers.items()
+            }
+        try:
+            result = _called(scorer, predictions, params)
+        except Exception as error:
+            if self.raises:
+                raise
+            causes.append(describe(error))
+            return None
+        if not isinstance(result, dict):
+            return _number(result)
+        if not isinstance(scorer, _MultimetricScorer):
+            return {name: _number(value) for name, value in result.items()}
+        tracebacks = {name: value for name, value in result.items() if isinstance(value, str)}
+        causes += tracebacks.values()
+        return {name: None if name in tracebacks else _number(v) for name, v in result.items()}
+
+
+def _called(scorer: Any, predictions: ModelPrediction, params: Mapping[str, Any]) -> Any:
+    model = predictions.model
+    if isinstance(scorer, _PassthroughScorer):
+        scorer = default_scorer(getattr(model, "stands_for", model)) or scorer
+    if type(scorer) is _Scorer:
+        try:
             return score(scorer, predictions, **params)
-        arguments = [predictions.inputs.X] + ([] if predictions.y is None else [predictions.y])
-        return scorer(predictions.model, *arguments, **params)
+        except AttributeError:
+            _check_response_method(model, scorer._response_method)  # this names the estimator
+            raise
+    data = [predictions.inputs.X] + ([] if predictions.y is None else [predictions.y])
+    return scorer(model, *(private(each, model) for each in data), **params)
+
+
+def _number(result: Any) -> Any:
+    number = result.item() if hasattr(result, "item") else result
+    if not isinstance(number, Number):
+        raise ValueError(f"scoring must return a number, not {result!r}.")
+    return number
 
 
 def default_scorer(estimator: Any) -> Any | None:
     """The scorer that equals the estimator's own ``score``, if that is one of the usual two."""
     if isinstance(estimator, Pipeline):
         return default_scorer(estimator.steps[-1][1])
+    if type(estimator).__module__ == "sklearn.neighbors._classification":
+        return _DEFAULT_SCORERS[ClassifierMixin.score]  # theirs only allows X=None as well
     return _DEFAULT_SCORERS.get(getattr(type(estimator), "score", None))
 
 

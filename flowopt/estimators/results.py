@@ -25,17 +25,20 @@ def nothing_scored(trials: Sequence[Trial]) -> SearchError:
 
 def example_score(trials: Sequence[Trial]) -> Any:
     """What the scorer returns, a number or a mapping, from the first fit that worked."""
-    for trial in trials:
-        for outcome in trial.outcomes.values():
-            if not outcome.error:
-                return outcome.details.test
-    raise nothing_scored(trials)
+    scores = [o.details.test for trial in trials for o in trial.outcomes.values() if o.details]
+    if not scores:
+        raise nothing_scored(trials)
+    return next((each for each in scores if each is not None), None)
 
 
 def warn_of_failures(trials: Sequence[Trial]) -> None:
-    if failed := [trial for trial in trials if any(o.error for o in trial.outcomes.values())]:
+    if failed := [t for t in trials if any(o.error and not o.details for o in t.outcomes.values())]:
         message = f"{len(failed)} of {len(trials)} candidates failed:\n{causes(failed)}"
-        warnings.warn(message, FitFailedWarning, stacklevel=4)
+        warnings.warn(message, FitFailedWarning, stacklevel=5)
+    unscored = [o.error for t in trials for o in t.outcomes.values() if o.error and o.details]
+    if unscored:
+        message = f"Scoring failed for {len(unscored)} fits, which get error_score. {unscored[0]}"
+        warnings.warn(message, stacklevel=5)
 
 
 def fit_results(
@@ -43,18 +46,20 @@ def fit_results(
 ) -> Iterator[dict[str, Any]]:
     """An entry per candidate and fold. A skipped fold has no score, and the others' mean time."""
 
-    def filler(value: float) -> tuple[Any, Any]:
-        scores = dict.fromkeys(example, value) if isinstance(example, dict) else value
-        return scores, scores
+    def filled(scores: Any, value: Any) -> Any:
+        if not isinstance(example, dict):
+            return value if scores is None else scores
+        scores = scores or dict.fromkeys(example)
+        return {name: value if each is None else each for name, each in scores.items()}
 
-    failed = filler(np.nan if error_score == "raise" else error_score)
+    error_score = np.nan if error_score == "raise" else error_score
     for trial in trials:
         for fold in range(n_folds):
             if (outcome := trial.outcomes.get(fold)) is not None:
-                test, train = failed if outcome.error else outcome.details
+                test, train = (filled(s, error_score) for s in outcome.details or (None, None))
                 fit_time, score_time = outcome.fit_time, outcome.score_time
             else:
-                test, train = filler(np.nan)
+                test = train = filled(None, np.nan)
                 fit_time = fmean(each.fit_time for each in trial.outcomes.values())
                 score_time = fmean(each.score_time for each in trial.outcomes.values())
             yield {

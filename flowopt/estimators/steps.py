@@ -3,13 +3,18 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from ..adapter import SklearnNode
-from ..data import Batch
+from ..data import Batch, ModelPrediction
+from ..data.predictions import private
 from ..keys import freeze
+from ..node import BaseNode
 from ..quick import quick_clone
 from ..search.trial import Point
 
@@ -24,12 +29,41 @@ def resolved(arguments: Mapping[str, Any], data: Batch) -> dict[str, Any]:
     return {k: data.extras[v.name] if isinstance(v, PerRow) else v for k, v in arguments.items()}
 
 
-class PipelineStep(SklearnNode):
+class _Step(BaseNode):
+    def execute_held_out(self, data: Batch) -> Batch:
+        """Training rows that are to be scored travel with the held-out ones, as ``training``.
+
+        They go through ``transform``, not the ``fit_transform`` that the next step is trained on.
+        """
+        output = self._execute(data)
+        if (training := getattr(data, "training", None)) is None:
+            return output
+        return output.replace(training=self._execute(training))
+
+
+class TrainingColumns(_Step):
+    """Cuts a precomputed kernel, or distances, down to the columns of the training rows."""
+
+    def _train(self, data: Batch) -> None:
+        self.columns_ = data.row_numbers
+
+    def _execute(self, data: Batch) -> Batch:
+        return data.replace(X=data.X[np.ix_(np.arange(len(data)), self.columns_)])
+
+
+class PipelineStep(_Step, SklearnNode):
     """One step, treated exactly as a ``Pipeline`` would: no seeding, no conversion of data."""
 
     fit_arguments: Mapping[str, Any] | None = None
     #: On a last step, for ``reassembled``: each step's name, with ``True`` if it is not skipped.
     outline: Any = None
+
+    @cached_property
+    def is_pairwise(self) -> bool:
+        try:
+            return get_tags(self.estimator).input_tags.pairwise
+        except (AttributeError, TypeError, ValueError):  # no tags, or parameters that fit refuses
+            return False
 
     def as_estimator(self, data: Batch) -> Any:
         return quick_clone(self.estimator)
@@ -43,6 +77,13 @@ class PipelineStep(SklearnNode):
     def _fit_params(self, estimator: Any, data: Batch) -> Mapping[str, Any]:
         return resolved(self.fit_arguments or {}, data)
 
+    def train_and_execute(self, data: Batch) -> Batch:
+        """Other candidates get the same targets and weights, and an estimator may write to them."""
+        model, extras = self.estimator, data.extras
+        if not type(model).__module__.startswith("sklearn."):  # families know weights by identity
+            extras = {name: private(values, model) for name, values in extras.items()}
+        return super().train_and_execute(data.replace(y=private(data.y, model), extras=extras))
+
     def _inputs(self, data: Batch) -> Batch:
         return data
 
@@ -53,12 +94,16 @@ class PipelineStep(SklearnNode):
         return nullcontext()
 
 
-def reassembled(fitted: Sequence[Any]) -> Any:
-    """The fitted estimator that was taken apart into these steps."""
+def reassembled(fitted: Sequence[Any], data: Batch) -> Batch:
+    """The estimator that was taken apart into these steps, with its input."""
+    if isinstance(fitted[0], TrainingColumns):
+        return reassembled(fitted[1:], fitted[0]._execute(data))
     models = iter(step.estimator_ for step in fitted)
     if (outline := fitted[-1].outline) is None:
-        return next(models)
-    return Pipeline([(name, next(models) if step is True else step) for name, step in outline])
+        model = next(models)
+    else:
+        model = Pipeline([(name, next(models) if step is True else step) for name, step in outline])
+    return data.derive(ModelPrediction, model=model, inputs=data)
 
 
 class StepMaker:
@@ -71,9 +116,11 @@ class StepMaker:
         self._outlined = outlined
         self._estimator, self._fit_params, self._whole = estimator, fit_params, whole
         self._made: dict[Hashable, PipelineStep] = {}
+        self._columns = TrainingColumns()
 
-    def __call__(self, point: Point) -> list[PipelineStep]:
-        return list(self._steps(self._estimator, point, self._fit_params, "predict"))
+    def __call__(self, point: Point) -> list[BaseNode]:
+        steps = list(self._steps(self._estimator, point, self._fit_params, "predict"))
+        return [self._columns, *steps] if steps[0].is_pairwise else [*steps]
 
     def _steps(
         self,
@@ -105,12 +152,15 @@ class StepMaker:
         """Anything unusual or wrong is left to the Pipeline itself, with its own messages."""
         if self._whole or type(estimator) is not Pipeline or estimator.transform_input:
             return False
+        if estimator.verbose or hasattr(estimator, "_skl_callbacks"):
+            return False
         steps = {name: params.get(name, step) for name, step in estimator.steps}
         working = {name: step for name, step in steps.items() if not _is_skipped(step)}
         last = next(reversed(steps), None)
         return (
             len(steps) == len(estimator.steps)
             and last in working
+            and not any("__" in name or name in vars(estimator) for name in steps)
             and all(hasattr(step, "fit") for step in working.values())
             and all(hasattr(step, "transform") for name, step in working.items() if name != last)
             and all(key in steps or key.partition("__")[0] in working for key in params)

@@ -90,7 +90,10 @@ def _with_shared_bins(data: Training, model: Any) -> Any:
         )
         return binned
 
-    return _fitted_with(data, model, "_bin_data", bins)
+    _fitted_with(data, model, "_bin_data", bins)
+    # Stopping by a scorer leaves this method bound to the model, so copies would use all stages.
+    vars(model).pop("_raw_predict", None)
+    return model
 
 
 def _fitted_with(data: Training, model: Any, method: str, replacement: Callable[..., Any]) -> Any:

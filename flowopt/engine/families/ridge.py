@@ -48,6 +48,8 @@ def _fit(ridge: Any, data: Training) -> StandIn | None:
         return None
     if not isinstance(ridge.alpha, Real) or not ridge.alpha:
         return None
+    if data.array(data.X, "numeric").dtype == np.float16:
+        return None
     gram, right, basis, X_offset, y_offset = data.memo(
         settings(ridge, "alpha"), lambda: _equations(ridge, data)
     )

@@ -14,7 +14,8 @@ class _Selection(StandIn):
     def __init__(self, selector: Any, data: Training) -> None:
         super().__init__(selector, data)
         scored = data.memo(("scores", freeze(selector.score_func)), lambda: data.fitted(selector))
-        self.get_support = changed(scored, **vars(selector)).get_support
+        # Another class of selector may have scored them.
+        self.get_support = changed(selector, **vars(scored) | vars(selector)).get_support
         selector._check_params(self._array(data.X), data.y)
         self._mask = self.get_support()
         if not self._mask.any():

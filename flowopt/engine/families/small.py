@@ -22,7 +22,7 @@ class _OnArrays(StandIn):
         if name.startswith("_") or name in ("plain", "stands_for", "data"):
             raise AttributeError(name)
         value = getattr(self.plain, name)
-        if name not in ("predict", "predict_proba", "decision_function", "transform", "score"):
+        if name not in ("predict", "predict_proba", "decision_function", "score"):
             return value
         return lambda X, *y, **more: value(private(_numbers(self.data, X), self.plain), *y, **more)
 
@@ -59,6 +59,8 @@ def fit(estimator: Any, data: Training) -> Any | None:
     if not isinstance(estimator, ClassifierMixin | RegressorMixin) or not is_flat(estimator):
         return None
     if any(map(callable, vars(estimator).values())):  # a user's function may expect the table
+        return None
+    if hasattr(estimator, "transform"):  # its output may be a table, or differ in fit_transform
         return None
     key = ("has been fitted", settings(estimator))
     with config_context(skip_parameter_validation=data.any_fold().memo(key, bool)):
