@@ -17,6 +17,7 @@ from ..processes import TimedOut, WorkerDied
 from ..search.trial import Outcome
 from . import service
 from .backlog import Backlog
+from .fingerprint import Fingerprinter
 from .lane import Lane
 from .plan import Chain, Task, job_id
 from .runner import Work
@@ -61,13 +62,14 @@ class Dispatcher:
         crew: Crew,
         briefing: service.Briefing,
         ledger: Ledger,
+        fingerprints: Fingerprinter,
         *,
         timeout: float | None,
         delegates: bool,
     ) -> None:
         self._crew, self._ledger, self._timeout, self._delegates = crew, ledger, timeout, delegates
         self._briefing = cache(lambda: service.dumps(briefing))
-        self._pickling = Lock()
+        self._fingerprints, self._pickling = fingerprints, Lock()
         self._backlog = Backlog()
         self._lanes: dict[Worker, Lane] = {}
         # Guards all that follows, the backlog and the ledger.
@@ -202,7 +204,7 @@ class Dispatcher:
         for worker in self._crew.workers():
             if worker not in self._lanes and not self._closed.is_set():
                 Dispatcher._unaided_seconds = 0.0
-                lane = Lane(self._crew, worker, self._timeout)
+                lane = Lane(self._crew, worker, self._timeout, self._fingerprints)
                 relieves_caller = not (self._lanes or self._delegates)
                 Thread(target=self._serve, args=[lane, relieves_caller], daemon=True).start()
                 self._lanes[worker] = lane

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 from sklearn import get_config
 
 from ..context import Context, Progress, current_context, use_context
@@ -63,11 +64,13 @@ class Engine:
         self.n_folds = len(problem.folds)
         self.savings = Savings()
         self._problem, self._nodes_for, self._cache_mb = problem, nodes_for, cache_mb
-        self._timeout, self._delegates = fit_timeout, delegates
+        self._delegates = delegates
+        # No thread can wait longer, and so that is no limit.
+        self._timeout = fit_timeout if (fit_timeout or 0) < threading.TIMEOUT_MAX else None
         self._context = context = current_context()
         self._progress = Progress() if context.nested else context.progress
         self._n_workers = worker_count(n_jobs, context)
-        self._cluster = cluster_crew(use_cluster, n_jobs, context, has_timeout=bool(fit_timeout))
+        self._cluster = cluster_crew(use_cluster, n_jobs, context, has_timeout=bool(self._timeout))
         self._journal_path = None if context.nested else journal or context.journal
         self._codec = codec or Codec()
         self._planner = Planner()
@@ -206,10 +209,21 @@ class Engine:
         journal = self._journal_path if self._delegates else None
         context = Context(nested=now.nested, n_jobs=now.n_jobs, cores=now.cores, journal=journal)
         briefing = Briefing(
-            self._problem, self._cache_mb, context, get_config(), list(warnings.filters)
+            self._problem,
+            self._cache_mb,
+            context,
+            get_config(),
+            np.geterr(),
+            list(warnings.filters),
         )
+        self._fingerprints(self._problem.judging())  # workers need the values that it reads
         dispatcher = Dispatcher(
-            crew, briefing, self, timeout=self._timeout, delegates=self._delegates
+            crew,
+            briefing,
+            self,
+            self._fingerprints,
+            timeout=self._timeout,
+            delegates=self._delegates,
         )
         self._cleanup.callback(dispatcher.close)
         return dispatcher

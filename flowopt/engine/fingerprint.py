@@ -1,16 +1,15 @@
 """Digests of values and code that are equal in two processes only if the contents are."""
 
-import dis
 import os
 import pickle
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from enum import Enum
 from functools import cache, cached_property
 from hashlib import sha256
 from importlib import import_module
-from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -18,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..registry import find_class
+from .bytecode import References, references
 from .plan import Chain, Step
 
 #: Known by their version alone.
@@ -32,8 +32,6 @@ _STEADY = {
     *("enum", "json", "logging", "numbers", "random", "statistics", "string"),
 }
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes, list, tuple})
-#: With these, code can reach things that its text does not name.
-_DYNAMIC = frozenset({"eval", "exec", "globals", "__import__", "import_module"})
 _CLASS_BOOKKEEPING = (
     *("__dict__", "__weakref__", "__doc__", "__module__", "__slotnames__", "__firstlineno__"),
     *("__annotat", "__dataclass_", "__orig_bases__", "__parameters__", "_abc_impl"),
@@ -57,11 +55,22 @@ class Fingerprint(NamedTuple):
     is_risky: bool
 
 
+class Place(NamedTuple):
+    """Where a value stands in a user's module: at its top, or in a class."""
+
+    module: str
+    classes: tuple[str, ...]
+    name: str
+
+
 class Fingerprinter:
     """Remembers classes and functions as it first saw them, so each search has its own."""
 
     def __init__(self) -> None:
-        self._definitions: dict[Any, tuple[bytes, set[str]]] = {}
+        self.definitions: dict[Any, tuple[bytes, _Walk]] = {}
+        #: The values and the code that it has met, and that workers would take from users' files.
+        self.values: dict[Place, Any] = {}
+        self.codes: list[CodeType] = []
         self._nodes: dict[int, Fingerprint] = {}
 
     def of_step(self, step: Step) -> Fingerprint:
@@ -74,20 +83,30 @@ class Fingerprinter:
         return any(self.of_step(step).is_risky for chain in chains for step in chain)
 
     def __call__(self, value: Any) -> Fingerprint:
-        walk = _Walk(self._definitions)
-        try:
-            return Fingerprint(walk.digest(value), not walk.packages <= _STEADY)
-        except Exception:
+        walk = _Walk(self)
+        digest = walk.attempt(value)
+        if walk.is_blind:
             return Fingerprint(None, True)
+        return Fingerprint(digest, not walk.packages <= _STEADY)
 
 
 class _Walk:
     """Pickles a value into a hash, with stand-ins for what a pickle would only name."""
 
-    def __init__(self, definitions: dict[Any, tuple[bytes, set[str]]] | None) -> None:
+    def __init__(self, memory: Fingerprinter, *, is_in_definition: bool = False) -> None:
         self.packages: set[str] = set()
-        self._definitions = definitions
+        #: Whether some part could not be looked into.
+        self.is_blind = False
+        self._memory, self._is_in_definition = memory, is_in_definition
         self._seen: dict[Any, int] = {}
+
+    def attempt(self, value: Any) -> bytes:
+        """The walk goes on after a failure, to find the other values that workers need."""
+        try:
+            return self.digest(value)
+        except Exception:
+            self.is_blind = True
+            return b""
 
     def digest(self, value: Any) -> bytes:
         state = sha256()
@@ -100,7 +119,7 @@ class _Walk:
     def stand_in(self, value: Any) -> str | None:
         if (kind := type(value)) in _ATOMS:
             return None
-        if isinstance(value, type | FunctionType):
+        if isinstance(value, type | FunctionType | ModuleType):
             return self._definition(value).hex()
         if kind in (np.ndarray, np.memmap) and not value.dtype.hasobject:
             by_column = value.flags.f_contiguous and value.ndim > 1
@@ -113,19 +132,16 @@ class _Walk:
     def _parts(self, value: Any) -> Any:
         """What stands for a value that pickles in varying ways, or not at all."""
         kind = type(value)
-        if isinstance(value, dict):
+        if kind is dict or (isinstance(value, dict) and kind.__module__.startswith("flowopt.")):
             if isinstance(value.get("node"), str):  # a spec's entry stands for the class it names
                 return [find_class(value["node"]), *value.items()]
-            is_from_spec = kind.__module__.startswith("flowopt.")  # it knows its line numbers
-            return list(value.items()) if is_from_spec else None
+            return None if kind is dict else list(value.items())  # without a spec's line numbers
         if kind in (set, frozenset):
             return ["set", *sorted(map(self.digest, value))]
         if kind is CodeType:
             arguments = value.co_argcount, value.co_kwonlyargcount, value.co_flags
             names = value.co_names, value.co_varnames, value.co_freevars
             return [value.co_code, value.co_exceptiontable, value.co_consts, names, arguments]
-        if isinstance(value, ModuleType):
-            return self._module(value, list(vars(value)))
         if isinstance(value, property):
             return ["property", value.fget, value.fset]
         if isinstance(value, cached_property):
@@ -141,25 +157,31 @@ class _Walk:
         return None
 
     def _definition(self, value: Any) -> bytes:
-        if self._definitions is not None:
+        if not self._is_in_definition:
             # Only whole walks are kept: a part of a cycle has a digest that leaves some of it out.
-            if value not in self._definitions:
-                walk = _Walk(None)
-                self._definitions[value] = (walk._definition(value), walk.packages)
-            digest, packages = self._definitions[value]
-            self.packages |= packages
+            if value not in (known := self._memory.definitions):
+                walk = _Walk(self._memory, is_in_definition=True)
+                known[value] = (walk.attempt(value), walk)
+            digest, walk = known[value]
+            self.packages |= walk.packages
+            self.is_blind |= walk.is_blind
             return digest
         if value in self._seen:
             return self.digest(self._seen[value])
         self._seen[value] = len(self._seen)
+        if isinstance(value, ModuleType):
+            return self.digest(self._module(value, None))
         return self.digest(self._class(value) if isinstance(value, type) else self._function(value))
 
     def _class(self, cls: type) -> Any:
         if "<locals>" not in cls.__qualname__ and (library := self._library(cls.__module__)):
             return [library, cls.__qualname__]
-        members = [item for item in vars(cls).items() if not item[0].startswith(_CLASS_BOOKKEEPING)]
-        is_compiled = cls.__flags__ & _IMMUTABLE
-        content = _file_digest(cls.__module__) if is_compiled else members
+        if cls.__flags__ & _IMMUTABLE:
+            return [cls.__qualname__, type(cls), cls.__bases__, _file_digest(cls.__module__)]
+        members = {n: each for n, each in vars(cls).items() if not n.startswith(_CLASS_BOOKKEEPING)}
+        if _is_imported(cls.__module__, cls.__qualname__) and not issubclass(cls, Enum):
+            self._note(members, cls.__module__, *cls.__qualname__.split("."))
+        content = [(name, self.attempt(member)) for name, member in members.items()]
         return [cls.__qualname__, type(cls), cls.__bases__, content]
 
     def _function(self, function: FunctionType) -> Any:
@@ -171,29 +193,50 @@ class _Walk:
         bound = [function.__defaults__, function.__kwdefaults__, vars(function)]
         if library:  # such as the wrapper that a decorator puts around a user's function
             return [library, code, cells, bound]
-        codes = list(_with_inner(code))
-        names = sorted({name for each in codes for name in each.co_names})
-        read = sorted({name for each in codes for name in _operands(each, "GLOBAL", "LOAD_NAME")})
-        if _DYNAMIC.intersection(read) or "import_module" in names:
-            raise TypeError("dynamic code")
-        imports = [module for each in codes for module in _imports(each, scope.get("__package__"))]
-        used = [*cells, *(scope.get(name) for name in read), *imports]
+        module, refers = scope.get("__name__"), references(code, scope.get("__package__"))
+        self.is_blind |= refers.is_dynamic
+        read = {name: scope[name] for name in refers.globals if name in scope}
+        if _is_imported(module, function.__qualname__):
+            self._note(read, scope["__name__"])
+            self._memory.codes.append(code)
+        imports = [(each.__name__.rpartition(".")[2], each) for each in refers.imports]
+        used = [*zip(code.co_freevars, cells, strict=True), *read.items(), *imports]
         # Workers import a module from its file, which may have been edited since it was loaded.
-        file = _file_digest(scope["__name__"]) if _is_in_module(function) else None
-        return [code, bound, file, [self._used(each, names) for each in used]]
+        file = _file_digest(scope["__name__"]) if _is_imported(module) else None
+        return [code, bound, file, refers.environment, self._used(used, refers)]
 
-    def _used(self, value: Any, names: list[str], outer: tuple[Any, ...] = ()) -> Any:
-        if not isinstance(value, ModuleType):
-            return value
-        return None if value in outer else self._module(value, names, outer)
+    def _used(
+        self, named: Iterable[tuple[str, Any]], by: References | None, *outer: ModuleType
+    ) -> list[Any]:
+        """Of a module from which code only takes attributes, the others do not count."""
+        return [
+            (name, self._module(value, by, *outer))
+            if isinstance(value, ModuleType) and by is not None and name not in by.whole
+            else (name, self.attempt(value))
+            for name, value in named
+        ]
 
-    def _module(self, module: ModuleType, names: list[str], outer: tuple[Any, ...] = ()) -> Any:
-        """A library; or a user's file, with the present values of those names that it has."""
-        if library := self._library(module.__name__):
+    def _module(self, module: ModuleType, by: References | None, *outer: ModuleType) -> Any:
+        """A library; or a user's file, with the present values that are used, or with all."""
+        if (library := self._library(module.__name__)) or module in outer:
             return library
-        found = [(n, vars(module)[n]) for n in names if n in vars(module) and n[:2] != "__"]
-        values = [(name, self._used(value, names, (*outer, module))) for name, value in found]
-        return [_file_digest(module.__name__), values]
+        present = vars(module)
+        names = sorted(present) if by is None else by.names
+        found = {name: present[name] for name in names if name in present and name[:2] != "__"}
+        if _is_imported(module.__name__):
+            self._note(found, module.__name__)
+        return [_file_digest(module.__name__), self._used(found.items(), by, *outer, module)]
+
+    def _note(self, values: dict[str, Any], module: str, *classes: str) -> None:
+        """Keep all but the modules, classes, functions and properties that a file defines."""
+        for name, value in values.items():
+            path = ".".join([*classes, name])
+            if isinstance(value, type | FunctionType):
+                is_given = (value.__module__, value.__qualname__) != (module, path)
+            else:
+                is_given = not (isinstance(value, ModuleType) or hasattr(type(value), "__get__"))
+            if is_given and name[:2] != "__":
+                self._memory.values[Place(module, classes, name)] = value
 
     def _library(self, module: str | None) -> tuple[str, str] | None:
         """The name and release of an installed module; ``None`` for a user's own."""
@@ -240,31 +283,11 @@ def _file_digest(module: str) -> str | None:
     return file and sha256(Path(file).read_bytes()).hexdigest()
 
 
-def _is_in_module(function: FunctionType) -> bool:
-    name = function.__globals__.get("__name__")
-    return name in sys.modules and name != "__main__"
+def _is_imported(module: str | None, qualified_name: str = "") -> bool:
+    """Whether workers import this. Lambdas, local classes and scripts are sent to them in full."""
+    return module in sys.modules and module != "__main__" and "<" not in qualified_name
 
 
 def _is_exported(value: Any) -> bool:
     module = sys.modules.get(getattr(value, "__module__", None) or "")
     return getattr(module, value.__qualname__, None) is value
-
-
-def _with_inner(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _with_inner(constant)
-
-
-def _operands(code: CodeType, *kinds: str) -> Iterator[str]:
-    return (each.argval for each in dis.get_instructions(code) if each.opname.endswith(kinds))
-
-
-def _imports(code: CodeType, package: str | None) -> Iterator[ModuleType]:
-    """The modules that the import statements inside a function give it."""
-    steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
-    for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
-        if step.opname == "IMPORT_NAME":
-            name = resolve_name("." * level.argval + step.argval, package)
-            yield __import__(name, fromlist=members.argval)

@@ -1,12 +1,14 @@
 """One search's conversation with one worker."""
 
 from contextlib import suppress
+from typing import Any
 from uuid import uuid4
 
 from ..errors import SearchError
 from ..processes import WorkerDied
-from . import service
-from .plan import Task
+from . import mirror, service
+from .fingerprint import Fingerprinter, Place
+from .plan import Step, Task
 from .workers import Crew, Worker
 
 _ATTEMPTS = 3
@@ -15,11 +17,15 @@ _ATTEMPTS = 3
 class Lane:
     """Sends the problem once, and each step once."""
 
-    def __init__(self, crew: Crew, worker: Worker, timeout: float | None) -> None:
+    def __init__(
+        self, crew: Crew, worker: Worker, timeout: float | None, fingerprints: Fingerprinter
+    ) -> None:
         self.worker = worker
-        self._crew, self._timeout = crew, timeout
+        self._crew, self._timeout, self._fingerprints = crew, timeout, fingerprints
         self._name = uuid4().hex
         self._known_steps: set[int] = set()
+        self._known_places: set[Place] = set()
+        self._n_known_codes = 0
         #: Whether the worker has the problem.
         self.is_ready = False
         #: The fits that it is working on.
@@ -27,7 +33,7 @@ class Lane:
 
     def begin(self, briefing: bytes) -> None:
         """Give the worker the problem. ``WorkerDied`` means that it has left the crew."""
-        self._known_steps.clear()
+        self._known_steps, self._known_places, self._n_known_codes = set(), set(), 0
         arguments = (self._name, briefing, self.worker.threads, self._crew.surroundings())
         for _ in range(_ATTEMPTS):
             try:
@@ -45,16 +51,32 @@ class Lane:
 
     def score(self, batch: Task) -> service.Report:
         new = {s.key: s for chain in batch.chains for s in chain if s.key not in self._known_steps}
-        steps = service.dumps(list(new.values()))
+        news = service.dumps((new, self._values_for(new) if new else {}))
         if new and self._timeout is not None:  # importing their modules is no part of the fit
-            self.worker.call(service.learn, self._name, steps)
-            steps = service.dumps([])
+            self.worker.call(service.learn, self._name, news)
+            news = service.dumps(({}, {}))
         chains = [[step.key for step in chain] for chain in batch.chains]
         report = self.worker.call(
-            service.score, self._name, steps, batch.fold, chains, timeout=self._timeout
+            service.score, self._name, news, batch.fold, chains, timeout=self._timeout
         )
         self._known_steps.update(new)
         return service.loads(report)
+
+    def _values_for(self, steps: dict[int, Step]) -> dict[Place, Any]:
+        """What the steps and the scorer read in users' modules, where the worker's differs."""
+        fingerprints = self._fingerprints
+        for step in steps.values():
+            fingerprints.of_step(step)
+        codes = fingerprints.codes[self._n_known_codes :]
+        self._n_known_codes += len(codes)
+        if file := mirror.edited_file(codes):
+            raise service.Unsendable(f"{file} was edited after this process imported it")
+        values = fingerprints.values.copy()  # other lanes add to it
+        places = values.keys() - self._known_places
+        self._known_places |= places
+        digests = {place: d for place in places if (d := fingerprints(values[place]).digest)}
+        differing = self.worker.call(mirror.differing, digests) if digests else []
+        return {place: values[place] for place in differing}
 
     def end(self) -> None:
         """Have the worker free the data and its cache."""

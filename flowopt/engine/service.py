@@ -8,8 +8,7 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib import invalidate_caches
 from pathlib import Path
@@ -17,6 +16,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 import cloudpickle
+import numpy as np
 from joblib import parallel_config
 from sklearn import config_context
 from threadpoolctl import threadpool_limits
@@ -24,7 +24,8 @@ from threadpoolctl import threadpool_limits
 from ..context import Context, use_context
 from ..errors import describe
 from ..processes import thread_variables
-from .fingerprint import is_installed
+from .fingerprint import Place, is_installed
+from .mirror import assigned, is_recent
 from .plan import Step
 from .problem import Problem
 from .runner import Runner, Work
@@ -52,6 +53,7 @@ class Briefing(NamedTuple):
     cache_mb: float
     context: Context
     sklearn_config: dict[str, Any]
+    numpy_errors: Mapping[str, Any]
     warning_filters: list[Any]
 
 
@@ -76,12 +78,12 @@ class _Session(NamedTuple):
     briefing: Briefing
     runner: Runner
     steps: dict[int, Step]
+    values: dict[Place, Any]
     threads: int
 
 
 _sessions: dict[str, _Session] = {}
 _thread_limit: int | None = None
-_STARTED = time.time()
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -128,7 +130,7 @@ def begin(search: str, briefing: bytes, threads: int, surroundings: Surroundings
         threadpool_limits(threads)
         _thread_limit = threads
     given = loads(briefing)
-    _sessions[search] = _Session(given, Runner(given.problem, given.cache_mb), {}, threads)
+    _sessions[search] = _Session(given, Runner(given.problem, given.cache_mb), {}, {}, threads)
 
 
 def end(search: str) -> None:
@@ -136,21 +138,25 @@ def end(search: str) -> None:
     gc.collect()
 
 
-def learn(search: str, steps: bytes) -> None:
-    """Keep steps, so that batches can name them by their keys."""
+def learn(search: str, news: bytes) -> None:
+    """Keep steps, so that batches can name them by their keys, and values of users' modules."""
     if search not in _sessions:
         raise Forgotten
-    _sessions[search].steps.update({step.key: step for step in loads(steps)})
+    steps, values = loads(news)
+    _sessions[search].steps.update(steps)
+    _sessions[search].values.update(values)
 
 
-def score(search: str, new_steps: bytes, fold: int, chains: Sequence[Sequence[int]]) -> bytes:
+def score(search: str, news: bytes, fold: int, chains: Sequence[Sequence[int]]) -> bytes:
     """The pickled :class:`Report` on as many of the chains as there is time for."""
-    learn(search, new_steps)
-    briefing, runner, steps, threads = _sessions[search]
+    learn(search, news)
+    briefing, runner, steps, values, threads = _sessions[search]
     works, error, until = [], None, time.monotonic() + SLICE
     with (
         use_context(**briefing.context._asdict()),
         config_context(**briefing.sklearn_config),
+        np.errstate(**briefing.numpy_errors),
+        assigned(values),
         parallel_config("sequential" if threads == 1 else "threading"),
         warnings.catch_warnings(record=True) as caught,
     ):
@@ -171,10 +177,9 @@ def _adopt(surroundings: Surroundings) -> None:
     _freeze_libraries()
     for module in list(sys.modules.values()):
         file = getattr(module, "__dict__", {}).get("__file__")
-        if file and not module.__name__.startswith("flowopt") and not is_installed(file):
-            with suppress(OSError):
-                if _STARTED < Path(file).stat().st_mtime < time.time():
-                    raise Outdated
+        is_users = file and not module.__name__.startswith("flowopt") and not is_installed(file)
+        if file and is_users and is_recent(file):
+            raise Outdated
     os.chdir(surroundings.folder)
     sys.path[:] = surroundings.import_path
     invalidate_caches()

@@ -94,6 +94,11 @@ def test_a_timeout_works_with_one_job_and_is_remembered_under_its_limit(tmp_path
     assert len(logged(log)) == 3
 
 
+@pytest.mark.parametrize("limit", [1e12, np.inf])
+def test_an_endless_time_limit_is_none(limit):
+    assert not errors(search(INNOCENT, fit_timeout=limit))
+
+
 def test_max_time_ends_a_search_on_workers():
     search(INNOCENT, n_jobs=2)
     cuts = np.linspace(-1, 1, 400).tolist()

@@ -1,8 +1,10 @@
+import os
 import shutil
 import sqlite3
 import sys
 import textwrap
 import threading
+from collections import defaultdict
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -298,6 +300,28 @@ def test_any_edit_to_what_a_node_runs_changes_its_fingerprint(tmp_path, monkeypa
     assert len(set(digests)) == len(edits) + 1
 
 
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "lambda: getattr(settings, 'LIMIT')",
+        "lambda: (lambda module: vars(module))(settings)",
+        "lambda frame: frame.query('a > @LIMIT')",
+        "lambda: os.environ['FLOWOPT_TEST_LIMIT']",
+        "defaultdict(lambda: LIMIT, node='SVC')",
+    ],
+)
+def test_a_value_that_is_read_indirectly_counts(expression, monkeypatch):
+    settings = type(sys)("settings")
+    monkeypatch.setitem(sys.modules, "settings", settings)
+    scope = {"settings": settings, "os": os, "defaultdict": defaultdict}
+    value, digests = eval(expression, scope), []
+    for limit in "112":
+        settings.LIMIT = scope["LIMIT"] = limit
+        monkeypatch.setenv("FLOWOPT_TEST_LIMIT", limit)
+        digests.append(Fingerprinter()(value).digest)
+    assert None is not digests[0] == digests[1] != digests[2]
+
+
 def test_unequal_values_have_unequal_fingerprints():
     frame = pd.DataFrame({"a": ["x", "y"], "b": pd.Categorical(["u", "v"])})
     values = [
@@ -335,7 +359,14 @@ def test_unequal_values_have_unequal_fingerprints():
 
 
 @pytest.mark.parametrize(
-    "value", [lambda: eval("1"), lambda: globals()["X"], {"node": "~~KIND~~"}, iter(x for x in X)]
+    "value",
+    [
+        lambda: eval("1"),
+        lambda: globals()["X"],
+        lambda: sys.modules[__name__].X,
+        {"node": "~~KIND~~"},
+        iter(x for x in X),
+    ],
 )
 def test_code_that_hides_what_it_uses_has_no_fingerprint(value):
     assert Fingerprinter()(value).digest is None

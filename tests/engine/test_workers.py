@@ -1,9 +1,11 @@
 import importlib
 import os
+import sys
 import threading
 import time
 import warnings
 from collections import Counter
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -23,6 +25,7 @@ from flowopt.engine.backlog import Backlog
 from flowopt.engine.lane import Lane
 from flowopt.engine.plan import Step, Task
 from flowopt.engine.runner import Runner
+from flowopt.errors import SpecError
 
 CUTS = {"cut": np.linspace(-1, 1, 9).tolist()}
 
@@ -154,13 +157,57 @@ def test_nested_searches_start_no_workers_of_their_own(tmp_path):
     assert {entry["parent"] for entry in logged(tmp_path / "log")} == {os.getpid()}
 
 
-def test_an_edited_module_is_imported_anew(tmp_path, monkeypatch):
+USERS_MODULE = """
+import threading
+from troublemakers import Moody
+
+LOCK, UNSET, SHIFT, TABLE = threading.Lock(), object(), 0, {"key": 0}
+
+def helper():
+    return 0
+
+def score(model, *_, given=UNSET):
+    with LOCK:
+        return (given is UNSET) * (%d + SHIFT + TABLE["key"] + helper() + model.bonus)
+
+class Model(Moody):
+    bonus = 0
+"""
+
+
+@pytest.fixture
+def users_module(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    for value in (1, 22):
-        (tmp_path / "edited.py").write_text(f"def score(*_):\n    return {value}\n")
-        scorer = importlib.reload(importlib.import_module("edited")).score
-        search = GridSearchCV(Moody(), {"cut": [0]}, n_jobs=2, scoring=scorer).fit(X, y)
-        assert (fold_scores(search) == value).all()
+    (tmp_path / "users.py").write_text(USERS_MODULE % 1)
+    os.utime(tmp_path / "users.py", (1, 1))  # older than the workers, which can then stay
+    yield importlib.import_module("users")
+    del sys.modules["users"]
+
+
+def score_on_workers(module):
+    search = GridSearchCV(module.Model(), {"cut": [0]}, cv=2, fit_timeout=60, scoring=module.score)
+    return search.fit(X, y).best_score_
+
+
+def test_workers_see_a_users_module_as_this_process_does(users_module, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(users_module, "SHIFT", 10)
+        patch.setitem(users_module.TABLE, "key", 100)
+        patch.setattr(users_module, "helper", lambda: 1000)
+        patch.setattr(users_module.Model, "bonus", 10000)
+        assert score_on_workers(users_module) == 11111
+    assert score_on_workers(users_module) == 1
+
+    Path(users_module.__file__).write_text(USERS_MODULE % 22)
+    with pytest.raises(SpecError, match=r"users\.py was edited after this process imported it"):
+        score_on_workers(users_module)
+    assert score_on_workers(importlib.reload(users_module)) == 22
+
+
+def test_numpys_error_handling_reaches_the_workers():
+    search = GridSearchCV(Moody(), {"cut": [0]}, cv=2, n_jobs=2, error_score="raise")
+    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        search.set_params(scoring=lambda *_: np.float64(1) / 0).fit(X, y)
 
 
 NESTED = """
