@@ -209,6 +209,14 @@ def test_the_record_of_the_swarm_adds_up():
         assert climber.current_score == trials[climber.current_state].score
 
 
+def test_only_escapes_that_led_to_a_candidate_are_counted():
+    line = {"x": range(12), "y": [3]}
+    search, swarm = searched(grid=line, n_climbers=11, pruning_strategy="none")
+    assert search.n_evaluations == 12  # the seeds, and one proposal that all of them make
+    assert swarm.climbers_merged >= 4
+    assert swarm.plateau_escapes <= 1
+
+
 def test_a_radius_of_0_turns_ring_escape_off():
     settings = {"grid": {"x": range(12), "y": range(12)}, "max_fits": 300}
     assert searched(**settings)[1].plateau_escapes > 0

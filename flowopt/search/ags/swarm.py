@@ -134,7 +134,7 @@ class Swarm:
         """
         if not room:
             return []
-        starts = self._first_steps()
+        starts, escaping = self._first_steps()
         fresh = [[state] for state in self._most_uncertain(self.n_climbers - len(starts))]
         ends = climb(
             self.space, self._surrogate, [*starts.values(), *fresh], self._evidence.visited
@@ -152,11 +152,15 @@ class Swarm:
         chosen = sorted(claims, key=lambda state: -heights[state])
         chosen = chosen[: min(room, math.ceil(share * self.n_climbers))]
         self.record.climbers_spawned += sum(claims[state] is None for state in chosen)
+        self.record.plateau_escapes += sum(claims[state] in escaping for state in chosen)
         return [(claims[state] or self._new_climber(), state) for state in chosen]
 
-    def _first_steps(self) -> dict[Climber, list[State]]:
-        """Where each climber may go, the leading one first. One that is boxed in retires."""
-        steps = {}
+    def _first_steps(self) -> tuple[dict[Climber, list[State]], set[Climber]]:
+        """Where each climber may go, the leading one first, and who must jump to get there.
+
+        One that is boxed in retires.
+        """
+        steps, escaping = {}, set()
         for climber in self._by_rank():
             here, visited = self._evidence.state_of(self._stands[climber]), self._evidence.visited
             free, radius = nearest_ring(
@@ -164,10 +168,11 @@ class Swarm:
             )
             if free:
                 steps[climber] = free
-                self.record.plateau_escapes += radius > 1
+                if radius > 1:
+                    escaping.add(climber)
             else:
                 self._retire(climber, "stagnated")
-        return steps
+        return steps, escaping
 
     def _most_uncertain(self, count: int) -> list[State]:
         pool = self.space.sample(_RESPAWN_POOL, self.rng, self._evidence.visited) if count else []
