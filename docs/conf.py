@@ -21,6 +21,7 @@ exclude_patterns = ["_build"]
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 napoleon_use_ivar = True
+strip_signature_backslash = True  # makes napoleon escape the underscore of best_params_
 napoleon_use_param = False
 html_theme = "alabaster"
 html_theme_options = {"description": flowopt.__doc__, "page_width": "1100px"}
