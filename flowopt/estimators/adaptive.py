@@ -8,12 +8,14 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
+from ..errors import SearchError
 from ..parameters import require
 from ..search.ags import AGSOptions
 from ..search.grid import check_axes
 from ..search.loop import Search
 from ..search.trial import Trial
 from .base import SearchEstimator
+from .results import nothing_scored
 
 
 def _result(read: Callable[[Any], Any]) -> property:
@@ -113,6 +115,25 @@ class AdaptiveGreedySearch(AGSOptions, SearchEstimator):
     def _explore(self, search: Search) -> Sequence[Trial]:
         self.swarm_ = self.run_swarm(search, self.param_grid, self.estimator.get_params())
         return search.trials
+
+    def _keep_results(
+        self, trials: Sequence[Trial], scorer: Any, refit_metric: Any
+    ) -> Trial | None:
+        """Neither ``error_score`` nor a callable ``refit`` lets an unfinished candidate win."""
+        best = super()._keep_results(trials, scorer, refit_metric)
+        if best is None or best.is_complete:
+            return best
+        if callable(self.refit):
+            raise SearchError(
+                f"refit chose {dict(best.params)}, a {best.status} candidate. Only one with a "
+                "score on every fold can win: skip the NaN in cv_results_, as numpy.nanargmax does."
+            )
+        if not (complete := [trial for trial in trials if trial.is_complete]):
+            raise nothing_scored(trials)
+        best = max(complete, key=lambda trial: trial.objective)
+        self.best_index_ = trials.index(best)
+        self.best_params_, self.best_score_ = dict(best.params), best.objective
+        return best
 
     def _entry(self, trial: Trial) -> dict[str, Any]:
         return {

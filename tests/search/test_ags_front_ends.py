@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
-from flowopt import AdaptiveGreedySearch, NodeChain, SpecError
+from flowopt import AdaptiveGreedySearch, NodeChain, SearchError, SpecError
 from flowopt_nodes import AGSSearchNode
 
 X, Y = load_iris(return_X_y=True)
@@ -91,6 +91,22 @@ def test_a_failed_candidate_is_recorded_with_its_cause():
     [failed] = [entry for entry in search.history if entry["error"]]
     assert failed["params"] == {"C": -1}
     assert "'C' parameter" in failed["error"]
+
+
+def test_error_score_makes_no_failed_candidate_the_winner():
+    loss = {"scoring": "neg_mean_squared_error", "pruning_strategy": "none"}
+    with pytest.warns(FitFailedWarning):
+        search = fitted({"alpha": [-1, 1, 1000]}, Ridge(), error_score=0, **loss)
+    assert search.best_params == {"alpha": 1}
+    assert search.best_state == (1,)
+    assert search.best_score == pytest.approx(fitted({"alpha": [1]}, Ridge(), **loss).best_score)
+
+
+def test_a_callable_refit_makes_no_pruned_candidate_the_winner():
+    with pytest.raises(SearchError, match="a pruned candidate"):
+        fitted(max_fits=20, refit=lambda results: np.argmax(results["mean_test_score"]))
+    search = fitted(max_fits=20, refit=lambda results: np.nanargmax(results["mean_test_score"]))
+    assert search.best_params == fitted(max_fits=20).best_params
 
 
 @pytest.mark.parametrize("grid", [{"kernel": "rbf"}, {"kernel": []}, [{"kernel": "rbf"}]])
