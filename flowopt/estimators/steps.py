@@ -15,7 +15,7 @@ from ..data import Batch, ModelPrediction
 from ..data.predictions import private
 from ..keys import freeze
 from ..node import BaseNode
-from ..quick import quick_clone
+from ..quick import is_flat, quick_clone
 from ..search.trial import Point
 
 
@@ -80,6 +80,8 @@ class PipelineStep(_Step, SklearnNode):
     def train_and_execute(self, data: Batch) -> Batch:
         """Other candidates get the same targets and weights, and an estimator may write to them."""
         model, extras = self.estimator, data.extras
+        if is_flat(model):
+            return super().train_and_execute(data)
         if not type(model).__module__.startswith("sklearn."):  # families know weights by identity
             extras = {name: private(values, model) for name, values in extras.items()}
         return super().train_and_execute(data.replace(y=private(data.y, model), extras=extras))
