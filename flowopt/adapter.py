@@ -99,7 +99,7 @@ class EstimatorNode(BaseNode):
         with self._explaining(inputs), use_context(shared=offered):
             if transform and hasattr(estimator, "fit_transform"):
                 return estimator.fit_transform(X, y, **fit_params)
-            if y is None:
+            if y is None and "y" not in _fit_arguments(estimator.__class__):
                 estimator.fit(X, **fit_params)
             else:
                 estimator.fit(X, y, **fit_params)

@@ -252,3 +252,16 @@ def test_it_passes_the_estimator_checks_that_scikit_learns_own_passes(estimator,
 
     excused = failed(model_selection.GridSearchCV)
     assert {name: e for name, e in failed(GridSearchCV).items() if name not in excused} == {}
+
+
+class NeedsY(KernelDensity):
+    def fit(self, X, y):
+        return super().fit(X)
+
+
+def test_the_last_step_is_given_y_even_if_that_is_none():
+    ours, theirs = (
+        kind(make_pipeline(PCA(2), NeedsY()), {"needsy__bandwidth": [0.2, 1]}).fit(X)
+        for kind in (GridSearchCV, model_selection.GridSearchCV)
+    )
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)
