@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from flowopt.search.ags import AGSOptions
 from flowopt.search.trial import Objective, Outcome
@@ -66,12 +67,17 @@ class Tables:
     def curves(self, n_folds, **settings):
         """Each landscape's mean regret after 10, 20, ... fits."""
         settings["max_fits"] = CHECKPOINTS[n_folds][-1]
-        return {
-            landscape.name: np.mean(
-                [self.replayed(landscape, s, n_folds, **settings)[0].curve() for s in self.seeds], 0
-            )
-            for landscape in self.landscapes
-        }
+        means = self.seed_means(lambda run, search: run.curve(), n_folds, **settings)
+        return dict(zip(self.parts[0], means, strict=True))
+
+    def seed_means(self, measure, n_folds, **settings):
+        """A measure of a finished search for each landscape, on all cores: it is not a time."""
+
+        def mean(landscape):
+            runs = (self.replayed(landscape, seed, n_folds, **settings) for seed in self.seeds)
+            return np.mean([measure(*run) for run in runs], axis=0)
+
+        return Parallel(n_jobs=-1)(map(delayed(mean), self.landscapes))
 
     def speedups(self, curves, n_folds, at, peers):
         """For all, tuned and held-out landscapes: against the peer with the least regret."""
@@ -85,12 +91,11 @@ class Tables:
 
     def at_candidates(self, count):
         """Mean regret and fits over all landscapes: the peers' record has no finer figures."""
-        runs = [
-            self.replayed(landscape, seed, 10, max_evaluations=count)
-            for landscape in self.landscapes
-            for seed in self.seeds
-        ]
-        return np.mean([(run.regret(s.winner().params), run.n_fits) for run, s in runs], axis=0)
+
+        def measure(run, search):
+            return run.regret(search.winner().params), run.n_fits
+
+        return np.mean(self.seed_means(measure, 10, max_evaluations=count), axis=0)
 
 
 def own_time(max_fits):

@@ -16,12 +16,12 @@ from .evidence import Targets
 
 #: Prior medians of the variances: of f's smooth, additive and rough parts, then of h's smooth
 #: and rough parts.
-_VARIANCES = (0.15, 0.4, 0.005, 0.05, 0.01)
-_SCALE_LENGTH, _CATEGORY_LENGTH = 0.7, 1.5
+_VARIANCES = (0.15, 0.75, 0.005, 0.05, 0.005)
+_SCALE_LENGTH, _CATEGORY_LENGTH = 0.8, 1.5
 #: The standard deviation of the priors of their logarithms.
-_PRIOR_WIDTH = 0.45
+_PRIOR_WIDTH = 0.6
 #: Far from all candidates the mean is this much below their level: they were chosen to be good.
-_PESSIMISM = 0.35
+_PESSIMISM = 0.275
 #: What is left of a fold's difficulty after the targets were corrected for it.
 _FOLD_VARIANCE = 0.03
 #: h changes so many times faster than f.

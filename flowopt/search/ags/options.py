@@ -30,10 +30,10 @@ class AGSOptions(PruningOptions):
     max_fits: int | None = None
     early_stopping_patience: int | None = None
     n_climbers: int | None = 4
-    climber_patience: int = 6
+    climber_patience: int = 10
     max_neighbor_radius: int = 4
     surrogate_type: Literal["gp", "tpe"] = "gp"
-    exploration_weight: float = 2.0
+    exploration_weight: float = 2.8
     tpe_gamma: float = 0.25
     tpe_bandwidth: float = 1.0
     enable_pruning: bool = True

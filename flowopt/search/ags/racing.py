@@ -31,7 +31,7 @@ class Pace(NamedTuple):
     race_share: float
 
 
-_SAVE_FITS = Pace(0.5, 0.1, 20, chance=0.08, lead=0.02, race_share=0.63)
+_SAVE_FITS = Pace(0.5, 0.1, 12, chance=0.12, lead=0.02, race_share=0.63)
 _SAVE_CANDIDATES = Pace(0.25, 0.4, 0, chance=0.02, lead=0.01, race_share=1.0)
 _WHOLE_GRID = Pace(1.0, 0.4, 0, chance=0.001, lead=0.0, race_share=1.0)
 _FEW_CANDIDATES = 60
