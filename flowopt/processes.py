@@ -13,7 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 from joblib import ParallelBackendBase
@@ -36,7 +36,8 @@ class LocalWorker:
 
     def __init__(self) -> None:
         self._executor: ProcessPoolExecutor | None = None
-        self._turn = threading.Lock()
+        self._turn, self._handing_over = threading.Lock(), threading.Lock()
+        self._latest: Future[Any] | None = None
         self._answered_at = -math.inf
         #: Native threads that the next process starts with.
         self.threads = 1
@@ -47,7 +48,8 @@ class LocalWorker:
 
     def call(self, function: Callable[..., Any], *args: Any, timeout: float | None = None) -> Any:
         with self._turn:
-            future = self._submit(function, *args)
+            with self._handing_over:
+                future = self._latest = self._submit(function, *args)
             if not wait([future], timeout).done:
                 self.kill()
                 raise TimedOut
@@ -61,8 +63,13 @@ class LocalWorker:
 
     def kill(self) -> None:
         """End the process, whatever it is doing. The next call starts another."""
-        executor, self._executor, self._answered_at = self._executor, None, -math.inf
+        with self._handing_over:
+            executor, self._executor, self._answered_at = self._executor, None, -math.inf
+            latest, patience = self._latest, monotonic() + 1
         if executor is not None:
+            # loky's thread ends in a traceback if it is shut down with a call not yet taken up.
+            while latest and not (latest.running() or latest.done()) and monotonic() < patience:
+                sleep(0.001)
             executor.shutdown(kill_workers=True)
 
     def _submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
