@@ -88,7 +88,7 @@ def size_of(value: Any, arrays: dict[int, int], depth: int = 0) -> int:
             return 8 * len(items) + sum(size_of(item, arrays, depth + 1) for item in items)
         return 8 * len(items) + _by_sample(items, depth + 1)
     if hasattr(type(value), "iloc"):
-        return int(np.sum(value.memory_usage()))
+        return value.nbytes if value.ndim == 1 else _frame_size(value)
     if hasattr(type(value), "node_count"):  # a fitted tree keeps its arrays outside Python
         return int(value.node_count * 64 + value.value.nbytes)
     if hasattr(type(value), "get_arrays"):  # and so does a tree of neighbours
@@ -96,6 +96,14 @@ def size_of(value: Any, arrays: dict[int, int], depth: int = 0) -> int:
     if hasattr(value, "__dict__"):
         return size_of(vars(value), arrays, depth + 1)
     return sys.getsizeof(value)
+
+
+def _frame_size(frame: Any) -> int:
+    """pandas' ``memory_usage`` makes a Series of every column, which can cost more than a fit."""
+    return sum(
+        dtype.itemsize * len(frame) if isinstance(dtype, np.dtype) else frame.iloc[:, index].nbytes
+        for index, dtype in enumerate(frame.dtypes)
+    )
 
 
 def _keys(mapping: dict[Any, Any]) -> int:

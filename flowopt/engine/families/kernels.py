@@ -38,6 +38,16 @@ class Kernel(NamedTuple):
             base *= base
         return power
 
+    def of_training(self, pairs: np.ndarray) -> np.ndarray:
+        """``of`` for all pairs of training rows. Distances are symmetric, so half of them do."""
+        if self.kernel != "rbf":
+            return self.of(pairs)
+        matrix = np.empty_like(pairs)
+        for rows in _slices(len(pairs), 64):
+            block = self.of(pairs[rows, : rows.stop])
+            matrix[rows, : rows.stop], matrix[: rows.stop, rows] = block, block.T
+        return matrix
+
 
 def training_pairs(X: Any, *, distances: bool) -> np.ndarray:
     """The products of all rows, or their squared distances."""

@@ -71,7 +71,7 @@ class _Machine(StandIn):
             key = ("training pairs", distances)
             return data.memo(key, lambda: training_pairs(self._X, distances=distances))
 
-        return data.memo(("training kernel", kernel), lambda: kernel.of(pairs()))
+        return data.memo(("training kernel", kernel), lambda: kernel.of_training(pairs()))
 
     def _ask(self, question: Any, X: Any) -> np.ndarray:
         data, kernel, distances = self.data, self._kernel, self._kernel.kernel == "rbf"
