@@ -75,6 +75,8 @@ def _present(title: str, seconds: float, evaluations: Sequence[Evaluation], fold
         facts = run_facts(title, seconds, evaluations)
         write_facts(facts, folder)
         _show(facts, folder)
+    except BrokenPipeError:  # nobody reads the summary, and the page is written
+        raise
     except Exception as error:
         print(f"warning: the report could not be made. {describe(error)}", file=sys.stderr)
     print(f"Results: {folder / RESULTS}")
