@@ -14,7 +14,7 @@ from .data import Batch
 from .errors import SpecError
 from .node import BaseNode
 from .roles import SplitterNode
-from .spec.sequence import final_estimator_type, passes_through
+from .spec.sequence import final_estimator_type, passes_through, working_nodes
 
 if TYPE_CHECKING:
     from .report.page import Report
@@ -48,8 +48,7 @@ class FlowNode(BaseNode):
 
     def _steps(self) -> list[BaseNode]:
         """The nodes that work on the data: trained ones if there are any."""
-        nodes = vars(self).get("nodes_") or self.planned_nodes()
-        return [node for node in nodes if not passes_through(node)]
+        return working_nodes(vars(self).get("nodes_") or self.planned_nodes())
 
     def _execute(self, data: Batch) -> Batch:
         for node in self._steps():

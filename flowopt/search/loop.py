@@ -73,9 +73,6 @@ class Search:
         in_time = self.best is None or time.monotonic() < self.deadline
         return in_time and self.n_fits < self.max_fits
 
-    def is_known(self, point: Point) -> bool:
-        return freeze(point) in self._trials
-
     def evaluate(self, points: Sequence[Point]) -> list[Trial]:
         """Run one round, and return a trial for each point that the budget had room for.
 

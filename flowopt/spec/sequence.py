@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..adapter import SklearnNode
 from ..errors import SpecError
@@ -11,6 +11,8 @@ from ..roles import SinkNode, SourceNode, SplitterNode
 from .advice import advise
 from .build import at_entry
 from .variables import declared_variables
+
+N = TypeVar("N", bound=BaseNode)
 
 
 class Parts(NamedTuple):
@@ -53,16 +55,20 @@ def passes_through(node: BaseNode) -> bool:
     return type(node) is BaseNode or isinstance(node, SplitterNode | SinkNode)
 
 
+def working_nodes(nodes: Sequence[BaseNode]) -> list[BaseNode]:
+    return [node for node in nodes if not passes_through(node)]
+
+
+def first_of(nodes: Sequence[BaseNode], kind: type[N]) -> N | None:
+    return next((node for node in nodes if isinstance(node, kind)), None)
+
+
 def take_apart(nodes: Sequence[BaseNode]) -> Parts:
     """Without a splitter, the cut is before the first node that learns."""
-    sink = next((node for node in nodes if isinstance(node, SinkNode)), None)
-    splitter = next((node for node in nodes if isinstance(node, SplitterNode)), None)
+    splitter, sink = first_of(nodes, SplitterNode), first_of(nodes, SinkNode)
     cuts = (i for i, node in enumerate(nodes) if node is splitter or node.is_trainable())
     cut = next(cuts, len(nodes))
-    before, after = (
-        [n for n in part if not passes_through(n)] for part in (nodes[:cut], nodes[cut:])
-    )
-    return Parts(before, splitter, after, sink)
+    return Parts(working_nodes(nodes[:cut]), splitter, working_nodes(nodes[cut:]), sink)
 
 
 def check_order(

@@ -15,7 +15,7 @@ from flowopt.node import UNKNOWN_TYPE, BaseNode
 from flowopt.roles import SinkNode, SplitterNode
 from flowopt.search.trial import Point
 from flowopt.spec import advise
-from flowopt.spec.sequence import final_estimator_type, passes_through
+from flowopt.spec.sequence import final_estimator_type, first_of, working_nodes
 from flowopt.spec.template import Template
 from flowopt.spec.variables import fill
 
@@ -99,8 +99,8 @@ class Subflow:
     def splitter(self, given: SplitterNode | None) -> SplitterNode:
         """What splits the validation data: ``split_node``, or with ``Noop`` one of the nodes."""
         nodes = self.typical_nodes()
-        own = _splitter_in(nodes)
-        if sink := next((node for node in nodes if isinstance(node, SinkNode)), None):
+        own = first_of(nodes, SplitterNode)
+        if sink := first_of(nodes, SinkNode):
             raise SpecError(
                 f"{sink.name} would score nothing in nodes. Give it as performance_sink_node in "
                 "the section evaluation.",
@@ -117,10 +117,6 @@ class Subflow:
     def steps(self, point: Point, splitter: SplitterNode) -> list[BaseNode]:
         """What the engine trains for a candidate, on the folds of ``splitter``."""
         nodes = self.nodes(point)
-        if (own := _splitter_in(nodes)) is not None and freeze(own) != freeze(splitter):
+        if (own := first_of(nodes, SplitterNode)) is not None and freeze(own) != freeze(splitter):
             raise SpecError("all candidates need the same splitter, to share their folds.")
-        return [node for node in nodes if not passes_through(node)]
-
-
-def _splitter_in(nodes: Sequence[BaseNode]) -> SplitterNode | None:
-    return next((node for node in nodes if isinstance(node, SplitterNode)), None)
+        return working_nodes(nodes)
