@@ -101,7 +101,9 @@ def _check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence
     search = next((other for other in later if other.runs_searches()), None)
     for name in declared_variables(vars(node)):
         if any(name in declared_variables(vars(other)) for other in later):
-            advise(f"Two optimizers choose {name}, and the results show only the last. Rename one.")
+            advise(
+                f"Two optimizers choose {name}, and best_params_ keeps only the last. Rename one."
+            )
     if node.is_supervised() and search is not None:
         advise(
             f"{node.name} learns from the labels of all that {search.name} then splits, which "
