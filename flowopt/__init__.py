@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from .adapter import RowWise
+    from .adapter import RowWise, SklearnNode
     from .chain import NodeChain
     from .data import FeatureVector, PredictionVector, TimeSeries
     from .errors import FlowoptError, InputError, SearchError, SpecError
@@ -28,6 +28,7 @@ _MODULES = {
     "PredictionVector": ".data",
     "RowWise": ".adapter",
     "SearchError": ".errors",
+    "SklearnNode": ".adapter",
     "SpecError": ".errors",
     "TimeSeries": ".data",
 }
@@ -43,6 +44,7 @@ __all__ = [
     "PredictionVector",
     "RowWise",
     "SearchError",
+    "SklearnNode",
     "SpecError",
     "TimeSeries",
 ]

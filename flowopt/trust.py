@@ -39,6 +39,8 @@ _PART_MODULES = (
     "sklearn.model_selection._split",
     "sklearn.neural_network._stochastic_optimizers",
 )
+#: Format 1 named these classes by the module that held them, and not by their public name.
+_FORMER_NAMES = {"flowopt.adapter.SklearnNode": "flowopt.SklearnNode"}
 _NUMPY_FUNCTIONS = "mean median std var sum min max clip round nan_to_num nanmean nanmedian diff"
 
 
@@ -60,7 +62,7 @@ def resolve(name: str, folder: Path | None = None) -> Any:
     """The class or function called ``name``, if it is trusted. ``folder`` holds the model file."""
     if found := node_classes().get(name) or _constants().get(name):
         return found
-    module, _, attribute = name.rpartition(".")
+    module, _, attribute = _FORMER_NAMES.get(name, name).rpartition(".")
     if not module:
         raise InputError(f"the node {name} is not installed.")
     if "<" in name or not isinstance(cls := _find(module, attribute, folder), type):
