@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 
-from flowopt.search.ags import AGSOptions
+from flowopt.search.strategies.ags import AGSOptions
 from flowopt.search.trial import Objective, Outcome
 
 #: No constant of the search was tuned on these.

@@ -8,7 +8,7 @@ from sphinx.ext.napoleon import NumpyDocstring
 from sphinx.util.docutils import SphinxDirective
 
 import flowopt
-from flowopt.registry import node_classes
+from flowopt.node.registry import node_classes
 from flowopt_nodes import ParameterOptimizationBase
 
 project = "flowopt"

@@ -6,29 +6,29 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from .adapter import RowWise, SklearnNode
-    from .chain import NodeChain
+    from .chain.chain import NodeChain
     from .data import FeatureVector, PredictionVector, TimeSeries
     from .errors import FlowoptError, InputError, SearchError, SpecError
     from .estimators.adaptive import AdaptiveGreedySearch
     from .estimators.grid import GridSearchCV
     from .estimators.pattern import PatternSearchCV
-    from .node import BaseNode
+    from .node.adapter import RowWise, SklearnNode
+    from .node.base import BaseNode
 
 # Loaded on first use, so that `flowopt --help` does not wait for scikit-learn.
 _MODULES = {
     "AdaptiveGreedySearch": ".estimators.adaptive",
-    "BaseNode": ".node",
+    "BaseNode": ".node.base",
     "FeatureVector": ".data",
     "FlowoptError": ".errors",
     "GridSearchCV": ".estimators.grid",
     "InputError": ".errors",
-    "NodeChain": ".chain",
+    "NodeChain": ".chain.chain",
     "PatternSearchCV": ".estimators.pattern",
     "PredictionVector": ".data",
-    "RowWise": ".adapter",
+    "RowWise": ".node.adapter",
     "SearchError": ".errors",
-    "SklearnNode": ".adapter",
+    "SklearnNode": ".node.adapter",
     "SpecError": ".errors",
     "TimeSeries": ".data",
 }

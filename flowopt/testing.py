@@ -11,11 +11,11 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from .chain import NodeChain
+from .chain.chain import NodeChain
 from .data import Batch, FeatureVector, TimeSeries
-from .node import BaseNode, type_name
-from .registry import normalized
-from .roles import SinkNode, SplitterNode
+from .node.base import BaseNode, type_name
+from .node.registry import normalized
+from .node.roles import SinkNode, SplitterNode
 from .spec import parse_yaml
 from .spec.build import build_node
 from .spec.variables import fill

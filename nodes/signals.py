@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import Recordings, TimeSeries
 from flowopt.errors import InputError
-from flowopt.node import BaseNode, type_name
-from flowopt.parameters import require
+from flowopt.node.base import BaseNode, type_name
 
 #: A channel this much weaker than the strongest beside it holds nothing but rounding errors.
 FLAT = 1e-10

@@ -1,7 +1,7 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-import flowopt.chain  # noqa: F401  (loads the native libraries that the limit applies to)
+import flowopt.chain.chain  # noqa: F401  (loads the native libraries that the limit applies to)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 from shared_files import ROOT
 
-from flowopt.operation import Operation
+from flowopt.chain.operation import Operation
 
 PAGES = [ROOT / "README.rst", *sorted((ROOT / "docs").glob("*.rst"))]
 

@@ -9,11 +9,11 @@ import pytest
 from commandline import flowopt
 from shared_files import SHARED, needs_shared
 
+from flowopt.chain.evaluation import Variant, evaluate
+from flowopt.chain.operation import Operation
 from flowopt.data import Dataset
-from flowopt.evaluation import Variant, evaluate
 from flowopt.io.epochs import read_epochs
 from flowopt.io.inputs import load_input
-from flowopt.operation import Operation
 from flowopt.spec import load_yaml
 from flowopt.spec.template import Template
 from flowopt_nodes import PatternSearchNode

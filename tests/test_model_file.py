@@ -28,10 +28,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, SplineTransformer
 from sklearn.svm import SVC
 
-from flowopt import AdaptiveGreedySearch, GridSearchCV, InputError, NodeChain, model_file
+from flowopt import AdaptiveGreedySearch, GridSearchCV, InputError, NodeChain
 from flowopt.data import Markers, Recordings
-from flowopt.registry import node_classes
-from flowopt.roles import SinkNode, SplitterNode
+from flowopt.models import model_file
+from flowopt.node.registry import node_classes
+from flowopt.node.roles import SinkNode, SplitterNode
 from flowopt.testing import documented_example, sample_features, sample_windows
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -1,7 +1,7 @@
 import pytest
 
 from flowopt import BaseNode
-from flowopt.registry import node_classes
+from flowopt.node.registry import node_classes
 from flowopt.testing import check_node
 
 

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from flowopt import FeatureVector, PredictionVector
 from flowopt.data import ModelPrediction
-from flowopt.scoring import score, score_range
+from flowopt.node.scoring import score, score_range
 
 AVERAGED = [
     f"{metric}_{average}"

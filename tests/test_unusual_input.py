@@ -9,10 +9,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 from flowopt import FeatureVector, NodeChain, PredictionVector, TimeSeries
+from flowopt.chain.operation import Operation
 from flowopt.data import Markers, Recordings, concatenate
 from flowopt.errors import InputError, SpecError
 from flowopt.io.epochs import read_epochs
-from flowopt.operation import Operation
 from flowopt.spec import collect_advice
 from flowopt.testing import sample_features, sample_windows
 from flowopt_nodes import (

@@ -7,20 +7,20 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from ..chain import NodeChain
+from .._utils.parameters import require
+from ..chain.chain import NodeChain
+from ..chain.evaluation import Evaluation, evaluate, generated_data
+from ..chain.operation import Operation
 from ..context import use_context
 from ..data import Dataset, PredictionVector
 from ..errors import InputError, SearchError, SpecError, describe
-from ..evaluation import Evaluation, evaluate, generated_data
 from ..io import load_input, write_csv
 from ..io.results import REPORT, RESULTS, read_facts, write_facts, write_results
-from ..node import BaseNode
-from ..operation import Operation
-from ..parameters import require
+from ..node.base import BaseNode
+from ..node.roles import SourceNode
 from ..report.facts import RunFacts
 from ..report.held_out import run_facts
 from ..report.page import Report
-from ..roles import SourceNode
 from ..spec import collect_advice, parse_yaml
 from ..spec.document import scalar
 from ..spec.variables import fill

@@ -11,9 +11,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..engine.journal import close_journals
+from ..engine.journal.store import close_journals
+from ..engine.parallel.pool import kill_workers
 from ..errors import InputError
-from ..processes import kill_workers
 
 #: Seconds that the command gets to unwind. Inside libsvm it hears nothing.
 _GRACE = 0.7

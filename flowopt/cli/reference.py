@@ -5,8 +5,8 @@ import re
 import textwrap
 from itertools import groupby
 
-from ..node import BaseNode
-from ..registry import find_class, node_classes, normalized
+from ..node.base import BaseNode
+from ..node.registry import find_class, node_classes, normalized
 
 _WIDTH = 100
 #: A numpydoc heading.

@@ -17,17 +17,17 @@ from sklearn import get_config
 
 from ..context import Context, Progress, current_context, use_context
 from ..errors import FlowoptError, SpecError, describe
-from ..node import BaseNode
+from ..node.base import BaseNode
 from ..search.trial import Outcome, Point
-from .dispatch import Dispatcher
-from .fingerprint import Fingerprinter
-from .journal import Codec, Journal
-from .memory import Memory
+from .journal.fingerprint import Fingerprinter
+from .journal.resume import Memory
+from .journal.store import Codec, Journal
+from .parallel.backends import Crew, LocalCrew, cluster_crew, worker_count
+from .parallel.dispatch import Dispatcher
+from .parallel.worker import Briefing, Unsendable
 from .plan import Chain, Job, Planner, job_id, tasks_for
 from .problem import Problem
 from .runner import Runner, Work
-from .service import Briefing, Unsendable
-from .workers import Crew, LocalCrew, cluster_crew, worker_count
 
 
 @dataclass

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from .._utils.keys import freeze
 from ..errors import SpecError
-from ..keys import freeze
-from ..node import BaseNode
+from ..node.base import BaseNode
 
 #: The key of the data itself, upstream of every first step.
 ROOT = 0

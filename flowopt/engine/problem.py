@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
 
 from ..data import Batch, Fold
-from ..node import BaseNode
+from ..node.base import BaseNode
 
 
 class Stage(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from ..context import use_context
 from ..data import Batch, PredictionVector
 from ..errors import FlowoptError, describe
-from ..node import BaseNode
+from ..node.base import BaseNode
 from ..search.trial import Outcome
 from .cache import Cache
 from .plan import ROOT, Chain

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from ..keys import freeze
-from ..quick import check_parameters
+from .._compat.cloning import check_parameters
+from .._utils.keys import freeze
 from .cache import Cache
 from .families import families_of
 from .families.base import Training

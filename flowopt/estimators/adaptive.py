@@ -8,11 +8,11 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
+from .._utils.parameters import require
 from ..errors import SearchError
-from ..parameters import require
-from ..search.ags import AGSOptions
-from ..search.grid import check_axes
 from ..search.loop import Search
+from ..search.strategies.ags import AGSOptions
+from ..search.strategies.grid import check_axes
 from ..search.trial import Trial
 from .base import SearchEstimator
 from .results import nothing_scored

@@ -25,8 +25,9 @@ from sklearn.utils.validation import (
 
 from ..context import current_context, use_context
 from ..data import Batch, Fold
-from ..engine import Codec, Engine
-from ..scoring import score_range
+from ..engine.engine import Engine
+from ..engine.journal.store import Codec
+from ..node.scoring import score_range
 from ..search.loop import Search
 from ..search.options import SearchOptions
 from ..search.record import SearchRecord

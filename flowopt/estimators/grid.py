@@ -6,9 +6,9 @@ from typing import Any
 
 from sklearn.model_selection import ParameterGrid
 
-from ..search.grid import check_grid_size, grid_search
 from ..search.loop import Search
 from ..search.options import PruningOptions
+from ..search.strategies.grid import check_grid_size, grid_search
 from ..search.trial import Trial
 from .base import SearchEstimator
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
-from ..parameters import check_known, fits, require
+from .._utils.parameters import check_known, fits, require
 from ..search.loop import Search
-from ..search.pattern import PatternOptions, PatternWalk, Vector, exact, unit_directions
 from ..search.record import Bounds
+from ..search.strategies.pattern import PatternOptions, PatternWalk, Vector, exact, unit_directions
 from ..search.trial import Point, Trial
 from .base import SearchEstimator
 

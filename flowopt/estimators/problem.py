@@ -14,10 +14,10 @@ from sklearn.utils.validation import _check_response_method
 
 from ..data import Batch, Fold, ModelPrediction
 from ..data.predictions import private
-from ..engine import Problem, Stage
+from ..engine.problem import Problem, Stage
 from ..engine.runner import PartlyScored
 from ..errors import describe
-from ..scoring import score
+from ..node.scoring import score
 from .steps import reassembled, resolved
 
 _DEFAULT_SCORERS = {

@@ -10,12 +10,12 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from ..adapter import SklearnNode
+from .._compat.cloning import is_flat, quick_clone
+from .._utils.keys import freeze
 from ..data import Batch, ModelPrediction
 from ..data.predictions import private
-from ..keys import freeze
-from ..node import BaseNode
-from ..quick import is_flat, quick_clone
+from ..node.adapter import SklearnNode
+from ..node.base import BaseNode
 from ..search.trial import Point
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.files import atomic_write, explaining
+from ..chain.evaluation import Evaluation
 from ..errors import InputError, describe
-from ..evaluation import Evaluation
-from ..files import atomic_write, explaining
 from ..report.facts import (
     Candidate,
     EvaluationFacts,

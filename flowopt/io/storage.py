@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.text import read_text
 from ..data import Batch, Dataset, Fold, concatenate
 from ..data.batch import plain_name
 from ..errors import InputError, listing
 from ..spec.document import load_yaml
-from ..text import read_text
 from .columns import Columns, to_features
 from .recordings import MNE_SUFFIXES, read_recordings
 from .tables import Table, naming, parse_arff, parse_delimited

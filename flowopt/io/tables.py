@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._utils.files import explaining
+from .._utils.text import read_text
 from ..data.batch import plain_name
 from ..errors import InputError, describe, listing
-from ..files import explaining
-from ..text import read_text
 from .cells import NO_NUMBER, as_text, as_values, decimal_mark, marks_that_fit
 from .layout import Sample, find_separator, first_rows
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..files import atomic_write
+from .._utils.files import atomic_write
 from .cells import marks_that_fit
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from ..data import Batch, PredictionVector, concatenate
-from ..labels import encode, find_label
-from ..roles import SinkNode
+from ..data.labels import encode, find_label
+from ..node.roles import SinkNode
 
 #: Of more classes than this, only the most frequent are tried as the one answer.
 _MOST_ANSWERS = 20

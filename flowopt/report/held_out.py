@@ -12,7 +12,7 @@ from .chance import chance, scored
 from .facts import EvaluationFacts, RunFacts, Score, SearchFacts, SplitFacts
 
 if TYPE_CHECKING:
-    from ..evaluation import Evaluation
+    from ..chain.evaluation import Evaluation
 
 _MOST_METRICS = 60
 #: Settings that share a sink share their splits, and so their chance levels.

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from .. import __version__
+from .._utils.files import atomic_write
 from ..errors import InputError
-from ..files import atomic_write
 from ..search.record import SearchRecord
 from . import figures, wording
 from .facts import EvaluationFacts, RunFacts, SearchFacts

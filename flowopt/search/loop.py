@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Protocol
 
+from .._utils.keys import freeze
 from ..context import current_context
 from ..errors import SearchError
-from ..keys import freeze
 from .pruning import PruningRule, Stop
 from .trial import Objective, Outcome, Point, Trial, level
 

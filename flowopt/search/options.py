@@ -5,7 +5,7 @@ import warnings
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..parameters import check_fields, require
+from .._utils.parameters import check_fields, require
 from .loop import Evaluator, Search
 from .pruning import Optimistic, Percentile, PruningRule
 from .trial import Objective

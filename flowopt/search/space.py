@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..keys import freeze
+from .._utils.keys import freeze
 from .trial import Point
 
 #: A place in a :class:`Space`: which grid, and then an index on each axis.

@@ -9,11 +9,11 @@ from typing import Any
 
 from sklearn.utils._param_validation import make_constraint
 
-from ..adapter import SklearnNode
+from .._utils.parameters import adapted, as_switch, as_whole, check_known, field_types
 from ..errors import SpecError, UnknownNameError
-from ..node import BaseNode
-from ..parameters import adapted, as_switch, as_whole, check_known, field_types
-from ..registry import find_class
+from ..node.adapter import SklearnNode
+from ..node.base import BaseNode
+from ..node.registry import find_class
 from .section import Section, located
 
 _ENTRY_FORM = "{node: NAME, parameters: {...}}"

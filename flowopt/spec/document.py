@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
+from .._utils.text import read_text
 from ..errors import SpecError
-from ..text import read_text
 from .section import Section
 
 MAX_SPEC_BYTES = 1_000_000

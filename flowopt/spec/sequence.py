@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from copy import copy
 from typing import Any, NamedTuple, TypeVar
 
-from ..adapter import SklearnNode
 from ..errors import SpecError
-from ..node import UNKNOWN_TYPE, BaseNode
-from ..roles import SinkNode, SourceNode, SplitterNode
+from ..node.adapter import SklearnNode
+from ..node.base import UNKNOWN_TYPE, BaseNode
+from ..node.roles import SinkNode, SourceNode, SplitterNode
 from .advice import advise
 from .build import at_entry
 from .variables import declared_variables

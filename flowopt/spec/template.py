@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from ..keys import freeze
-from ..node import UNKNOWN_TYPE, BaseNode
+from .._utils.keys import freeze
+from ..node.base import UNKNOWN_TYPE, BaseNode
 from .build import at_entry, build_node
 from .sequence import check_order, with_roles
 from .variables import fill, free_variables

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from flowopt.adapter import EstimatorNode
+from flowopt._utils.parameters import require
 from flowopt.context import shared, use_context
 from flowopt.data import Batch, FeatureVector, concatenate
+from flowopt.data.labels import find_label, spelt_as
 from flowopt.errors import InputError, SpecError, listing
-from flowopt.labels import find_label, spelt_as
-from flowopt.parameters import require
+from flowopt.node.adapter import EstimatorNode
 
 from ..class_labels import check_class_labels, code_labels
 

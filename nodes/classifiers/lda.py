@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import Batch
-from flowopt.parameters import require
 
 from .base import ClassifierBase
 

@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from flowopt._utils.parameters import require
 from flowopt.context import current_context, shared, use_context
 from flowopt.data import Batch, PredictionVector
+from flowopt.data.labels import find_label
 from flowopt.errors import InputError, SpecError
-from flowopt.labels import find_label
-from flowopt.parameters import require
 
 from ..features.normalization import is_flat
 from .base import ClassifierBase

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import Batch, FeatureVector
 from flowopt.data.batch import plain_name, positions_by_name
 from flowopt.errors import InputError
-from flowopt.node import BaseNode
-from flowopt.parameters import require
+from flowopt.node.base import BaseNode
 
 _MISSING = "(missing)"
 

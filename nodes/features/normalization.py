@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import Batch, FeatureVector
 from flowopt.data.transformation import Transformation
 from flowopt.errors import InputError
-from flowopt.node import BaseNode
-from flowopt.parameters import require
+from flowopt.node.base import BaseNode
 
 #: A spread that is this small beside the values themselves is rounding error.
 _ROUNDING = 1e-12

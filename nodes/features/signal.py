@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from flowopt._utils.parameters import require
 from flowopt.data import FeatureVector, TimeSeries
 from flowopt.errors import InputError
-from flowopt.parameters import require
 
 from ..signals import (
     FLAT,

@@ -1,7 +1,8 @@
 """Nodes that tune the parameters of a subflow, and then behave as that subflow."""
 
+from flowopt.chain.optimizer.base import ParameterOptimizationBase
+
 from .ags import AGSSearchNode
-from .base import ParameterOptimizationBase
 from .grid import GridSearchNode
 from .pattern import PatternSearchNode
 

@@ -5,19 +5,18 @@ from dataclasses import asdict, dataclass
 from inspect import Parameter, signature
 from typing import Any
 
+from flowopt._utils.parameters import require
+from flowopt.chain.optimizer.base import ParameterOptimizationBase
+from flowopt.chain.optimizer.sections import Parallelization, Scoring, ValidationSet
+from flowopt.chain.optimizer.subflow import probes
 from flowopt.context import current_context
 from flowopt.data import Batch
 from flowopt.errors import SpecError
-from flowopt.parameters import require
-from flowopt.registry import find_class
-from flowopt.search.ags import AGSOptions
-from flowopt.search.grid import check_axes
+from flowopt.node.registry import find_class
+from flowopt.search.strategies.ags import AGSOptions
+from flowopt.search.strategies.grid import check_axes
 from flowopt.search.trial import Point
 from flowopt.spec.variables import free_variables
-
-from .base import ParameterOptimizationBase
-from .sections import Parallelization, Scoring, ValidationSet
-from .subflow import probes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from flowopt.chain.optimizer.base import ParameterOptimizationBase
+from flowopt.chain.optimizer.subflow import MAX_PROBES, probes
 from flowopt.errors import SpecError
-from flowopt.search.grid import check_axes, check_grid_size, cross_product, grid_search
 from flowopt.search.options import PruningOptions
+from flowopt.search.strategies.grid import check_axes, check_grid_size, cross_product, grid_search
 from flowopt.search.trial import Point
 from flowopt.spec import advise_overridden
-
-from .base import ParameterOptimizationBase
-from .subflow import MAX_PROBES, probes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -7,14 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from flowopt._utils.parameters import check_known, fits, require
+from flowopt.chain.optimizer.base import ParameterOptimizationBase
 from flowopt.errors import SpecError
-from flowopt.parameters import check_known, fits, require
-from flowopt.search.pattern import PatternOptions, PatternWalk, Vector, exact, unit_directions
 from flowopt.search.record import Bounds
+from flowopt.search.strategies.pattern import (
+    PatternOptions,
+    PatternWalk,
+    Vector,
+    exact,
+    unit_directions,
+)
 from flowopt.search.trial import Point
 from flowopt.spec.section import located
-
-from .base import ParameterOptimizationBase
 
 VectorSpec = Sequence[float] | Mapping[str, float] | None
 

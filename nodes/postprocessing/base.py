@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import Batch, PredictionVector
+from flowopt.data.labels import find_label
 from flowopt.errors import InputError, listing
-from flowopt.labels import find_label
-from flowopt.node import BaseNode
-from flowopt.parameters import require
+from flowopt.node.base import BaseNode
 
 from ..class_labels import check_class_labels, code_labels
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
+from flowopt._utils.parameters import require
 from flowopt.data import Batch
-from flowopt.parameters import require
 
 from ..features.normalization import is_flat
 from .base import ScoreNodeBase

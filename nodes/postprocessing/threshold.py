@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import Batch
 from flowopt.errors import InputError, SpecError, suggestion
-from flowopt.parameters import require
 
 from ..sinks.counts import COUNT_METRICS, INFORMATION_METRICS, SOFT_PREFIXES, Counts, Metric
 from .base import ScoreNodeBase

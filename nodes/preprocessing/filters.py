@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import TimeSeries
 from flowopt.errors import InputError
-from flowopt.parameters import require
 
 from ..signals import RateNodeBase, apply_linear, nearest
 

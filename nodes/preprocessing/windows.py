@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import TimeSeries
 from flowopt.errors import InputError, SpecError, listing
-from flowopt.parameters import require
 
 from ..signals import FLAT, RateNodeBase, SignalNodeBase
 

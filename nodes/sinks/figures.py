@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flowopt.scoring import roc_points
+from flowopt.node.scoring import roc_points
 
 from .outcome import Outcome
 

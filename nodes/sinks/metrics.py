@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from flowopt.data import PredictionVector
-from flowopt.scoring import roc_area, score, score_range
+from flowopt.node.scoring import roc_area, score, score_range
 
 from .counts import COUNT_METRICS, INFORMATION_METRICS, SOFT_PREFIXES, Counts, Metric
 from .outcome import Outcome

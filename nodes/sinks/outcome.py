@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from flowopt.data import PredictionVector, concatenate
+from flowopt.data.labels import REST, encode, find_label
 from flowopt.errors import InputError
-from flowopt.labels import REST, encode, find_label
 
 from .counts import Counts
 

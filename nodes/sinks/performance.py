@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from sklearn.metrics import get_scorer_names
 
+from flowopt._utils.parameters import fits, require
 from flowopt.data import Batch, Fold, PredictionVector, concatenate
+from flowopt.data.labels import REST, find_label, label_index
 from flowopt.errors import FlowoptError, InputError, SpecError, listing, suggestion
-from flowopt.labels import REST, find_label, label_index
-from flowopt.parameters import fits, require
-from flowopt.roles import SinkNode
+from flowopt.node.roles import SinkNode
 from flowopt.spec import advise
 
 from ..class_labels import check_class_labels, code_labels

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import Batch, PredictionVector
+from flowopt.data.labels import encode, label_index
 from flowopt.errors import InputError, SpecError
-from flowopt.labels import encode, label_index
-from flowopt.parameters import require
 
 from ..splitters.timeline import recording_numbers
 from .figures import figure

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from flowopt._utils.parameters import check_known, from_mapping, require
 from flowopt.data import Markers
+from flowopt.data.labels import find_label
 from flowopt.errors import InputError, SpecError, listing
-from flowopt.labels import find_label
-from flowopt.parameters import check_known, from_mapping, require
 from flowopt.spec.section import located
 
 from ..signals import nearest, to_samples

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from flowopt._utils.parameters import require
 from flowopt.data import Batch, Recordings, TimeSeries
 from flowopt.errors import InputError, SpecError, listing
-from flowopt.parameters import require
-from flowopt.roles import SourceNode
+from flowopt.node.roles import SourceNode
 from flowopt.spec import load_yaml
 from flowopt.spec.section import like
 

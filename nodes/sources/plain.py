@@ -1,6 +1,6 @@
 """Sources for data that needs no cutting."""
 
-from flowopt.roles import SourceNode
+from flowopt.node.roles import SourceNode
 
 
 class FeatureVectorSourceNode(SourceNode):

@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import TimeSeries
-from flowopt.parameters import require
-from flowopt.roles import SourceNode
+from flowopt.node.roles import SourceNode
 
 _CHANNELS = ("Fz", "FC3", "FC4", "C3", "Cz", "C4", "Pz", "Oz")
 #: Seen from above, with the nose up.

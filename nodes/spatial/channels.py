@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import TimeSeries
 from flowopt.data.batch import positions_by_name
 from flowopt.errors import InputError
-from flowopt.parameters import require
 
 from ..signals import SignalNodeBase, channel_names
 

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.context import shared
 from flowopt.data import TimeSeries
+from flowopt.data.labels import label_index
 from flowopt.data.transformation import Transformation
 from flowopt.errors import InputError, listing
-from flowopt.labels import label_index
-from flowopt.node import BaseNode
-from flowopt.parameters import require
+from flowopt.node.base import BaseNode
 
 from ..signals import FLAT, channel_names
 

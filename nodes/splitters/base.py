@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from flowopt.data import Batch, Fold
+from flowopt.data.labels import encode
 from flowopt.errors import InputError
-from flowopt.labels import encode
-from flowopt.roles import SplitterNode
+from flowopt.node.roles import SplitterNode
 
 from .timeline import Timeline
 

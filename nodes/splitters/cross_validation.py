@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import Batch
+from flowopt.data.labels import encode, label_index
 from flowopt.errors import InputError
-from flowopt.labels import encode, label_index
-from flowopt.parameters import require
 from flowopt.spec import advise
 
 from ..class_labels import check_discrete

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from flowopt.data import Batch
+from flowopt.data.labels import encode
 from flowopt.errors import InputError
-from flowopt.labels import encode
 
 from .partition import in_order_of_appearance
 

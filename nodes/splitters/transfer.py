@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import Batch
 from flowopt.errors import InputError, SpecError, listing
-from flowopt.parameters import require
 
 from ..signals import nearest
 from .base import Dependence, GuardedSplitterBase, Splits, leave_each_out, strata

@@ -9,7 +9,7 @@ from rich.console import Console
 from flowopt import NodeChain
 from flowopt.cli import progress
 from flowopt.context import use_context
-from flowopt.registry import node_classes
+from flowopt.node.registry import node_classes
 from flowopt.testing import sample_features
 
 TUNED = r"""

@@ -11,7 +11,7 @@ from commandline import flowopt
 from numpy.testing import assert_array_equal
 from troublemakers import Moody, X, errors, fold_scores, logged, y
 
-import flowopt.engine as engine
+import flowopt.engine.parallel as parallel
 from flowopt import GridSearchCV, NodeChain
 
 distributed = pytest.importorskip("distributed")
@@ -85,7 +85,7 @@ def run(folder, *more):
 
 def test_the_command_takes_a_scheduler(cluster, tmp_path):
     assert run(tmp_path, "--output", tmp_path, "--scheduler", cluster.scheduler_address).status == 0
-    connection = engine.cluster._clients.pop(cluster.scheduler_address)
+    connection = parallel.dask._clients.pop(cluster.scheduler_address)
     with connection:
         assert pids(tmp_path / "log") - {os.getpid()} <= set(connection.run(os.getpid).values())
     assert all(entry["pid"] != os.getpid() for entry in logged(tmp_path / "log") if entry["nested"])
@@ -108,7 +108,7 @@ def test_a_worker_killed_in_mid_search_changes_no_result(client, tmp_path):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("flowopt.engine.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("flowopt.engine.parallel.dask.CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
@@ -119,8 +119,8 @@ def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
 
 def test_without_dask_the_message_names_the_install_command(cluster, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "flowopt.engine.cluster", raising=False)
-    monkeypatch.delattr(engine, "cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "flowopt.engine.parallel.dask", raising=False)
+    monkeypatch.delattr(parallel, "dask", raising=False)
     finished = run(tmp_path, "--output", tmp_path, "--scheduler", cluster.scheduler_address)
     assert finished.status == 2
     assert "pip install distributed" in finished.err

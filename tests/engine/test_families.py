@@ -23,9 +23,10 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from flowopt.data import Batch
-from flowopt.engine import Stage, sharing
+from flowopt.engine import sharing
 from flowopt.engine.cache import Cache
 from flowopt.engine.families import families_of
+from flowopt.engine.problem import Stage
 from flowopt.engine.sharing import FoldWork
 
 N_TRAIN, N_TEST = 60, 25

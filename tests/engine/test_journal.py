@@ -22,9 +22,9 @@ from sklearn.model_selection import KFold
 from troublemakers import Moody, X, errors, fold_scores, logged, start, y
 
 from flowopt import AdaptiveGreedySearch, GridSearchCV, InputError, NodeChain, SearchError
-from flowopt.engine import memory
-from flowopt.engine.fingerprint import Fingerprinter
-from flowopt.engine.journal import Codec, Entry, Journal
+from flowopt.engine.journal import resume as memory
+from flowopt.engine.journal.fingerprint import Fingerprinter
+from flowopt.engine.journal.store import Codec, Entry, Journal
 from flowopt.engine.runner import Runner
 from flowopt.search.trial import Outcome
 
@@ -375,7 +375,7 @@ def test_code_that_hides_what_it_uses_has_no_fingerprint(value):
 def test_fingerprints_are_equal_in_another_process():
     setup = textwrap.dedent("""
         from troublemakers import Moody, X
-        from flowopt.engine.fingerprint import Fingerprinter
+        from flowopt.engine.journal.fingerprint import Fingerprinter
         values = [Moody(), X, set("abcdefgh"), lambda x: x in {"p", "q", "r"}]
         digest = Fingerprinter()(values).digest
     """)

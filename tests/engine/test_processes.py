@@ -5,7 +5,7 @@ import time
 import pytest
 from joblib.externals.loky.process_executor import _ExecutorManagerThread
 
-from flowopt.processes import LocalWorker, WorkerDied
+from flowopt.engine.parallel.pool import LocalWorker, WorkerDied
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")

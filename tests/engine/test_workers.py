@@ -19,10 +19,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from troublemakers import Moody, Refusal, X, fold_scores, logged, wait_until, y
 
-from flowopt import AdaptiveGreedySearch, GridSearchCV, NodeChain, PatternSearchCV, processes
-from flowopt.engine import service
-from flowopt.engine.backlog import Backlog
-from flowopt.engine.lane import Lane
+from flowopt import AdaptiveGreedySearch, GridSearchCV, NodeChain, PatternSearchCV
+from flowopt.engine.parallel import pool as processes
+from flowopt.engine.parallel import worker as service
+from flowopt.engine.parallel.connection import Lane
+from flowopt.engine.parallel.schedule import Backlog
 from flowopt.engine.plan import Step, Task
 from flowopt.engine.runner import Runner
 from flowopt.errors import SpecError
@@ -88,7 +89,7 @@ def test_data_is_sent_once_to_each_worker(monkeypatch, warm_pool):
 def test_a_tiny_job_asks_no_worker(monkeypatch):
     asked = []
     monkeypatch.setattr(processes, "_pool", {})
-    monkeypatch.setattr("flowopt.engine.dispatch.Dispatcher._unaided_seconds", 0.0)
+    monkeypatch.setattr("flowopt.engine.parallel.dispatch.Dispatcher._unaided_seconds", 0.0)
     monkeypatch.setattr(processes.LocalWorker, "call", lambda *args, **_: asked.append(args))
     model = make_pipeline(FunctionTransformer(lambda X: np.abs(X)), LogisticRegression())
     GridSearchCV(model, {"logisticregression__C": [1, 2]}, cv=2, n_jobs=2).fit(X, y)

@@ -4,10 +4,10 @@ import os
 import pandas as pd
 import pytest
 
+from flowopt._utils.files import atomic_write
+from flowopt._utils.text import read_text
 from flowopt.errors import InputError
-from flowopt.files import atomic_write
 from flowopt.io import write_csv
-from flowopt.text import read_text
 
 
 @pytest.mark.parametrize(

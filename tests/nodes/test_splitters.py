@@ -6,7 +6,7 @@ import yaml
 from shared_files import SHARED, needs_shared
 
 from flowopt import FeatureVector, InputError, SpecError
-from flowopt.registry import find_class
+from flowopt.node.registry import find_class
 from flowopt_nodes import CrossValidationSplitterNode as CV
 from flowopt_nodes import TrainTestSplitterNode as TrainTest
 from flowopt_nodes import TransferSplitterNode as Transfer

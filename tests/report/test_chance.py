@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from flowopt import NodeChain
+from flowopt.chain.evaluation import Variant, evaluate
 from flowopt.data import Dataset, FeatureVector
-from flowopt.evaluation import Variant, evaluate
+from flowopt.node.roles import SinkNode
 from flowopt.report.chance import chance
 from flowopt.report.facts import Score
 from flowopt.report.held_out import run_facts
 from flowopt.report.tuning import scope
-from flowopt.roles import SinkNode
 
 TWO = np.repeat(["Standard", "Target"], [48, 12])
 THREE = np.repeat(["a", "b", "c"], [30, 18, 12])

@@ -8,7 +8,7 @@ import pytest
 from fold_scores import FoldScores
 
 from flowopt.errors import SearchError, SpecError
-from flowopt.search.ags import AGSOptions
+from flowopt.search.strategies.ags import AGSOptions
 from flowopt.search.trial import Objective
 
 GRID = {"x": range(12), "y": range(12), "kind": ["a", "b", "c"]}

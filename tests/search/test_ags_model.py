@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from flowopt.search.ags.evidence import MAX_POINTS, Evidence
-from flowopt.search.ags.gp import GaussianProcess
 from flowopt.search.space import Space
+from flowopt.search.strategies.ags.evidence import MAX_POINTS, Evidence
+from flowopt.search.strategies.ags.gp import GaussianProcess
 from flowopt.search.trial import Trial
 
 N_FOLDS = 4

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from fold_scores import FoldScores
 
-from flowopt.search import pattern
-from flowopt.search.pattern import PatternOptions, PatternWalk, exact, unit_directions
+from flowopt.search.strategies import pattern
+from flowopt.search.strategies.pattern import PatternOptions, PatternWalk, exact, unit_directions
 from flowopt.search.trial import Objective
 
 

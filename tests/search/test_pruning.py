@@ -3,8 +3,8 @@ import pytest
 from fold_scores import FoldScores
 
 from flowopt.errors import SpecError
-from flowopt.search.grid import grid_search
 from flowopt.search.options import PruningOptions
+from flowopt.search.strategies.grid import grid_search
 from flowopt.search.trial import Objective
 
 BOUNDED = Objective(upper_bound=1.0)

@@ -5,8 +5,8 @@ from shared_files import SHARED, needs_shared
 from sklearn.feature_selection import f_regression
 
 from flowopt import NodeChain, SpecError
-from flowopt.operation import Operation
-from flowopt.registry import find_class
+from flowopt.chain.operation import Operation
+from flowopt.node.registry import find_class
 from flowopt.spec import collect_advice
 
 SPEC = """\

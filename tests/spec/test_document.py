@@ -58,7 +58,7 @@ def test_errors_name_line_and_cause(text, message):
 def test_malformed_text_gives_a_message_or_a_chain():
     from shared_files import ROOT
 
-    from flowopt.operation import Operation
+    from flowopt.chain.operation import Operation
 
     original = (ROOT / "specs" / "quickstart.yaml").read_text()
     pieces = [*"[]{}:,-#&*!|>'\"%@`~$\t\n ()", "eval(", "~~C~~", "${__X__}", "None", "1", "<<: "]

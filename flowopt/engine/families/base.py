@@ -12,9 +12,9 @@ from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _get_feature_names
 
+from ..._compat.cloning import changed
+from ..._utils.keys import freeze
 from ...data.predictions import private
-from ...keys import freeze
-from ...quick import changed
 from ..cache import Cache
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from sklearn import config_context, ensemble
 from sklearn.ensemble._gb import _update_terminal_regions
 from sklearn.tree import DecisionTreeRegressor
 
-from ...keys import freeze
-from ...quick import changed
+from ..._compat.cloning import changed
+from ..._utils.keys import freeze
 from .base import Training, is_repeatable, settings
 from .trees import TreeBuilder
 

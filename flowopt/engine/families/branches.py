@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 
+from ..._compat.cloning import changed
+from ..._utils.keys import freeze
 from ...data.predictions import private
-from ...keys import freeze
-from ...quick import changed
 from .base import StandIn, Training, gives_arrays
 
 

@@ -9,7 +9,7 @@ from sklearn.ensemble._forest import _generate_sample_indices, _get_n_samples_bo
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 
-from ...quick import changed
+from ..._compat.cloning import changed
 from .base import StandIn, Training
 from .trees import TreeBuilder, Trees
 

@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 
-from ...keys import freeze
+from ..._utils.keys import freeze
 from .base import StandIn, Training
 from .linear import LogLinearClassifier
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, GaussianNB, MultinomialNB
 
-from ...quick import changed
+from ..._compat.cloning import changed
 from .base import Training, settings
 from .small import on_arrays
 

@@ -7,7 +7,7 @@ from sklearn import get_config
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neighbors._base import _get_weights
 
-from ...quick import changed
+from ..._compat.cloning import changed
 from .base import StandIn, Training, has_exact_products, settings
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 
-from ...quick import changed
+from ..._compat.cloning import changed
 from .base import StandIn, Training, gives_arrays
 
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.linear_model._base import _preprocess_data, _rescale_data
 from sklearn.utils import check_array
 
-from ...quick import changed
+from ..._compat.cloning import changed
 from .base import StandIn, Training, settings
 from .linear import Linear, LinearClassifier, solve_penalized
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn import feature_selection
 
-from ...keys import freeze
-from ...quick import changed
+from ..._compat.cloning import changed
+from ..._utils.keys import freeze
 from .base import StandIn, Training, Unsupported, gives_arrays
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import ClassifierMixin, RegressorMixin
 
+from ..._compat.cloning import is_flat
 from ...data.predictions import private
-from ...quick import is_flat
 from .base import Family, StandIn, Training, settings
 
 

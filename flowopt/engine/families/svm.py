@@ -10,7 +10,7 @@ from sklearn.svm._base import LIBSVM_IMPL
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import _ovr_decision_function
 
-from ...keys import freeze
+from ..._utils.keys import freeze
 from .base import StandIn, Training, Unsupported, settings
 from .kernels import Kernel, held_out_pairs, training_pairs
 

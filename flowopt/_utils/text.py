@@ -1,0 +1,26 @@
+"""The one place where bytes become text."""
+
+import unicodedata
+from pathlib import Path
+
+from ..errors import InputError
+from .files import explaining
+
+#: A table has too little prose to tell more code pages apart.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "cp1251")
+
+
+def read_text(path: str | Path, max_bytes: int | None = None) -> str:
+    """A file's text, with ``\\n`` line ends and composed accents."""
+    import chardet
+
+    with explaining("read", path), Path(path).open("rb") as file:
+        content = file.read(-1 if max_bytes is None else max_bytes + 1)
+    if max_bytes is not None and len(content) > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
+    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)
+    try:
+        text = content.decode(found["encoding"] or "")
+    except (LookupError, UnicodeError):
+        raise InputError(f"{path} is not a text file. If it should be, save it as UTF-8.") from None
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))

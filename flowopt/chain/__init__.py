@@ -1,0 +1,1 @@
+"""The node front end: chains, operations, their evaluation and the optimizer base."""

@@ -1,0 +1,130 @@
+"""A list of nodes that trains, predicts and evaluates itself."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from .._utils.parameters import fits, require
+from ..context import current_context, use_context
+from ..data import Batch, Dataset, as_batch
+from ..node.base import BaseNode
+from ..spec.sequence import check_entries
+from ..spec.template import Template
+from ..spec.variables import check_bound, free_variables
+from .evaluation import Variant, evaluate, generated_data, results_table
+from .flow import FlowNode
+from .operation import Operation
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class NodeChain(FlowNode):
+    """Nodes and scikit-learn estimators, applied in turn. A chain is an estimator itself.
+
+    Parameters
+    ----------
+    nodes : list
+        Nodes, estimators, or mappings ``{"node": NAME, "parameters": {...}}``.
+    run : int, optional
+        The run number, which seeds splitters and every unset ``random_state``. 0 by default.
+    n_jobs : int, optional
+        Worker processes for searches and evaluations; -1 for one per core. By default each
+        optimizer's ``parallelization`` decides.
+    journal : path, optional
+        A SQLite file of finished fold scores, from which an interrupted search resumes.
+
+    Attributes
+    ----------
+    nodes_ : list of BaseNode
+        The trained nodes.
+    """
+
+    nodes: Sequence[Any]
+    run: int | None = None
+    n_jobs: int | None = None
+    journal: str | Path | None = None
+
+    @classmethod
+    def from_yaml(
+        cls, spec: str | Path, parameters: Mapping[str, Any] | None = None, **options: Any
+    ) -> Self:
+        """Read and check a chain: a file, or YAML text of several lines.
+
+        ``parameters`` gives values to placeholders such as ``${__C__}``. An operation file must
+        come to one setting. ``options`` are the constructor's.
+        """
+        return cls(Operation.read(spec, parameters).only_variant().nodes, **options)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Open a model that :meth:`save` wrote. No code from the file is run."""
+        from ..models.model_file import load_model
+
+        return load_model(path)
+
+    def save(self, path: str | Path) -> None:
+        """Write the trained chain, its resolved spec and the library versions to one file."""
+        from ..models.model_file import save_model
+
+        save_model(self, path)
+
+    def planned_nodes(self) -> list[BaseNode]:
+        check_entries(self.nodes)
+        return Template(self.nodes).known_nodes({})
+
+    def validate(self) -> None:
+        super().validate()
+        require((self.run or 0) >= 0, "run", self.run, "0 or more")
+        check_entries(self.nodes)
+        check_bound(free_variables(self.nodes), [])
+        Template(self.nodes).checked_nodes({})
+
+    def is_supervised(self) -> bool:
+        return False  # the nodes say so themselves: a source may be what provides the labels
+
+    def runs_searches(self) -> bool:
+        return any(node.runs_searches() for node in self._steps())
+
+    def _train(self, data: Batch) -> None:
+        with self._settings():
+            self._train_nodes(self.planned_nodes(), data)
+
+    def _settings(self) -> Any:
+        journal = None if self.journal is None else Path(self.journal)
+        given = {"run": self.run, "n_jobs": self.n_jobs, "journal": journal}
+        return use_context(**{name: value for name, value in given.items() if value is not None})
+
+    def _input_batch(self, X: Any, y: Any = None, **annotations: Any) -> Batch:
+        return as_batch(generated_data(self.planned_nodes()) if X is None else X, y, **annotations)
+
+    def evaluate(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+        runs: int = 1,
+    ) -> "pd.DataFrame":
+        """Score the chain on held-out data, through its splitter and its sink.
+
+        Returns a row per run and split, with the metrics and what each optimizer chose. Its
+        ``attrs["summary"]`` has each metric over all splits. The chain itself stays untrained.
+        """
+        self.validate()
+        require(fits(runs, int) and runs >= 1, "runs", runs, "a whole number, 1 or more")
+        data = self._input_batch(X, y, groups=groups, weights=sample_weight)
+        with self._settings():
+            first = current_context().run
+            variant = Variant({}, self.planned_nodes())
+            [result] = evaluate([variant], Dataset("", data), range(first, first + runs))
+        table = results_table([result]).drop(columns="__Dataset__")
+        table.attrs["summary"] = result.summary()
+        return table
+
+    @property
+    def best_params_(self) -> dict[str, Any]:
+        """What the chain's optimizers chose."""
+        chosen = [node.best_params_ for node in self.nodes_ if hasattr(node, "best_params_")]
+        return {name: value for params in chosen for name, value in params.items()}

@@ -1,0 +1,244 @@
+"""Scoring chains on held-out data."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .. import data as batch_types
+from .._utils.keys import freeze
+from ..context import current_context
+from ..data import Batch, Dataset, Fold
+from ..engine.engine import Engine
+from ..engine.journal.store import Codec
+from ..engine.problem import Problem, Stage
+from ..errors import InputError, SearchError, SpecError
+from ..models.packing import Packer, unpack
+from ..node.base import BaseNode, type_name
+from ..node.registry import find_class
+from ..node.roles import SinkNode, SourceNode, SplitterNode
+from ..search.record import SearchRecord
+from ..search.trial import Outcome
+from ..spec.sequence import Parts, final_estimator_type, take_apart
+from .flow import merged_columns, store_states
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULT_SINK = "Classification_Performance_Sink"
+
+
+class Variant(NamedTuple):
+    """A chain under one setting of an operation's parameters."""
+
+    setting: Mapping[str, Any]
+    nodes: list[BaseNode]
+
+
+class SplitResult(NamedTuple):
+    metrics: dict[str, Any]
+    #: What the nodes report: the chosen variables above all.
+    columns: dict[str, Any]
+    #: The chain's output for the test part.
+    predictions: Batch
+    searches: list[SearchRecord]
+    #: The trained nodes, if one of them has state to store.
+    fitted: tuple[BaseNode, ...]
+
+
+@dataclass
+class Evaluation:
+    """One variant on one data set, over all runs and splits."""
+
+    dataset: str
+    setting: Mapping[str, Any]
+    sink: SinkNode
+    #: By run, counted from 0, and fold, counted from 1. A failed split has no entry.
+    splits: dict[tuple[int, int], SplitResult]
+    #: The cause for each split that failed.
+    failures: dict[tuple[int, int], str]
+
+    def keys(self, run: int, fold: int) -> dict[str, Any]:
+        return {
+            "__Dataset__": self.dataset,
+            **self.setting,
+            "__Key_Run__": run,
+            "__Key_Fold__": fold,
+        }
+
+    def summary(self, run: int | None = None) -> dict[str, float]:
+        """Each metric over the splits of all runs, or of one."""
+        splits = [split for key, split in self.splits.items() if run in (None, key[0])]
+        return self.sink.summary([s.metrics for s in splits], [s.predictions for s in splits])
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """The rows of ``results.csv``."""
+        if self.sink.sum_up_splits:
+            for run in dict.fromkeys(run for run, _ in self.splits):
+                yield {**self.keys(run, 1), "__Run__": f"Run_{run}", **self.summary(run)}
+            return
+        for (run, fold), split in self.splits.items():
+            names = {"__Run__": f"Run_{run}", "__Split__": f"__Split_{fold}"}
+            yield {**self.keys(run, fold), **names, **split.columns, **split.metrics}
+
+    def store_states(self, folder: Path) -> None:
+        for (run, fold), split in self.splits.items():
+            store_states(split.fitted, folder / f"run{run}", fold - 1)
+
+    def failure_message(self) -> str:
+        (run, fold), cause = next(iter(self.failures.items()))
+        setting = [f"{name}={value}" for name, value in self.setting.items()]
+        where = ", ".join(filter(None, [self.dataset, *setting, f"run {run}", f"split {fold}"]))
+        return f"The chain failed on {where}: {cause}"
+
+
+def results_table(evaluations: Iterable[Evaluation]) -> "pd.DataFrame":
+    """A row per data set, setting, run and split. A failed split is an error, never a gap."""
+    import pandas as pd
+
+    rows: list[dict[str, Any]] = []
+    for evaluation in evaluations:
+        if evaluation.failures:
+            raise SearchError(evaluation.failure_message())
+        rows += evaluation.rows()
+    return pd.DataFrame(rows)
+
+
+def generated_data(nodes: Sequence[BaseNode]) -> Batch:
+    """The data of a source that makes its own."""
+    for node in nodes:
+        if isinstance(node, SourceNode) and (data := node.generate()) is not None:
+            return data
+    raise InputError("There is no input: pass X in Python, or --input or input_path in a run.")
+
+
+def draw_folds(
+    splitter: SplitterNode, data: Batch, runs: Iterable[int], *, is_regression: bool
+) -> list[Fold]:
+    labelled = data.replace(y=None) if is_regression else data
+    return [fold._replace(run=run) for run in runs for fold in splitter.split(labelled, run)]
+
+
+def evaluate(
+    variants: Sequence[Variant], dataset: Dataset, runs: Sequence[int]
+) -> list[Evaluation]:
+    """Evaluate each variant. Those that split and score alike share work as candidates do."""
+    parts = [take_apart(variant.nodes) for variant in variants]
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for index, (before, splitter, after, sink) in enumerate(parts):
+        alike[freeze([before, splitter, sink, final_estimator_type(after)])].append(index)
+
+    results: dict[int, Evaluation] = {}
+    prepared = _Preparation(dataset.data)
+    for members in alike.values():
+        first = parts[members[0]]
+        problem = _held_out_problem(first, dataset._replace(data=prepared.by(first.before)), runs)
+        outcomes = _run(problem, [parts[index].after for index in members], dataset.name)
+        for index, own in zip(members, outcomes, strict=True):
+            by_split = dict(zip(_split_numbers(problem.folds), own, strict=True))
+            results[index] = Evaluation(
+                dataset.name,
+                variants[index].setting,
+                problem.sink,
+                {key: o.details for key, o in by_split.items() if not o.error},
+                {key: outcome.error for key, outcome in by_split.items() if outcome.error},
+            )
+    return [results[index] for index in range(len(variants))]
+
+
+class _Preparation:
+    """Runs the nodes before the splitter, reusing what they share with the previous chain's."""
+
+    def __init__(self, data: Batch) -> None:
+        self._path: list[tuple[Hashable, Batch]] = [(None, data)]
+
+    def by(self, nodes: Sequence[BaseNode]) -> Batch:
+        for depth, node in enumerate(nodes, start=1):
+            if len(self._path) <= depth or self._path[depth][0] != freeze(node):
+                data = self._path[depth - 1][1]
+                node.get_output_type(type_name(data))
+                self._path[depth:] = [(freeze(node), node.fresh().train_and_execute(data))]
+        return self._path[len(nodes)][1]
+
+
+@dataclass
+class _HeldOutProblem(Problem):
+    sink: SinkNode
+    is_search = False
+
+    def judge(self, stage: Stage, fold: Fold) -> tuple[float, SplitResult]:
+        started = perf_counter()
+        test = stage.test[:] if len(stage.test) else stage.train[:0]  # this makes the predictions
+        per_sample = (perf_counter() - started) / (len(test) or math.nan)
+        times = {"Training_time": stage.seconds, "Time (average)": per_sample}
+        train = stage.train if self.sink.calc_train else None
+        return 0.0, SplitResult(
+            self.sink.metrics(test, train) | (times if self.sink.measure_times else {}),
+            merged_columns(node.result_columns() for node in stage.fitted),
+            test,
+            [record for node in stage.fitted for record in node.search_records()],
+            stage.fitted if any(node.stores() for node in stage.fitted) else (),
+        )
+
+
+def _held_out_problem(parts: Parts, dataset: Dataset, runs: Sequence[int]) -> _HeldOutProblem:
+    data, data_type = dataset.data, type_name(dataset.data)
+    for node in parts.after:
+        data_type = node.get_output_type(data_type)
+    data.require_labels("An evaluation")
+    is_regression = final_estimator_type(parts.after) == "regressor"
+    sink = parts.sink or find_class(DEFAULT_SINK)()
+    sink.get_output_type(data_type)
+    if dataset.folds is not None:
+        if parts.splitter is not None:
+            raise SpecError(f"{dataset.name} is split already. Remove {parts.splitter.name}.")
+        stored = list(dataset.folds.values())
+        folds = [fold._replace(run=run) for run in runs for fold in stored[run % len(stored)]]
+    elif parts.splitter is None:
+        raise SpecError(
+            "the chain has no splitter, so there is no held-out data to score. Put CV_Splitter "
+            "or TrainTestSplitter before the first node that learns."
+        )
+    else:
+        folds = draw_folds(parts.splitter, data, runs, is_regression=is_regression)
+    return _HeldOutProblem(data, folds, sink.for_data(data, is_regression=is_regression))
+
+
+def _run(problem: Problem, chains: list[list[BaseNode]], title: str) -> list[list[Outcome]]:
+    """The outcomes of each chain on each fold."""
+    engine = Engine(
+        problem,
+        lambda point: point["nodes"],
+        n_jobs=current_context().n_jobs,
+        use_cluster=True,
+        codec=Codec(_packed, _unpacked),
+        delegates=any(node.runs_searches() for nodes in chains for node in nodes),
+    )
+    points, n_folds = [{"nodes": nodes} for nodes in chains], len(problem.folds)
+    with engine.running(title or "Splits", len(points) * n_folds):
+        outcomes = engine([(point, fold) for point in points for fold in range(n_folds)])
+    finished = [outcome for outcome in outcomes if outcome is not None]
+    return [finished[start : start + n_folds] for start in range(0, len(finished), n_folds)]
+
+
+def _packed(result: SplitResult) -> tuple[Any, list[Any]]:
+    """A split's result as the journal keeps it."""
+    packer, test = Packer(), result.predictions
+    fields = result._asdict() | {"predictions": vars(test)}
+    return packer.pack([type_name(test), fields]), packer.leaves
+
+
+def _unpacked(plain: Any, arrays: list[Any]) -> SplitResult:
+    kind, fields = unpack(plain, arrays, Path.cwd())
+    test = Batch(()).derive(getattr(batch_types, kind), **fields["predictions"])
+    return SplitResult(**fields | {"predictions": test})
+
+
+def _split_numbers(folds: Sequence[Fold]) -> Iterator[tuple[int, int]]:
+    seen: dict[int, int] = defaultdict(int)
+    for fold in folds:
+        seen[fold.run] += 1
+        yield fold.run, seen[fold.run]

@@ -1,0 +1,162 @@
+"""A spec file as a whole: a chain, or a pySPACE operation that varies chains over settings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from .._utils.parameters import from_mapping, require
+from ..errors import SpecError
+from ..search.strategies.grid import check_axes, cross_product
+from ..spec import advise, advise_overridden, load_yaml, parse_yaml
+from ..spec.section import like, located
+from ..spec.sequence import check_entries
+from ..spec.template import Template
+from ..spec.variables import (
+    as_expression,
+    check_bound,
+    check_used,
+    fill,
+    free_variables,
+    spelled_as,
+)
+from .evaluation import Variant
+
+#: Placeholders that every run defines.
+INPUT_DATASET, RESULT_DIRECTORY = "__INPUT_DATASET__", "__RESULT_DIRECTORY__"
+_TEMPLATE = "__Template__"
+_FILLED_LATER = ("node_chain", "constraints")
+_WITHOUT_EFFECT = ("backend", "storage_format", "compression", "old_parameter_constraints")
+
+
+@dataclass(kw_only=True)
+class _Keys:
+    """The keys of an operation file."""
+
+    type: Literal["node_chain"] = "node_chain"
+    input_path: str | None = None
+    label_column: str | None = None
+    group_column: str | None = None
+    ignore_columns: Sequence[str] = ()
+    runs: int = 1
+    node_chain: Any = None
+    templates: Sequence[str] | None = None
+    parameter_ranges: Any = None
+    parameter_settings: Sequence[Mapping[str, Any]] | None = None
+    constraints: Sequence[str] = ()
+    hide_parameters: Sequence[str] = ()
+    store_node_chain: bool = False
+    backend: Any = None
+    storage_format: Any = None
+    compression: Any = None
+    old_parameter_constraints: Any = None
+
+
+@dataclass
+class Operation:
+    """Chains, the settings of their placeholders, and the data to run them on."""
+
+    keys: _Keys
+    #: The folder of the spec, from which its relative paths start.
+    folder: Path
+    chains: dict[str, Template] = field(default_factory=dict)
+    settings: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, spec: str | Path, parameters: Mapping[str, Any] | None = None) -> Self:
+        """Read a file, or YAML text of several lines. ``parameters`` override its settings."""
+        is_text = isinstance(spec, str) and ("\n" in spec or spec.lstrip().startswith(("- ", "[")))
+        tree = parse_yaml(str(spec)) if is_text else load_yaml(spec)
+        if not isinstance(tree, Mapping | list) or not tree:
+            raise SpecError(
+                f"{'the spec' if is_text else spec} must hold a list of nodes, or an operation "
+                f"with the key node_chain, but it {'is empty' if not tree else 'is plain text'}."
+            )
+        if isinstance(tree, Mapping) and "window_defs" in tree:  # a windower file, to be checked
+            tree = [like(tree, {"node": "EEG_Source", "parameters": tree})]
+        if isinstance(tree, list):
+            tree = {"node_chain": tree}
+        with located(tree):
+            if "node" in tree:
+                raise SpecError("a chain is a list: begin each node with '- node:'.", "node")
+            operation = cls(_read_keys(tree), Path() if is_text else Path(spec).parent)
+            operation._read_chains()
+            operation._read_settings(tree, parameters or {})
+        return operation
+
+    def _read_chains(self) -> None:
+        if self.keys.templates:
+            chains = {name: load_yaml(self._template_path(name)) for name in self.keys.templates}
+        elif self.keys.node_chain is not None:
+            chains = {"": self.keys.node_chain}
+        else:
+            raise SpecError("an operation needs node_chain or templates.")
+        for name, entries in chains.items():
+            check_entries(entries)
+            self.chains[name] = Template(entries)
+
+    def _template_path(self, name: str) -> Path:
+        for folder in ("node_chains", "../node_chains", "."):
+            if (path := self.folder / folder / name).is_file():
+                return path
+        raise SpecError(f"there is no template {name!r} in node_chains or beside it.", "templates")
+
+    def _read_settings(self, tree: Mapping[str, Any], parameters: Mapping[str, Any]) -> None:
+        keys = self.keys
+        constraints = [as_expression(constraint) for constraint in keys.constraints]
+        used = free_variables([chain.entries for chain in self.chains.values()])
+        constrained = free_variables(constraints)
+        overrides = spelled_as(used | constrained, parameters)
+        if keys.parameter_ranges is not None:
+            check_axes(keys.parameter_ranges, "parameter_ranges")
+            fixed = {name: [value] for name, value in overrides.items()}
+            settings = cross_product({**keys.parameter_ranges, **fixed})
+        else:
+            settings = [{**setting, **overrides} for setting in keys.parameter_settings or [{}]]
+        for setting in settings:
+            check_bound(used, [*setting, INPUT_DATASET, RESULT_DIRECTORY])
+            check_used(setting, used | constrained, "__")
+        with located(tree, "constraints", "constraints"):
+            for setting in settings:
+                check_bound(constrained, setting)
+                if all(fill(constraint, setting) for constraint in constraints):
+                    self.settings.append(setting)
+        if not self.settings:
+            raise SpecError("no setting meets the constraints.", "constraints")
+
+    def variants(self, dataset: str = "", result_directory: str = "") -> list[Variant]:
+        """Each chain under each setting, checked."""
+        defined = {INPUT_DATASET: dataset, RESULT_DIRECTORY: result_directory}
+        return [
+            Variant(self._columns(name, setting), chain.checked_nodes({**defined, **setting}))
+            for name, chain in self.chains.items()
+            for setting in self.settings
+        ]
+
+    def only_variant(self) -> Variant:
+        """The chain of a spec that is to give one model."""
+        variants = self.variants()
+        if len(variants) > 1:
+            raise SpecError(
+                f"the spec has {len(variants)} settings, but a model needs one. Fix the values "
+                "with --set NAME=VALUE or parameters=, or let an optimizer node choose them."
+            )
+        return variants[0]
+
+    def _columns(self, template: str, setting: Mapping[str, Any]) -> dict[str, Any]:
+        columns = {_TEMPLATE: template, **setting} if len(self.chains) > 1 else setting
+        return {k: v for k, v in columns.items() if k not in self.keys.hide_parameters}
+
+
+def _read_keys(tree: Mapping[str, Any]) -> _Keys:
+    outside_chain = like(tree, {key: v for key, v in tree.items() if key not in _FILLED_LATER})
+    keys = from_mapping(_Keys, {**tree, **fill(outside_chain, {})})
+    require(1 <= keys.runs <= 10_000, "runs", keys.runs, "from 1 to 10,000")
+    for name in _WITHOUT_EFFECT:
+        if name in tree:
+            advise(f"{name} has no effect.")
+    advise_overridden(keys, "templates", "node_chain")
+    advise_overridden(keys, "parameter_ranges", "parameter_settings")
+    if keys.store_node_chain:
+        advise("store_node_chain has no effect: `flowopt fit` saves a trained chain.")
+    return keys

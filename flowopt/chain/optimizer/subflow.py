@@ -1,0 +1,122 @@
+"""An optimizer's nodes: checking them before there is data, and scoring them on folds."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from ..._utils.keys import freeze
+from ...data import Fold
+from ...engine.problem import Problem, Stage
+from ...errors import SpecError, UnknownNameError
+from ...node.base import UNKNOWN_TYPE, BaseNode
+from ...node.roles import SinkNode, SplitterNode
+from ...search.trial import Point
+from ...spec import advise
+from ...spec.sequence import final_estimator_type, first_of, working_nodes
+from ...spec.template import Template
+from ...spec.variables import fill
+
+#: Candidates that a check tries. A wrong value beyond them fails in the search instead.
+MAX_PROBES = 100
+
+
+@dataclass
+class SubflowProblem(Problem):
+    sink: SinkNode
+    metric: str
+
+    def judge(self, stage: Stage, fold: Fold) -> tuple[float, None]:
+        return self.sink.metric(self.metric, stage.test), None
+
+
+def probes(axes: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    """Candidates that between them use each value of each axis."""
+    for index in range(min(max(map(len, axes.values()), default=1), MAX_PROBES)):
+        yield {name: values[index % len(values)] for name, values in axes.items()}
+
+
+class Subflow:
+    """The nodes under the settings of one phase: the validation, or the final training."""
+
+    def __init__(
+        self, entries: Sequence[Any], settings: Mapping[str, Any] | None, samples: Sequence[Point]
+    ) -> None:
+        """``samples`` are some candidates. A user's strategy may leave variables out of them."""
+        self._template = Template(entries)
+        self._settings = fill(settings or {}, {})
+        self._samples = [{**sample, **self._settings} for sample in samples]
+
+    def nodes(self, point: Point) -> list[BaseNode]:
+        return self._template.valid_nodes({**point, **self._settings})
+
+    def typical_nodes(self) -> list[BaseNode]:
+        """The nodes of some candidate, as far as they are known before the search."""
+        for values in self._samples[:-1]:
+            with suppress(SpecError):
+                return self._template.known_nodes(values)
+        return self._template.known_nodes(self._samples[-1])
+
+    def check(self, input_type: str = UNKNOWN_TYPE) -> None:
+        """Raise ``SpecError`` for a name that does not exist, or if no candidate is valid.
+
+        Other wrong values only fail their own candidates, and the search goes on.
+        """
+        if not self._template.variables <= self._samples[0].keys():
+            self.typical_nodes()
+            return
+        faults: list[SpecError] = []
+        for tried, values in enumerate(islice(self._samples_then_mixtures(), 3 * MAX_PROBES)):
+            if tried >= len(self._samples) and len(faults) < tried:
+                break
+            try:
+                self._template.checked_nodes(values, input_type)
+            except UnknownNameError:
+                raise
+            except SpecError as error:
+                faults.append(error)
+        else:
+            if len(faults) > tried:
+                raise faults[0]
+        for fault in faults:
+            advise(f"Some candidates will fail. {fault}")
+
+    def check_input(self, input_type: str) -> None:
+        """Raise ``SpecError`` if no candidate takes this type of data."""
+        try:
+            self._template.checked_nodes(self._samples[0], input_type)
+        except SpecError:
+            self.check(input_type)
+
+    def _samples_then_mixtures(self) -> Iterator[Point]:
+        yield from self._samples
+        rng = random.Random(0)
+        while len(self._samples) > 1:
+            yield {name: rng.choice(self._samples)[name] for name in self._samples[0]}
+
+    def splitter(self, given: SplitterNode | None) -> SplitterNode:
+        """What splits the validation data: ``split_node``, or with ``Noop`` one of the nodes."""
+        nodes = self.typical_nodes()
+        own = first_of(nodes, SplitterNode)
+        if sink := first_of(nodes, SinkNode):
+            raise SpecError(
+                f"{sink.name} would score nothing in nodes. Give it as performance_sink_node in "
+                "the section evaluation.",
+                "nodes",
+            )
+        if given is not None and own is not None:
+            raise SpecError(f"nodes holds {own.name}, so split_node must be Noop.", "nodes")
+        if final_estimator_type(nodes) is None and len(nodes) == len(self._template.entries):
+            raise SpecError("nodes must end in a classifier or a regressor, to be scored.", "nodes")
+        if (splitter := given or own) is None:
+            raise SpecError("with split_node: Noop, nodes must hold a splitter.", "split_node")
+        return splitter
+
+    def steps(self, point: Point, splitter: SplitterNode) -> list[BaseNode]:
+        """What the engine trains for a candidate, on the folds of ``splitter``."""
+        nodes = self.nodes(point)
+        if (own := first_of(nodes, SplitterNode)) is not None and freeze(own) != freeze(splitter):
+            raise SpecError("all candidates need the same splitter, to share their folds.")
+        return working_nodes(nodes)

@@ -1,0 +1,61 @@
+"""Matching the labels that a spec names with those that the data holds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, suggestion
+
+#: The entry of ``class_labels`` that collects all labels which have no entry of their own.
+REST = "REST"
+
+
+def find_label(label: Any, classes: Sequence[Any] | np.ndarray) -> int | None:
+    """The index of ``label`` in ``classes``. YAML's ``1`` also matches a table's ``"1"``."""
+    known = list(classes)
+    for spelling in (lambda value: value, str, _number_or_truth):
+        wanted = spelling(label)
+        for index, candidate in enumerate(known):
+            if spelling(candidate) == wanted:
+                return index
+    return None
+
+
+def label_index(label: Any, classes: Sequence[Any] | np.ndarray, parameter: str) -> int:
+    """Like :func:`find_label`, but a label that is absent is an error naming ``parameter``."""
+    index = find_label(label, classes)
+    if index is None:
+        raise InputError(
+            f"{parameter} is {label!r}, which is not a label of the data. "
+            + suggestion(label, classes)
+        )
+    return index
+
+
+def encode(values: np.ndarray, what: str = "labels") -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values, sorted, and each value's index among them."""
+    try:  # hashing finds the few distinct ones far sooner than sorting all
+        distinct = np.unique(
+            np.array(list(set(values)), object) if values.dtype == object else values
+        )
+    except TypeError:
+        raise InputError(f"Some {what} are missing, or they mix text and numbers.") from None
+    if (distinct != distinct).any():
+        raise InputError(f"Some {what} are missing.")
+    return distinct, distinct.searchsorted(values)
+
+
+def spelt_as(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Further labels as ``classes`` spell them, so that ``"1"`` is no new class beside 1."""
+    distinct, codes = encode(labels)
+    entries = [find_label(label, classes) for label in distinct.tolist()]
+    pairs = zip(distinct, entries, strict=True)
+    return np.array([label if entry is None else classes[entry] for label, entry in pairs])[codes]
+
+
+def _number_or_truth(value: Any) -> Any:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return {"true": 1.0, "false": 0.0}.get(str(value).casefold(), value)

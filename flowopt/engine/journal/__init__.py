@@ -1,0 +1,1 @@
+"""Keeps finished fits on disk, so that an interrupted search resumes."""

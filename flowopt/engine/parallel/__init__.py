@@ -1,0 +1,1 @@
+"""Runs fits in worker processes, on this machine or on a Dask cluster."""

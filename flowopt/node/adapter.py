@@ -1,0 +1,319 @@
+"""Nodes whose work is done by a scikit-learn estimator."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from inspect import signature
+from typing import Any, Literal, Self, cast
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import Binarizer, FunctionTransformer, Normalizer
+from sklearn.utils import get_tags
+
+from .._compat.cloning import check_parameters, is_flat, parameter_names, quick_clone
+from ..context import current_context, use_context
+from ..data import Batch, FeatureVector, ModelPrediction, PredictionVector, TimeSeries
+from ..data.features import column_names
+from ..data.predictions import private
+from ..data.transformation import Transformation
+from ..errors import SpecError
+from .base import UNKNOWN_TYPE, BaseNode
+
+#: scikit-learn's own steps that learn nothing and treat each sample alone.
+_ROW_WISE = (Binarizer, Normalizer)
+
+
+class RowWise(FunctionTransformer):
+    """A ``FunctionTransformer`` whose function treats each sample alone, such as a filter.
+
+    At the head of a pipeline it runs once on all rows instead of once per fold. Any transformer
+    of your own declares the same with the class attribute ``row_wise = True``.
+    """
+
+    row_wise = True
+
+
+class EstimatorNode(BaseNode):
+    """A node that maps its parameters onto an estimator, which the engine's families can serve."""
+
+    def as_estimator(self, data: Batch) -> Any:
+        """A new, unfitted estimator for this training data."""
+        raise NotImplementedError
+
+    def _targets(self, data: Batch) -> tuple[Any, np.ndarray | None]:
+        """What the estimator learns, and the classes if that is indices into them."""
+        return data.y, None
+
+    def _fit_params(self, estimator: Any, data: Batch) -> Mapping[str, Any]:
+        return annotations_for(estimator, data)
+
+    def _inputs(self, data: Batch) -> Batch:
+        """The batch whose ``X`` the estimator is given."""
+        if isinstance(data, PredictionVector):
+            return data.derive(FeatureVector, X=data.X.reshape(len(data), -1))
+        return data
+
+    def fresh(self) -> Self:
+        # Training makes a new estimator, so nothing that is shared with the copy changes.
+        node = object.__new__(type(self))
+        node.__dict__ = {
+            name: getattr(self, name) for name in parameter_names(cast(Any, type(self)))
+        }
+        return node
+
+    def predicts(self) -> bool:
+        return self.output_type == "PredictionVector"
+
+    def is_trainable(self) -> bool:
+        return True
+
+    def _train(self, data: Batch) -> None:
+        self._fit(data, transform=False)
+
+    def train_and_execute(self, data: Batch) -> Batch:
+        if self.predicts():
+            return super().train_and_execute(data)
+        # fit_transform may differ from fit and transform on purpose, as in TargetEncoder.
+        self._check_training_data(data)
+        output = self._fit(data, transform=True)
+        self._is_trained = True
+        return self._execute(data) if output is None else self._transformed(data, output)
+
+    def _fit(self, data: Batch, *, transform: bool) -> Any:
+        inputs = self._inputs(data)
+        estimator = self.as_estimator(inputs)
+        self._feature_names = getattr(inputs, "feature_names", None)
+        y, self._coded_classes = self._targets(data)
+        fit_params = self._fit_params(estimator, data)
+        if (shared := current_context().shared) is not None:
+            scope: Hashable = None if self._coded_classes is None else tuple(self._coded_classes)
+            with use_context(shared=None):
+                self.estimator_: Any = shared.fit(estimator, inputs.X, y, fit_params, scope)
+            if self.estimator_ is not None:
+                return vars(self.estimator_).pop("training_output", None)
+        self.estimator_, X = estimator, private(inputs.X, estimator)
+        # Nodes inside an estimator see other data, so what this step shares is not theirs.
+        offered = shared if isinstance(estimator, BaseNode) else None
+        with self._explaining(inputs), use_context(shared=offered):
+            if transform and hasattr(estimator, "fit_transform"):
+                return estimator.fit_transform(X, y, **fit_params)
+            if y is None and "y" not in _fit_arguments(estimator.__class__):
+                estimator.fit(X, **fit_params)
+            else:
+                estimator.fit(X, y, **fit_params)
+        return None
+
+    def _explaining(self, data: Batch) -> AbstractContextManager[None]:
+        return _naming_bad_values(data)
+
+    def _execute(self, data: Batch) -> Batch:
+        model, inputs = self.estimator_, self._inputs(data)
+        if self.predicts():
+            coded = self._coded_classes
+            classes = getattr(model, "classes_", None) if coded is None else coded
+            return data.derive(
+                ModelPrediction,
+                model=model,
+                inputs=inputs,
+                classes=classes,
+                is_coded=coded is not None,
+            )
+        with self._explaining(inputs):
+            return self._transformed(data, model.transform(private(inputs.X, model)))
+
+    def _transformed(self, data: Batch, X: Any) -> Batch:
+        if getattr(X, "ndim", 2) == 3:
+            same_channels = isinstance(data, TimeSeries) and X.shape == data.shape
+            sfreq = getattr(data, "sfreq", None) if X.shape[2:] == data.shape[2:] else None
+            return data.replace(X=X) if same_channels else data.derive(TimeSeries, X=X, sfreq=sfreq)
+        names = column_names(X) or _kept_names(
+            self.estimator_, getattr(data, "feature_names", None)
+        )
+        return data.derive(FeatureVector, X=X, feature_names=names)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        coded = self._coded_classes
+        return self.estimator_.classes_ if coded is None else np.sort(coded)
+
+    def get_own_transformation(self) -> Transformation | None:
+        weights = getattr(self.estimator_, "coef_", None)
+        if not isinstance(weights, np.ndarray) or not (kind := self.estimator_type()):
+            return None
+        offset = np.ravel(getattr(self.estimator_, "intercept_", 0.0))
+        names = vars(self).get("_feature_names")
+        return Transformation(np.atleast_2d(weights).T, offset, names, f"linear {kind}")
+
+    def get_sensor_ranking(self) -> list[tuple[str, float]]:
+        own = self.get_own_transformation()
+        return super().get_sensor_ranking() if own is None else own.sensor_ranking()
+
+    def _state(self) -> Mapping[str, Any]:
+        learnt = {n: getattr(self.estimator_, n, None) for n in ("coef_", *vars(self.estimator_))}
+        return {
+            name.removesuffix("_"): value
+            for name, value in learnt.items()
+            if name.endswith("_") and isinstance(value, np.ndarray | np.generic | int | float)
+        }
+
+
+class SklearnNode(EstimatorNode):
+    """Any scikit-learn estimator as a node. Chains wrap estimators in it by themselves.
+
+    Parameters
+    ----------
+    estimator : estimator
+    role : {"predict", "transform"}, optional
+        For an estimator that can do both. A chain decides by the node that follows.
+    """
+
+    estimator: Any = None
+    role: Literal["predict", "transform"] | None = None
+
+    @property
+    def name(self) -> str:
+        return type(self.estimator).__name__
+
+    def as_estimator(self, data: Batch) -> Any:
+        estimator = quick_clone(self.estimator)
+        if is_flat(estimator):
+            kind: Any = type(estimator)
+            if "random_state" in parameter_names(kind) and estimator.random_state is None:
+                estimator.random_state = current_context().run
+            return estimator
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if value is None and name.rpartition("__")[2] == "random_state"
+        ]
+        if unseeded:
+            estimator.set_params(**dict.fromkeys(unseeded, current_context().run))
+        return estimator
+
+    def _inputs(self, data: Batch) -> Batch:
+        data = super()._inputs(data)
+        names = getattr(data, "feature_names", None)
+        if names and isinstance(data.X, np.ndarray) and _selects_columns(self.estimator):
+            import pandas as pd
+
+            return data.replace(X=pd.DataFrame(data.X, columns=names))
+        return data
+
+    def predicts(self) -> bool:
+        return hasattr(self.estimator, "predict") if self.role is None else self.role == "predict"
+
+    def is_trainable(self) -> bool:
+        return not self.is_row_wise()
+
+    def is_row_wise(self) -> bool:
+        return type(self.estimator) in _ROW_WISE or getattr(self.estimator, "row_wise", False)
+
+    def is_supervised(self) -> bool:
+        if hasattr(self.estimator, "score_func"):  # SelectKBest's tags say that y is optional
+            return True
+        return hasattr(self.estimator, "__sklearn_tags__") and bool(
+            get_tags(self.estimator).target_tags.required
+        )
+
+    def is_retrainable(self) -> bool:
+        return self.retrain and hasattr(self.estimator, "partial_fit")
+
+    def _inc_train(self, data: Batch) -> None:
+        self.estimator_.partial_fit(self._inputs(data).X, data.y)
+
+    def estimator_type(self) -> str | None:
+        if not self.predicts() or not hasattr(self.estimator, "__sklearn_tags__"):
+            return None
+        return get_tags(self.estimator).estimator_type
+
+    def validate(self) -> None:
+        if not hasattr(self.estimator, "fit") or isinstance(self.estimator, type):
+            raise SpecError(f"{self.estimator!r} is neither a node nor an estimator object.")
+        if not self.predicts() and not hasattr(self.estimator, "transform"):
+            raise SpecError(f"{self.name} can neither transform nor predict new samples.")
+        super().validate()
+        if not is_flat(self.estimator) and hasattr(self.estimator, "get_params"):
+            for inner in self.estimator.get_params().values():
+                if isinstance(inner, BaseNode) and inner.runs_searches():
+                    raise SpecError(
+                        f"inside {self.name}, {inner.name} would not know the groups and window "
+                        "times that keep its folds apart. Put it into the chain itself, with "
+                        f"{self.name} among its nodes."
+                    )
+        if hasattr(self.estimator, "_parameter_constraints"):
+            try:
+                check_parameters(self.estimator)
+            except ValueError as error:
+                quoted = str(error).split("'")
+                raise SpecError(str(error), quoted[1] if len(quoted) > 1 else None) from None
+
+    def get_output_type(self, input_type: str) -> str:
+        is_own = type(self.estimator).__module__.startswith("sklearn.")
+        if (
+            input_type == "TimeSeries"
+            and is_own
+            and hasattr(self.estimator, "_parameter_constraints")
+        ):
+            wraps = isinstance(self.estimator, FunctionTransformer | Pipeline)
+            if not wraps and not get_tags(self.estimator).input_tags.three_d_array:
+                raise SpecError(
+                    f"{self.name} takes FeatureVector, but is given TimeSeries. Put a feature "
+                    "node such as Time_Domain_Features before it."
+                )
+        if self.predicts():
+            return "PredictionVector"
+        return UNKNOWN_TYPE if input_type in ("TimeSeries", UNKNOWN_TYPE) else "FeatureVector"
+
+
+@contextmanager
+def _naming_bad_values(data: Batch) -> Iterator[None]:
+    """If text or a missing value is why an estimator fails, say where it is."""
+    try:
+        yield
+    except ValueError as error:
+        if any(sign in str(error) for sign in ("NaN", "infinity", "could not convert string")):
+            data.numeric()
+        raise
+
+
+def annotations_for(estimator: Any, data: Batch) -> dict[str, Any]:
+    """The weights and groups of a batch, as far as the estimator's ``fit`` takes them."""
+    if data.weights is None and data.groups is None:
+        return {}
+    if isinstance(estimator, Pipeline):
+        return {
+            f"{step_name}__{name}": values
+            for step_name, step in estimator.steps
+            if hasattr(step, "fit")
+            for name, values in annotations_for(step, data).items()
+        }
+    accepted = _fit_arguments(estimator.__class__)
+    if hasattr(estimator, "cv") and hasattr(estimator, "refit"):  # a search: fit(X, y, **params)
+        accepted |= {"groups", *_fit_arguments(estimator.estimator.__class__)}
+    given = {"sample_weight": data.weights, "groups": data.groups}
+    return {
+        name: values for name, values in given.items() if values is not None and name in accepted
+    }
+
+
+@cache
+def _fit_arguments(kind: Any) -> frozenset[str]:
+    return frozenset(signature(kind.fit).parameters)
+
+
+def _selects_columns(estimator: Any) -> bool:
+    if isinstance(estimator, Pipeline):
+        return _selects_columns(estimator.steps[0][1])
+    return hasattr(estimator, "transformers")
+
+
+def _kept_names(transformer: Any, names: Any) -> list[str] | None:
+    """Feature names pass through steps that rescale or select columns."""
+    real = getattr(transformer, "stands_for", transformer)
+    if names is None or isinstance(real, OneToOneFeatureMixin):
+        return names
+    if hasattr(transformer, "get_support"):
+        return [names[index] for index in transformer.get_support(indices=True)]
+    return None

@@ -1,0 +1,91 @@
+"""From the names in a spec to classes."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+from inspect import isclass
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+from ..errors import SpecError, UnknownNameError, close_match
+from .base import BaseNode
+
+ENTRY_POINT_GROUP = "flowopt.nodes"
+
+
+def normalized(name: str) -> str:
+    """Case, underscores and a trailing ``Node`` do not count."""
+    return name.replace("_", "").casefold().removesuffix("node")
+
+
+@cache
+def node_classes() -> dict[str, type[BaseNode]]:
+    """Every installed node under its usual name."""
+    return {cls.spec_name(): cls for cls in _installed_nodes()}
+
+
+def find_class(name: Any) -> type:
+    """The node, scikit-learn estimator or (by dotted name) installed estimator called ``name``."""
+    if not isinstance(name, str):
+        raise SpecError(f"a node's name must be text, not {name!r}.", "node")
+    if "." in name:
+        return _import_estimator(name)
+    key = normalized(name)
+    if found := _nodes_by_key().get(key) or _estimators_by_key().get(key):
+        return found
+    names = [*node_classes(), *(cls.__name__ for cls in _estimators_by_key().values())]
+    hint = close_match(name, names) or "`flowopt nodes` lists the nodes."
+    raise UnknownNameError(f"unknown node {name!r}. {hint}", "node")
+
+
+def _installed_nodes() -> Iterator[Any]:
+    """An entry point names a node class, or a module that exports some."""
+    yield BaseNode
+    for entry_point in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            target = entry_point.load()
+        except ImportError as error:
+            raise SpecError(f"the node plug-in {entry_point.value!r} fails: {error}") from error
+        if isclass(target):
+            yield target
+            continue
+        for name in getattr(target, "__all__", dir(target)):
+            cls = getattr(target, name)
+            # A class named ...Base is exported for subclassing, and cannot stand in a chain.
+            if isclass(cls) and issubclass(cls, BaseNode) and not name.endswith("Base"):
+                yield cls
+
+
+@cache
+def _nodes_by_key() -> dict[str, type]:
+    found: dict[str, type] = {}
+    for cls in _installed_nodes():
+        for name in (cls.__name__, *vars(cls).get("aliases", ())):
+            if (other := found.setdefault(normalized(name), cls)) is not cls:
+                raise SpecError(
+                    f"{other.__module__} and {cls.__module__} both offer a node {name!r}."
+                )
+    return found
+
+
+@cache
+def _estimators_by_key() -> dict[str, type]:
+    from sklearn.utils import all_estimators
+
+    return {normalized(name): cls for name, cls in all_estimators()}
+
+
+@cache
+def _import_estimator(name: str) -> type:
+    module, _, attribute = name.rpartition(".")
+    if not all(part.isidentifier() and part != "__main__" for part in name.split(".")):
+        raise SpecError(f"{name!r} is not the dotted name of a class.", "node")
+    try:
+        cls = getattr(import_module(module), attribute)
+    except (ImportError, AttributeError) as error:
+        raise UnknownNameError(f"cannot load {name!r}: {error}.", "node") from None
+    if not (isclass(cls) and issubclass(cls, BaseEstimator)):
+        raise SpecError(f"{name!r} is not a node or a scikit-learn estimator.", "node")
+    return cls

@@ -1,0 +1,77 @@
+"""The nodes that frame a chain: where data comes from, how it is split and how it is scored."""
+
+from collections.abc import Sequence
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+
+from ..data import Batch, Fold
+from .base import BaseNode
+
+
+class SourceNode(BaseNode):
+    """States what a chain takes. It may also cut or make the data."""
+
+    def generate(self) -> Batch | None:
+        """Data of the source's own, for a run that is given no input."""
+        return None
+
+
+class SplitterNode(BaseNode):
+    """Divides data into training and test parts. As a step of a trained chain it does nothing."""
+
+    def split(self, data: Batch, run: int = 0) -> list[Fold]:
+        """The folds of one run. ``data.y`` is ``None`` if there are no classes to stratify by."""
+        raise NotImplementedError
+
+    def training_rows(self, data: Batch) -> np.ndarray | None:
+        """The rows that a fit without test data may train on; ``None`` for all."""
+        return None
+
+
+class SinkNode(BaseNode):
+    """Scores a chain's output. As a step of a trained chain it does nothing."""
+
+    calc_train: bool = field(default=True, kw_only=True)
+    measure_times: bool = field(default=True, kw_only=True)
+    sum_up_splits: bool = field(default=False, kw_only=True)
+
+    def for_data(self, data: Batch, *, is_regression: bool) -> "SinkNode":
+        """A copy that is ready to score folds of ``data``: it knows the classes, for one."""
+        return self
+
+    def metrics(self, test: Any, train: Any = None) -> dict[str, Any]:
+        """A split's row of results, from the outputs for its test and training parts."""
+        raise NotImplementedError
+
+    def summary(self, rows: Sequence[dict[str, Any]], tests: Sequence[Any]) -> dict[str, float]:
+        """Each metric over all splits: the mean, or the pooled value if a fold has none."""
+        names = [name for name, value in rows[0].items() if isinstance(value, int | float)]
+        return {name: float(np.mean([row.get(name, np.nan) for row in rows])) for name in names}
+
+    def default_metric(self) -> str:
+        """The metric that a search maximizes and a summary leads with, unless told otherwise."""
+        raise NotImplementedError
+
+    def metric(self, name: str, test: Any) -> float:
+        """One metric. A search calls this, so a subclass should compute nothing else."""
+        return float(self.metrics(test)[name])
+
+    def metric_range(self, name: str) -> tuple[float, float]:
+        """The least and greatest value that a metric can have."""
+        return (-np.inf, np.inf)
+
+    def is_loss(self, name: str) -> bool:
+        """Whether less of this metric is better."""
+        return False
+
+    def check_metric(self, name: str) -> None:
+        """Raise ``SpecError`` if no data could give this metric."""
+
+    def check_folds(self, name: str, data: Batch, folds: Sequence[Fold]) -> None:
+        """Raise ``InputError`` if the metric is undefined on the test part of a fold."""
+
+    def curves(self, tests: Sequence[Any]) -> list[dict[str, Any]]:
+        """Figures for the report: ``{"title", "x_label", "y_label", "lines": {name: (x, y)}}``."""
+        return []

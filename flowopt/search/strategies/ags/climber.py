@@ -1,0 +1,100 @@
+"""A climber, and how it finds its next candidate."""
+
+import math
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+import numpy as np
+
+from ...space import Space, State
+
+#: Steps that a climber takes on the surrogate alone, before a real fit checks where it is.
+_MAX_STEPS = 4
+#: A ring grows from at most so many states of the last, which bounds its cost.
+_RING_SOURCES = 16
+
+
+class Surrogate(Protocol):
+    """Rates unvisited candidates, given as rows of ``Space.coordinates``. Higher is more."""
+
+    def acquisition(self, coordinates: np.ndarray) -> np.ndarray: ...
+
+    def uncertainty(self, coordinates: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(eq=False)
+class Climber:
+    id: int
+    #: The candidates at which it has stood, each as a tuple of axis indices.
+    path: list[tuple[int, ...]] = field(default_factory=list)
+    current_score: float = math.nan
+    #: Its proposals in a row that were no better than where it stands.
+    stagnation_count: int = 0
+    status: Literal["active", "stagnated", "merged"] = "active"
+
+    @property
+    def current_state(self) -> tuple[int, ...]:
+        return self.path[-1]
+
+    @property
+    def steps_taken(self) -> int:
+        return len(self.path) - 1
+
+
+def nearest_ring(
+    space: Space, start: State, visited: Container[State], max_radius: int, rng: np.random.Generator
+) -> tuple[list[State], int]:
+    """The unvisited states of the closest ring that has any, and its radius: 1 for neighbours."""
+    sources, inside = [start], {start}
+    for radius in range(1, max(max_radius, 1) + 1):
+        around = (state for source in sources for state in space.neighbors(source))
+        ring = [state for state in dict.fromkeys(around) if state not in inside]
+        if free := [state for state in ring if state not in visited]:
+            return free, radius
+        if not ring:
+            break
+        inside.update(ring)
+        sources = [ring[index] for index in rng.permutation(len(ring))[:_RING_SOURCES]]
+    return [], 0
+
+
+def climb(
+    space: Space, surrogate: Surrogate, first_steps: list[list[State]], visited: Container[State]
+) -> list[tuple[State, float]]:
+    """From each list take the best state, and go on to neighbours while the acquisition rises.
+
+    Returns where each walk ends, and the acquisition there. All climbers step together,
+    since a call of the surrogate costs more than its rows do.
+    """
+    ends = [states[0] for states in first_steps]
+    heights = [-math.inf] * len(ends)
+    choices = dict(enumerate(first_steps))
+    for _ in range(_MAX_STEPS):
+        if not choices:
+            break
+        states = [state for states in choices.values() for state in states]
+        ratings = iter(surrogate.acquisition(space.coordinates(states)).tolist())
+        moved = []
+        for climber, states in choices.items():
+            height, state = max((next(ratings), state) for state in states)
+            if height > heights[climber]:
+                heights[climber], ends[climber] = height, state
+                moved.append(climber)
+        choices = {
+            climber: free
+            for climber in moved
+            if (free := [state for state in space.neighbors(ends[climber]) if state not in visited])
+        }
+    return list(zip(ends, heights, strict=True))
+
+
+def spread_out(space: Space, pool: list[State], count: int) -> list[State]:
+    """Max-Min seeding: the pool's first state, then each time the farthest from all chosen."""
+    points = space.coordinates(pool)
+    gaps, chosen = np.full(len(pool), np.inf), []
+    for _ in range(min(count, len(pool))):
+        chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.abs(points - points[chosen[-1]]).sum(axis=1))
+        gaps[chosen] = -1
+    return [pool[index] for index in chosen]
