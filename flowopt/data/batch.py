@@ -18,6 +18,7 @@ ANNOTATIONS = (
     "y",
     "groups",
     "weights",
+    "times",
     "recordings",
     "start_ms",
     "end_ms",
@@ -46,6 +47,9 @@ class Batch:
         Samples of one group are never split between training and test.
     weights : array-like, optional
         Sample weights, for training and for scoring.
+    times : array-like, optional
+        When each row of a table was observed, as numbers or dates. Splitters then train on the
+        past and test on what follows.
     recordings, start_ms, end_ms : array-like, optional
         The recording that each window was cut from, and its times there. The end is exclusive:
         windows overlap if one starts before the other ends.
@@ -59,6 +63,7 @@ class Batch:
     y: Any = None
     groups: Any = None
     weights: Any = None
+    times: Any = None
     recordings: Any = None
     start_ms: Any = None
     end_ms: Any = None
