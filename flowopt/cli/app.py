@@ -89,8 +89,9 @@ def run(
 ) -> None:
     """Score a spec on held-out data. Run it again to resume."""
     from . import commands
+    from .loading import DataOptions
 
-    data = commands.DataOptions(source, storage, label_column, group_column, ignore_column or [])
+    data = DataOptions(source, storage, label_column, group_column, ignore_column or [])
     folder = output or Path("results", spec.stem)
     commands.run(spec, settings or [], data, folder, jobs, scheduler)
 
@@ -108,9 +109,9 @@ def report(
 @app.command(epilog="\b\nflowopt check chain.yaml --set C=1")
 def check(spec: Spec, settings: Settings = None) -> None:
     """Check a spec without reading any data."""
-    from . import commands
+    from .check import check
 
-    commands.check(spec, settings or [])
+    check(spec, settings or [])
 
 
 @app.command(epilog="\b\nflowopt fit chain.yaml --input table.csv --model tuned.flowopt")
@@ -128,8 +129,9 @@ def fit(
 ) -> None:
     """Tune and train a chain on all the data, and save it."""
     from . import commands
+    from .loading import DataOptions
 
-    data = commands.DataOptions(source, storage, label_column, group_column, ignore_column or [])
+    data = DataOptions(source, storage, label_column, group_column, ignore_column or [])
     commands.fit(spec, settings or [], data, model, jobs, scheduler)
 
 
@@ -140,9 +142,9 @@ def predict(
     output: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
 ) -> None:
     """Apply a saved model."""
-    from . import commands
+    from .predict import predict
 
-    commands.predict(model, source, output)
+    predict(model, source, output)
 
 
 @app.command(epilog="\b\nflowopt nodes AGS_Search\nflowopt nodes RandomForestClassifier")

@@ -1,0 +1,51 @@
+"""The command ``flowopt predict``."""
+
+from pathlib import Path
+from typing import Any
+
+from ..chain.chain import NodeChain
+from ..data import PredictionVector
+from ..errors import InputError, SpecError
+from ..io import load_input, write_csv
+from .loading import input_type, only_dataset, print_notes
+
+
+def predict(model: Path, source: str, output: Path) -> None:
+    import pandas as pd
+
+    chain = NodeChain.load(model)
+    if output.exists() and any(Path(p).exists() and output.samefile(p) for p in (source, model)):
+        raise InputError(f"--output {output} would overwrite what it is made from.")
+    datasets = load_input(
+        source,
+        input_type=input_type(chain.nodes_),
+        needs_labels=False,
+        feature_names=chain._input_layout.get("feature_names"),
+        text_columns=chain._input_layout.get("text_columns", ()),
+    )
+    print_notes(datasets)
+    predictions = chain.transform(only_dataset(datasets).data)
+    if not isinstance(predictions, PredictionVector):
+        raise SpecError(f"{model} does not predict: it has no classifier or regressor.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(pd.DataFrame(_prediction_columns(predictions)), output)
+    print(f"{len(predictions)} predictions are in {output}")
+
+
+def _prediction_columns(predictions: PredictionVector) -> dict[str, Any]:
+    columns = {
+        "row": predictions.row_numbers,
+        "recording": predictions.recordings,
+        "start_ms": predictions.start_ms,
+    }
+    targets = predictions.predicted.reshape(len(predictions), -1).T
+    for number, column in enumerate(targets, 1):
+        columns["prediction" + f"_{number}" * (len(targets) > 1)] = column
+    if (classes := predictions.classes) is not None:
+        scores = None if predictions.is_probability else predictions.X
+        for kind, values in (("score", scores), ("probability", predictions.probabilities)):
+            if values is not None and values.ndim == 1:
+                columns[f"{kind}_{classes[-1]}"] = values
+            elif values is not None:
+                columns |= {f"{kind}_{c}": each for c, each in zip(classes, values.T, strict=True)}
+    return {name: values for name, values in columns.items() if values is not None}
