@@ -22,6 +22,7 @@ ANNOTATIONS = (
     "recordings",
     "start_ms",
     "end_ms",
+    "marker_ms",
     "window_names",
     "row_numbers",
 )
@@ -53,6 +54,9 @@ class Batch:
     recordings, start_ms, end_ms : array-like, optional
         The recording that each window was cut from, and its times there. The end is exclusive:
         windows overlap if one starts before the other ends.
+    marker_ms : array-like, optional
+        When the marker occurred that each window was cut from. The windows of one marker are
+        never split between training and test.
     window_names : array-like, optional
         The window definition that produced each window.
     row_numbers : array-like, optional
@@ -67,6 +71,7 @@ class Batch:
     recordings: Any = None
     start_ms: Any = None
     end_ms: Any = None
+    marker_ms: Any = None
     window_names: Any = None
     row_numbers: Any = None
     #: Further per-sample values by name, such as the fit parameters of a ``Pipeline``.

@@ -102,9 +102,12 @@ def _filled(kind: Any, section: Any) -> dict[str, Any]:
 
 
 class Cuts(NamedTuple):
-    """Where the windows of a recording begin, and the index of each one's definition."""
+    """Where the windows of a recording begin, and each one's marker and definition."""
 
+    #: The position of the marker, in samples.
+    markers: np.ndarray
     starts: np.ndarray
+    #: The index of the definition.
     definitions: np.ndarray
 
 
@@ -145,8 +148,7 @@ class Events:
             starts = markers + to_samples(window["startoffsetms"], self.sfreq)
             found.append([markers, starts, np.full(len(markers), index)])
         table = np.unique(np.hstack(found), axis=1)  # sorts, and merges a marker that came twice
-        _, starts, indices = table[:, self._usable(table[1], length, definitions)]
-        return Cuts(starts, indices)
+        return Cuts(*table[:, self._usable(table[1], length, definitions)])
 
     def _has_neighbour(self, entry: Mapping[str, Any], rule: str) -> np.ndarray:
         """For each marker, whether another one of the entry's lies in the span around it."""

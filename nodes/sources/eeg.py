@@ -145,7 +145,7 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
             for signal, each in zip(data.X, cuts, strict=True)
             if each.starts.size
         ]
-        starts, indices = (np.concatenate(column) for column in zip(*cuts, strict=True))
+        markers, starts, indices = (np.concatenate(column) for column in zip(*cuts, strict=True))
         origins = np.repeat(np.arange(len(data)), [each.starts.size for each in cuts])
         return data.take(origins).derive(
             TimeSeries,
@@ -155,6 +155,7 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
             window_names=np.array(list(definitions))[indices],
             start_ms=1000 * starts / sfreq,
             end_ms=1000 * (starts + length) / sfreq,
+            marker_ms=1000 * markers / sfreq,
             **layout,
         )
 
