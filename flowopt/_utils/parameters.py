@@ -55,7 +55,7 @@ def check_fields(holder: object) -> None:
     for name, annotation in field_types(cast(type, type(holder))).items():
         default = getattr(type(holder), name, dataclasses.MISSING)
         value = getattr(holder, name, default)
-        if value is not default and not fits(value, annotation):
+        if value is not default and not matches_type(value, annotation):
             hint = close_match(value, get_args(annotation)) if _is_choice(annotation) else ""
             raise SpecError(
                 f"{name} must be {_noun(annotation)}, not {value!r}. {hint}".strip(), name
@@ -87,16 +87,20 @@ def from_mapping(cls: type[T], values: Mapping[str, Any] | None) -> T:
 def adapted(value: Any, annotation: Any) -> Any:
     """A spec's value as its parameter needs it: ``yes`` as ``True``, ``1e3`` as 1000."""
     other = as_whole(as_switch(value))
-    if other is not value and not fits(value, annotation) and fits(other, annotation):
+    if (
+        other is not value
+        and not matches_type(value, annotation)
+        and matches_type(other, annotation)
+    ):
         return other
     return value
 
 
-def fits(value: Any, annotation: Any) -> bool:
+def matches_type(value: Any, annotation: Any) -> bool:
     """Whether a value has the annotated type. Annotations that a spec cannot hold always fit."""
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if origin in (Union, UnionType):
-        return any(fits(value, option) for option in arguments)
+        return any(matches_type(value, option) for option in arguments)
     if origin is Literal:
         return isinstance(value, str | int | NoneType) and value in arguments
     if origin in (int, float):
@@ -106,7 +110,9 @@ def fits(value: Any, annotation: Any) -> bool:
         return isinstance(value, bool | np.bool_)
     if origin is Sequence:
         return isinstance(value, list | tuple | range | np.ndarray) and (
-            not arguments or arguments[0] is Any or all(fits(item, arguments[0]) for item in value)
+            not arguments
+            or arguments[0] is Any
+            or all(matches_type(item, arguments[0]) for item in value)
         )
     return isinstance(value, origin) if origin in (str, NoneType, Mapping) else True
 

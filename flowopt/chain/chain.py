@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from .._utils.parameters import fits, require
+from .._utils.parameters import matches_type, require
 from ..context import current_context, use_context
 from ..data import Batch, Dataset, as_batch
 from ..node.base import BaseNode
@@ -113,7 +113,7 @@ class NodeChain(FlowNode):
         ``attrs["summary"]`` has each metric over all splits. The chain itself stays untrained.
         """
         self.validate()
-        require(fits(runs, int) and runs >= 1, "runs", runs, "a whole number, 1 or more")
+        require(matches_type(runs, int) and runs >= 1, "runs", runs, "a whole number, 1 or more")
         data = self._input_batch(X, y, groups=groups, weights=sample_weight)
         with self._settings():
             first = current_context().run

@@ -80,7 +80,9 @@ class ModelPrediction(PredictionVector):
         """What a method of the model says about the inputs."""
         responses = vars(self).setdefault("_responses", {})
         if method not in responses:
-            responses[method] = getattr(self.model, method)(private(self.inputs.X, self.model))
+            responses[method] = getattr(self.model, method)(
+                defensive_copy(self.inputs.X, self.model)
+            )
         return responses[method]
 
     @cached_property
@@ -114,7 +116,7 @@ class ModelPrediction(PredictionVector):
         return cast(Self, self.evaluated().take(rows))
 
 
-def private(X: Any, estimator: Any) -> Any:
+def defensive_copy(X: Any, estimator: Any) -> Any:
     """A copy of ``X`` for an estimator that might write to it, as ``copy=False`` does."""
     if getattr(estimator, "keeps_input_intact", False) or not hasattr(X, "copy"):
         return X

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
-from .._utils.parameters import check_known, fits, require
+from .._utils.parameters import check_known, matches_type, require
 from ..search.loop import Search
 from ..search.record import Bounds
 from ..search.strategies.pattern import PatternOptions, PatternWalk, Vector, exact, unit_directions
@@ -93,7 +93,7 @@ class PatternSearchCV(PatternOptions, SearchEstimator):
 
     def _axis(self, name: str, own_value: Any) -> _Axis:
         bounds, scale = self.bounds[name], self.log_scale
-        is_pair = fits(bounds, Sequence[float]) and len(bounds) == 2
+        is_pair = matches_type(bounds, Sequence[float]) and len(bounds) == 2
         is_range = is_pair and -math.inf < bounds[0] < bounds[1] < math.inf
         require(is_range, f"The bounds of {name}", bounds, "two finite numbers, the lower first")
         is_log = scale if isinstance(scale, bool) else name in scale
@@ -101,14 +101,16 @@ class PatternSearchCV(PatternOptions, SearchEstimator):
             not is_log or bounds[0] > 0, f"The bounds of {name}", bounds, "positive on a log scale"
         )
         if self.integer is None:
-            is_integer = fits([*bounds], Sequence[int]) and fits(own_value, int | None)
+            is_integer = matches_type([*bounds], Sequence[int]) and matches_type(
+                own_value, int | None
+            )
         else:
             is_integer = name in self.integer
         return _Axis(bounds[0], bounds[1], is_log, is_integer)
 
     def _start(self, name: str, axis: _Axis, own_value: Any) -> float:
         value = (self.start or {}).get(name, own_value)
-        is_inside = fits(value, float) and axis.low <= value <= axis.high
+        is_inside = matches_type(value, float) and axis.low <= value <= axis.high
         require(
             is_inside or name not in (self.start or {}),
             f"The start of {name}",

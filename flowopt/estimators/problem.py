@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import _check_response_method
 
 from ..data import Batch, Fold, ModelPrediction
-from ..data.predictions import private
+from ..data.predictions import defensive_copy
 from ..engine.problem import Problem, Stage
 from ..engine.runner import PartlyScored
 from ..errors import describe
@@ -109,7 +109,7 @@ def _called(scorer: Any, predictions: ModelPrediction, params: Mapping[str, Any]
             _check_response_method(model, scorer._response_method)  # this names the estimator
             raise
     data = [predictions.inputs.X] + ([] if predictions.y is None else [predictions.y])
-    return scorer(model, *(private(each, model) for each in data), **params)
+    return scorer(model, *(defensive_copy(each, model) for each in data), **params)
 
 
 def _number(result: Any) -> Any:

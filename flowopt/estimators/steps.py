@@ -13,7 +13,7 @@ from sklearn.utils import get_tags
 from .._compat.cloning import is_flat, quick_clone
 from .._utils.keys import freeze
 from ..data import Batch, ModelPrediction
-from ..data.predictions import private
+from ..data.predictions import defensive_copy
 from ..node.adapter import SklearnNode
 from ..node.base import BaseNode
 from ..search.trial import Point
@@ -83,8 +83,10 @@ class PipelineStep(_Step, SklearnNode):
         if is_flat(model):
             return super().train_and_execute(data)
         if not type(model).__module__.startswith("sklearn."):  # families know weights by identity
-            extras = {name: private(values, model) for name, values in extras.items()}
-        return super().train_and_execute(data.replace(y=private(data.y, model), extras=extras))
+            extras = {name: defensive_copy(values, model) for name, values in extras.items()}
+        return super().train_and_execute(
+            data.replace(y=defensive_copy(data.y, model), extras=extras)
+        )
 
     def _inputs(self, data: Batch) -> Batch:
         return data

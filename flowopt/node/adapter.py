@@ -16,7 +16,7 @@ from .._compat.cloning import check_parameters, is_flat, parameter_names, quick_
 from ..context import current_context, use_context
 from ..data import Batch, FeatureVector, ModelPrediction, PredictionVector, TimeSeries
 from ..data.features import column_names
-from ..data.predictions import private
+from ..data.predictions import defensive_copy
 from ..data.transformation import Transformation
 from ..errors import SpecError
 from .base import UNKNOWN_TYPE, BaseNode
@@ -93,7 +93,7 @@ class EstimatorNode(BaseNode):
                 self.estimator_: Any = shared.fit(estimator, inputs.X, y, fit_params, scope)
             if self.estimator_ is not None:
                 return vars(self.estimator_).pop("training_output", None)
-        self.estimator_, X = estimator, private(inputs.X, estimator)
+        self.estimator_, X = estimator, defensive_copy(inputs.X, estimator)
         # Nodes inside an estimator see other data, so what this step shares is not theirs.
         offered = shared if isinstance(estimator, BaseNode) else None
         with self._explaining(inputs), use_context(shared=offered):
@@ -121,7 +121,7 @@ class EstimatorNode(BaseNode):
                 is_coded=coded is not None,
             )
         with self._explaining(inputs):
-            return self._transformed(data, model.transform(private(inputs.X, model)))
+            return self._transformed(data, model.transform(defensive_copy(inputs.X, model)))
 
     def _transformed(self, data: Batch, X: Any) -> Batch:
         if getattr(X, "ndim", 2) == 3:

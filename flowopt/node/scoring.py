@@ -16,7 +16,7 @@ from sklearn.metrics._scorer import _Scorer
 from sklearn.utils import Tags, TargetTags
 
 from ..data import ModelPrediction, PredictionVector
-from ..data.predictions import private
+from ..data.predictions import defensive_copy
 
 
 def score(scorer: Any, predictions: PredictionVector, **score_params: Any) -> float:
@@ -27,7 +27,7 @@ def score(scorer: Any, predictions: PredictionVector, **score_params: Any) -> fl
             return _quick_score(scorer, estimator, score_params.get("sample_weight"))
         except _Unusual:
             pass
-    return scorer(estimator, predictions, private(predictions.y, scorer), **score_params)
+    return scorer(estimator, predictions, defensive_copy(predictions.y, scorer), **score_params)
 
 
 def score_range(scorer: Any) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flowopt._utils.parameters import check_known, fits, require
+from flowopt._utils.parameters import check_known, matches_type, require
 from flowopt.chain.optimizer.base import ParameterOptimizationBase
 from flowopt.errors import SpecError
 from flowopt.search.record import Bounds
@@ -97,7 +97,7 @@ class PatternSearchNode(ParameterOptimizationBase):
             values = [v_spec.get(name, default) for name in names]
         else:
             values = [default] * len(names) if v_spec is None or not len(v_spec) else list(v_spec)
-        if len(values) != len(names) or not fits(values, Sequence[float]):
+        if len(values) != len(names) or not matches_type(values, Sequence[float]):
             raise SpecError(f"{v_spec!r} must have a number for each of {', '.join(names)}.")
         return np.array(values, dtype=float)
 

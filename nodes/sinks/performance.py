@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from sklearn.metrics import get_scorer_names
 
-from flowopt._utils.parameters import fits, require
+from flowopt._utils.parameters import matches_type, require
 from flowopt.data import Batch, Fold, PredictionVector, concatenate
 from flowopt.data.labels import REST, find_label, label_index
 from flowopt.errors import FlowoptError, InputError, SpecError, listing, suggestion
@@ -89,7 +89,7 @@ class PerformanceSinkNode(SinkNode):
         super().validate()
         if isinstance(self.weight, Mapping):
             values = list(self.weight.values())
-            is_valid = fits(values, Sequence[float]) and sum(values) > 0 <= min(values)
+            is_valid = matches_type(values, Sequence[float]) and sum(values) > 0 <= min(values)
             require(is_valid, "weight", self.weight, "a number of at least 0 for each label")
         else:
             require(0 <= self.weight <= 1, "weight", self.weight, "from 0 to 1")

@@ -14,7 +14,7 @@ from sklearn.utils.validation import _get_feature_names
 
 from ..._compat.cloning import changed
 from ..._utils.keys import freeze
-from ...data.predictions import private
+from ...data.predictions import defensive_copy
 from ..cache import Cache
 
 T = TypeVar("T")
@@ -114,7 +114,7 @@ class Training(NamedTuple):
 
     def refitted(self, model: Any) -> Any:
         weights = {} if self.weights is None else {"sample_weight": self.weights}
-        return model.fit(private(self.X, model), self.y, **weights)
+        return model.fit(defensive_copy(self.X, model), self.y, **weights)
 
 
 #: Gives what stands in for an estimator once it is fitted, or ``None``.

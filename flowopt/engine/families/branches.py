@@ -10,7 +10,7 @@ from sklearn.pipeline import FeatureUnion
 
 from ..._compat.cloning import changed
 from ..._utils.keys import freeze
-from ...data.predictions import private
+from ...data.predictions import defensive_copy
 from .base import StandIn, Training, gives_arrays
 
 
@@ -31,7 +31,7 @@ class _Branch(BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         def fitted() -> tuple[Any, Any, object]:
             model = clone(self.transformer)
-            return model, model.fit_transform(private(X, model), y), object()
+            return model, model.fit_transform(defensive_copy(X, model), y), object()
 
         # An unseeded transformer may be fitted again, and must not meet its earlier outputs.
         self.model_, output, self._this_fit = self.data.memo(self.key, fitted)
@@ -40,7 +40,7 @@ class _Branch(BaseEstimator):
     def transform(self, X: Any) -> Any:
         model = self.model_
         return self.data.about(
-            self.asked[0], self._this_fit, lambda: model.transform(private(X, model))
+            self.asked[0], self._this_fit, lambda: model.transform(defensive_copy(X, model))
         )
 
 
@@ -53,7 +53,7 @@ class _Union(StandIn):
             for name, transformer, *columns in getattr(union, parameter)
         ]
         self._model = changed(union, **{parameter: branches})
-        self.training_output = self._model.fit_transform(private(data.X, union), data.y)
+        self.training_output = self._model.fit_transform(defensive_copy(data.X, union), data.y)
 
     def _shared(self, name: str, transformer: Any, columns: Any = None) -> Any:
         if not hasattr(transformer, "fit_transform"):
@@ -65,7 +65,7 @@ class _Union(StandIn):
 
     def transform(self, X: Any) -> Any:
         self._asked[:] = [X]
-        return self._model.transform(private(X, self._model))
+        return self._model.transform(defensive_copy(X, self._model))
 
 
 def _fit(union: Any, data: Training) -> StandIn | None:

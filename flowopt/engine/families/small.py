@@ -7,7 +7,7 @@ from sklearn import config_context
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ..._compat.cloning import is_flat
-from ...data.predictions import private
+from ...data.predictions import defensive_copy
 from .base import Family, StandIn, Training, settings
 
 
@@ -24,7 +24,9 @@ class _OnArrays(StandIn):
         value = getattr(self.plain, name)
         if name not in ("predict", "predict_proba", "decision_function", "score"):
             return value
-        return lambda X, *y, **more: value(private(_numbers(self.data, X), self.plain), *y, **more)
+        return lambda X, *y, **more: value(
+            defensive_copy(_numbers(self.data, X), self.plain), *y, **more
+        )
 
 
 def _numbers(data: Training, table: Any) -> np.ndarray:
