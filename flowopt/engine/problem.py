@@ -1,7 +1,7 @@
 """What a front end gives the engine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple
 
 from ..data import Batch, Fold
@@ -24,6 +24,8 @@ class Problem:
 
     data: Batch
     folds: Sequence[Fold]
+    #: If false, every candidate is fitted from scratch: no families, and no shared steps.
+    share: bool = field(default=True, kw_only=True)
 
     #: Whether the outcomes are only scores of a search, rather than all results of a split.
     is_search: ClassVar[bool] = True
@@ -38,8 +40,10 @@ class Problem:
 
     def judging(self) -> list[Any]:
         """All that an outcome depends on, beside the data, the fold and the chain."""
-        own = [field.name for field in fields(self) if field.name not in ("data", "folds")]
-        return [type(self), *(getattr(self, name) for name in own)]
+        common = {each.name for each in fields(Problem)}
+        own = [getattr(self, each.name) for each in fields(self) if each.name not in common]
+        # Whoever turns sharing off wants fresh fits, not the journal's record of shared ones.
+        return [type(self), *own, *([] if self.share else ["from scratch"])]
 
     def parts(self, data: Batch, fold: Fold) -> tuple[Batch, Batch]:
         """The training and test part of the data, or of what row-wise steps made of it."""
