@@ -46,8 +46,6 @@ class Progress:
 class Context(NamedTuple):
     #: The run number: the only seed of splitters and of unset ``random_state`` parameters.
     run: int = 0
-    #: Set while the engine trains a step.
-    shared: SharedWork | None = None
     #: Whether an enclosing search owns the workers, the journal and the progress display.
     nested: bool = False
     #: Worker processes that the run was given; ``None`` leaves it to each optimizer.
@@ -78,10 +76,29 @@ def use_context(**changes: Any) -> Iterator[None]:
         _current.reset(token)
 
 
+# Shared work is an argument of ``train``. This variable only carries it from there to ``shared``,
+# a plain function that the node's own code calls.
+_offered: ContextVar[SharedWork | None] = ContextVar("flowopt_shared_work", default=None)
+
+
+@contextmanager
+def offering(work: SharedWork | None) -> Iterator[None]:
+    """Let :func:`shared` use ``work`` while a node trains.
+
+    Every node opens its own block, so a node inside another, which sees other data, never gets
+    the work of the outer one.
+    """
+    token = _offered.set(work)
+    try:
+        yield
+    finally:
+        _offered.reset(token)
+
+
 def shared(key: Hashable, compute: Callable[[], T]) -> T:
     """In a node's training: compute something once for all candidates with the same input.
 
     ``key`` must hold every parameter that the result depends on. Do not change the result.
     """
-    work = _current.get().shared
+    work = _offered.get()
     return compute() if work is None else work.memo(key, compute)

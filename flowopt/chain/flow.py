@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import data as batch_types
-from ..context import use_context
 from ..data import Batch
 from ..errors import SpecError
 from ..node.base import BaseNode
@@ -35,15 +34,14 @@ class FlowNode(BaseNode):
         """Train copies of ``nodes`` in turn, and keep them as ``nodes_``."""
         trained = [node.fresh() for node in nodes]
         last = next((node for node in reversed(trained) if not passes_through(node)), None)
-        with use_context(shared=None):
-            for node in trained:
-                rows = node.training_rows(data) if isinstance(node, SplitterNode) else None
-                if rows is not None:
-                    data = data.take(rows)
-                elif node is last:
-                    node.train(data)
-                elif not passes_through(node):
-                    data = node.train_and_execute(data)
+        for node in trained:
+            rows = node.training_rows(data) if isinstance(node, SplitterNode) else None
+            if rows is not None:
+                data = data.take(rows)
+            elif node is last:
+                node.train(data)
+            elif not passes_through(node):
+                data = node.train_and_execute(data)
         self.nodes_ = trained
 
     def _steps(self) -> list[BaseNode]:

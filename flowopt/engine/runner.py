@@ -135,8 +135,7 @@ class Runner:
     def _advance(self, stage: Stage, template: BaseNode, shared: FoldWork | None) -> Stage:
         started = perf_counter()
         node = template.fresh()
-        with use_context(shared=shared):
-            train = _read_only(node.train_and_execute(stage.train))
+        train = _read_only(node.train_and_execute(stage.train, shared))
         test = _read_only(node.execute_held_out(stage.test)) if len(stage.test) else stage.test
         self._steps_trained += 1
         return Stage(train, test, (*stage.fitted, node), stage.seconds + perf_counter() - started)

@@ -12,6 +12,7 @@ from sklearn.utils import get_tags
 
 from .._compat.cloning import is_flat, quick_clone
 from .._utils.keys import freeze
+from ..context import SharedWork
 from ..data import Batch, ModelPrediction
 from ..data.predictions import defensive_copy
 from ..node.adapter import SklearnNode
@@ -77,15 +78,15 @@ class PipelineStep(_Step, SklearnNode):
     def _fit_params(self, estimator: Any, data: Batch) -> Mapping[str, Any]:
         return resolved(self.fit_arguments or {}, data)
 
-    def train_and_execute(self, data: Batch) -> Batch:
+    def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:
         """Other candidates get the same targets and weights, and an estimator may write to them."""
         model, extras = self.estimator, data.extras
         if is_flat(model):
-            return super().train_and_execute(data)
+            return super().train_and_execute(data, work)
         if not type(model).__module__.startswith("sklearn."):  # families know weights by identity
             extras = {name: defensive_copy(values, model) for name, values in extras.items()}
         return super().train_and_execute(
-            data.replace(y=defensive_copy(data.y, model), extras=extras)
+            data.replace(y=defensive_copy(data.y, model), extras=extras), work
         )
 
     def _inputs(self, data: Batch) -> Batch:
@@ -154,7 +155,9 @@ class StepMaker:
 
     def _can_take_apart(self, estimator: Any, params: Point, fit_params: Mapping[str, Any]) -> bool:
         """Anything unusual or wrong is left to the Pipeline itself, with its own messages."""
-        if self._whole or type(estimator) is not Pipeline or estimator.transform_input:
+        if self._whole or type(estimator) is not Pipeline:
+            return False
+        if _transforms_fit_params(estimator, fit_params):
             return False
         if estimator.verbose or hasattr(estimator, "_skl_callbacks"):
             return False
@@ -170,6 +173,14 @@ class StepMaker:
             and all(key in steps or key.partition("__")[0] in working for key in params)
             and all("__" in key and key.partition("__")[0] in steps for key in fit_params)
         )
+
+
+def _transforms_fit_params(pipeline: Pipeline, fit_params: Mapping[str, Any]) -> bool:
+    """Since scikit-learn 1.10 every Pipeline would transform ``X_val``, if it were given one."""
+    names = pipeline.transform_input or ()
+    if names and names != Pipeline([]).transform_input:
+        return True
+    return any(key.rpartition("__")[2] in names for key in fit_params)
 
 
 def _is_skipped(step: Any) -> bool:

@@ -13,7 +13,7 @@ from sklearn.preprocessing import Binarizer, FunctionTransformer, Normalizer
 from sklearn.utils import get_tags
 
 from .._compat.cloning import check_parameters, is_flat, parameter_names, quick_clone
-from ..context import current_context, use_context
+from ..context import SharedWork, current_context, offering
 from ..data import Batch, FeatureVector, ModelPrediction, PredictionVector, TimeSeries
 from ..data.features import column_names
 from ..data.predictions import defensive_copy
@@ -69,34 +69,38 @@ class EstimatorNode(BaseNode):
     def is_trainable(self) -> bool:
         return True
 
-    def _train(self, data: Batch) -> None:
-        self._fit(data, transform=False)
+    def train(self, data: Batch, work: SharedWork | None = None) -> None:
+        self._check_training_data(data)
+        self._fit(data, work, transform=False)
+        self._is_trained = True
 
-    def train_and_execute(self, data: Batch) -> Batch:
+    def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:
         if self.predicts():
-            return super().train_and_execute(data)
+            return super().train_and_execute(data, work)
         # fit_transform may differ from fit and transform on purpose, as in TargetEncoder.
         self._check_training_data(data)
-        output = self._fit(data, transform=True)
+        output = self._fit(data, work, transform=True)
         self._is_trained = True
         return self._execute(data) if output is None else self._transformed(data, output)
 
-    def _fit(self, data: Batch, *, transform: bool) -> Any:
+    def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> Any:
+        """Set ``estimator_``. Returns the transformed training data if fitting yields it."""
         inputs = self._inputs(data)
-        estimator = self.as_estimator(inputs)
+        with offering(work):
+            estimator = self.as_estimator(inputs)
+            y, self._coded_classes = self._targets(data)
         self._feature_names = getattr(inputs, "feature_names", None)
-        y, self._coded_classes = self._targets(data)
         fit_params = self._fit_params(estimator, data)
-        if (shared := current_context().shared) is not None:
+        if work is not None:
             scope: Hashable = None if self._coded_classes is None else tuple(self._coded_classes)
-            with use_context(shared=None):
-                self.estimator_: Any = shared.fit(estimator, inputs.X, y, fit_params, scope)
+            self.estimator_: Any = work.fit(estimator, inputs.X, y, fit_params, scope)
             if self.estimator_ is not None:
                 return vars(self.estimator_).pop("training_output", None)
         self.estimator_, X = estimator, defensive_copy(inputs.X, estimator)
-        # Nodes inside an estimator see other data, so what this step shares is not theirs.
-        offered = shared if isinstance(estimator, BaseNode) else None
-        with self._explaining(inputs), use_context(shared=offered):
+        if _is_plain_node(estimator):
+            estimator._fit_sharing(work, X, y, **fit_params)
+            return None
+        with self._explaining(inputs):
             if transform and hasattr(estimator, "fit_transform"):
                 return estimator.fit_transform(X, y, **fit_params)
             if y is None and "y" not in _fit_arguments(estimator.__class__):
@@ -265,6 +269,16 @@ class SklearnNode(EstimatorNode):
         if self.predicts():
             return "PredictionVector"
         return UNKNOWN_TYPE if input_type in ("TimeSeries", UNKNOWN_TYPE) else "FeatureVector"
+
+
+def _is_plain_node(estimator: Any) -> bool:
+    """Whether it is a node that leaves scikit-learn's ways of fitting as they are."""
+    kind = type(estimator)
+    return (
+        issubclass(kind, BaseNode)
+        and kind.fit is BaseNode.fit
+        and kind.fit_transform is BaseNode.fit_transform
+    )
 
 
 @contextmanager

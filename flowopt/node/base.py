@@ -1,7 +1,9 @@
 """The base class of every node."""
 
 import dataclasses
+import inspect
 import json
+import sys
 from collections import deque
 from collections.abc import Mapping
 from copy import deepcopy
@@ -14,6 +16,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from .._utils.parameters import check_fields
+from ..context import SharedWork, offering
 from ..data import Batch, ModelPrediction, PredictionVector, Recordings, as_batch, concatenate
 from ..data.labels import REST, spelt_as
 from ..errors import InputError, SpecError
@@ -23,12 +26,21 @@ ALL_TYPES = ("PredictionVector", "FeatureVector", "TimeSeries")
 UNKNOWN_TYPE = "Batch"
 
 
+def _has_annotations(cls: type) -> bool:
+    if sys.version_info >= (3, 14):
+        # Annotations are evaluated when they are read, and may name classes that do not exist yet.
+        from annotationlib import Format
+
+        return bool(inspect.get_annotations(cls, format=Format.FORWARDREF))
+    return bool(inspect.get_annotations(cls))
+
+
 @dataclass_transform(eq_default=False, field_specifiers=(dataclasses.field,))
 class _AnnotationsAreParameters:
     """Gives a subclass the constructor of a dataclass, unless it writes its own."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        if "__init__" not in vars(cls) and vars(cls).get("__annotations__"):
+        if "__init__" not in vars(cls) and _has_annotations(cls):
             dataclasses.dataclass(cls, eq=False, repr=False)
         super().__init_subclass__(**kwargs)
 
@@ -181,10 +193,12 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
 
     # Batch in, batch out: how chains and the engine drive a node
 
-    def train(self, data: Batch) -> None:
+    def train(self, data: Batch, work: SharedWork | None = None) -> None:
+        """Learn from a batch. ``work`` is what the engine shares among nodes with this input."""
         self._check_training_data(data)
-        self._train(data)
-        self._stop_training()
+        with offering(work):
+            self._train(data)
+            self._stop_training()
         self._is_trained = True
 
     def _check_training_data(self, data: Batch) -> None:
@@ -192,9 +206,9 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
             data.require_labels(self.name)
         self._buffer: deque[Batch] | None = None
 
-    def train_and_execute(self, data: Batch) -> Batch:
+    def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:
         """Train, and give the output on which the next node trains."""
-        self.train(data)
+        self.train(data, work)
         return self._execute(data)
 
     def execute(self, data: Batch) -> Batch:
@@ -252,13 +266,19 @@ class BaseNode(_AnnotationsAreParameters, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, *, groups: Any = None, sample_weight: Any = None) -> Self:
         """Train on an array, a DataFrame or a batch."""
+        return self._fit_sharing(None, X, y, groups=groups, sample_weight=sample_weight)
+
+    def _fit_sharing(
+        self, work: SharedWork | None, X: Any, y: Any, groups: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """``fit``, with the work that the engine shares if this node is a step of a Pipeline."""
         self._forget()
         data = self._input_batch(X, y, groups=groups, weights=sample_weight)
         self.validate()
         self.get_output_type(type_name(data))
         if 0 in data.shape:
             raise InputError(f"There is nothing to learn from: X has shape {data.shape}.")
-        self.train(data)
+        self.train(data, work)
         self._input_layout = data.layout()
         return self
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from flowopt._utils.parameters import require
-from flowopt.context import shared, use_context
+from flowopt.context import SharedWork, shared
 from flowopt.data import Batch, FeatureVector, concatenate
 from flowopt.data.labels import find_label, spelt_as
 from flowopt.errors import InputError, SpecError, listing
@@ -68,13 +68,12 @@ class ClassifierBase(EstimatorNode):
         X = data.table(self.name)
         return data if X is data.X else data.replace(X=X)
 
-    def _train(self, data: Batch) -> None:
+    def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> None:
         if not self.retrain:
-            super()._train(data)
+            super()._fit(data, work, transform=transform)
             return
         data = self._inputs(data)
-        with use_context(shared=None):  # what was shared is for the original training data
-            super()._train(data)
+        super()._fit(data, None, transform=transform)
         # Only what could be learnt is kept, and as a copy: the caller may fill its arrays anew.
         self.seen_ = deepcopy([data.X, data.y, data.weights])
 
@@ -83,4 +82,4 @@ class ClassifierBase(EstimatorNode):
         labels = spelt_as(data.y, np.unique(y)) if self.estimator_type() == "classifier" else data.y
         added = np.ones(len(data)) if data.weights is None else data.weights
         new = FeatureVector(self._inputs(data).X, labels, weights=added)
-        self._train(concatenate([FeatureVector(X, y, weights=weights), new]))
+        self._fit(concatenate([FeatureVector(X, y, weights=weights), new]), None, transform=False)

@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from flowopt._utils.parameters import require
-from flowopt.context import current_context, shared, use_context
+from flowopt.context import SharedWork, current_context, shared
 from flowopt.data import Batch, PredictionVector
 from flowopt.data.labels import find_label
 from flowopt.errors import InputError, SpecError
 
+from ..class_labels import code_labels
 from ..features.normalization import is_flat
 from .base import ClassifierBase
 
@@ -156,15 +157,17 @@ class LibSVMClassifierNode(_Svm):
             return None, self._usual_and_outlier
         return super()._targets(data) if self.svm_type == "C-SVC" else (data.y, None)
 
-    def _fit(self, data: Batch, *, transform: bool) -> Any:
+    def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> None:
         if self.svm_type != "one-class SVM":
-            return super()._fit(data, transform=transform)
-        (codes, classes), (usual, outlier) = self._coded(data), self._listed()
+            super()._fit(data, work, transform=transform)
+            return
+        codes, classes = code_labels(data.y, self.class_labels)
+        usual, outlier = self._listed()
         if find_label(usual, classes) is None:
             raise InputError(f"The one-class SVM has no training sample of {usual!r}.")
         self._usual_and_outlier = classes if len(classes) == 2 else np.append(classes, outlier)
-        with use_context(shared=None):  # what was shared is for all rows
-            return super()._fit(data.take(np.flatnonzero(codes == 0)), transform=transform)
+        # The shared work is for all rows, so it is of no use for those of one class.
+        super()._fit(data.take(np.flatnonzero(codes == 0)), None, transform=transform)
 
     def _execute(self, data: Batch) -> Batch:
         if self.svm_type != "one-class SVM":
@@ -242,11 +245,11 @@ class SorSvmNode(_Svm):
         features = Nystroem(n_components=len(data), random_state=0, **self._kernel(data))
         return make_pipeline(features, classifier)
 
-    def _train(self, data: Batch) -> None:
+    def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> None:
         with warnings.catch_warnings():
             if self.max_iterations:  # stopping early is what was asked for
                 warnings.simplefilter("ignore", ConvergenceWarning)
-            super()._train(data)
+            super()._fit(data, work, transform=transform)
 
     def result_columns(self) -> dict[str, Any]:
         solver = self.estimator_ if self.kernel_type == "LINEAR" else self.estimator_[-1]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from flowopt._utils.parameters import require
+from flowopt.context import SharedWork
 from flowopt.data import Batch, Recordings, TimeSeries
 from flowopt.errors import InputError, SpecError, listing
 from flowopt.node.roles import SourceNode
@@ -97,10 +98,10 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
             raise SpecError(problem, "windower_spec_file")
         return like(section, {**section, **inline})
 
-    def train(self, data: Batch) -> None:
+    def train(self, data: Batch, work: SharedWork | None = None) -> None:
         """There is nothing to learn, but this is when the windower file is read."""
         self.validate()
-        super().train(data)
+        super().train(data, work)
 
     def _execute(self, data: TimeSeries | Recordings) -> TimeSeries:
         if "definitions_" not in vars(self):

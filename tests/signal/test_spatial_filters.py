@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import eigh
 
 from flowopt import InputError
-from flowopt.context import use_context
 from flowopt_nodes import AverageReferenceNode, CSPNode, SyntheticEEGSourceNode, XDAWNNode
 
 P300 = SyntheticEEGSourceNode("p300", recordings=2).generate()
@@ -51,8 +50,9 @@ def test_one_decomposition_serves_every_size(kind):
             return self.setdefault(key, compute())
 
     work = Work()
-    with use_context(shared=work):
-        small, large, _ = kind(2).fit(P300), kind(4).fit(P300), kind(2, center=True).fit(P300)
+    small, large, centred = kind(2), kind(4), kind(2, center=True)
+    for node in (small, large, centred):
+        node.train(P300, work)
     assert len(work) == 2
     assert_array_equal(small.filters_, kind(2).fit(P300).filters_)
     assert_array_equal(large.filters_, kind(4).fit(P300).filters_)
