@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from sklearn.base import is_classifier
-from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.parameters import require
@@ -103,8 +101,10 @@ class AdaptiveGreedySearch(AGSOptions, SearchEstimator):
             check_axes(grid, "param_grid")
 
     def _splitter(self, y: Any) -> Any:
-        stratify, seed = is_classifier(self.estimator), self.random_state
-        return check_cv(self.cv, y, classifier=stratify, shuffle=True, random_state=seed)
+        splitter = super()._splitter(y)
+        if not self._has_integer_cv():
+            return splitter
+        return type(splitter)(splitter.n_splits, shuffle=True, random_state=self.random_state)
 
     def _ranges(self) -> Any:
         return self.param_grid

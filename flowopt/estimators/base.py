@@ -12,9 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
-from sklearn.callback import with_callbacks
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
-from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import indexable
 from sklearn.utils.validation import (
     _check_method_params,
@@ -23,6 +21,7 @@ from sklearn.utils.validation import (
     check_is_fitted,
 )
 
+from .._compat import search as compat
 from ..context import current_context, use_context
 from ..data import Batch, Fold
 from ..engine.engine import Engine
@@ -42,7 +41,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, repr=False)
-class SearchEstimator(SearchOptions, BaseSearchCV):
+class SearchEstimator(SearchOptions, compat.BaseSearchCV):
     """scikit-learn's search interface on flowopt's engine. A subclass implements ``_explore``."""
 
     estimator: Any
@@ -70,7 +69,6 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
     def _expected_fits(self, n_folds: int) -> int | None:
         return None
 
-    @with_callbacks
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Search, and refit the winner. ``params`` are ``groups`` and those of the estimator."""
         started = perf_counter()
@@ -82,30 +80,29 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
         folds = self._draw_folds(X, y, routed.splitter.split)
         self.n_splits_ = len(folds)
 
-        task = self._init_callback_context(max_subtasks=int(bool(self.refit)))
-        task.call_on_fit_task_begin(estimator=self, X=X, y=y)
-        progress = PrintedProgress(self.verbose) if self.verbose else current_context().progress
-        with use_context(progress=progress):
-            engine = self._engine(X, y, folds, scorer, routed)
-            search = self.new_search(engine, Objective(upper_bound=self._upper_bound(scorer)))
-            with engine.running(type(self).__name__, self._expected_fits(len(folds))):
-                trials = self._explore(search)
-        best = self._keep_results(trials, scorer, refit_metric)
-        self.record_ = SearchRecord(
-            type(self).__name__,
-            self._metric_name(),
-            search.objective,
-            len(folds),
-            search.trials,
-            best,
-            perf_counter() - started,
-            asdict(engine.savings),
-        )
-        grids = self._ranges()
-        self.record_.grids = [grids] if isinstance(grids, Mapping) else grids
-        if self.refit:
-            self._refit(X, y, routed.estimator.fit, task.subcontext("refit-with-best-params"))
-        task.call_on_fit_task_end(estimator=self, X=X, y=y)
+        callbacks = compat.Callbacks(self, X, y)
+        with callbacks.searching():
+            progress = PrintedProgress(self.verbose) if self.verbose else current_context().progress
+            with use_context(progress=progress):
+                engine = self._engine(X, y, folds, scorer, routed)
+                search = self.new_search(engine, Objective(upper_bound=self._upper_bound(scorer)))
+                with engine.running(type(self).__name__, self._expected_fits(len(folds))):
+                    trials = self._explore(search)
+            best = self._keep_results(trials, scorer, refit_metric)
+            self.record_ = SearchRecord(
+                type(self).__name__,
+                self._metric_name(),
+                search.objective,
+                len(folds),
+                search.trials,
+                best,
+                perf_counter() - started,
+                asdict(engine.savings),
+            )
+            grids = self._ranges()
+            self.record_.grids = [grids] if isinstance(grids, Mapping) else grids
+            if self.refit:
+                self._refit(X, y, routed.estimator.fit, callbacks)
         return self
 
     def report(self) -> "Report":
@@ -235,10 +232,8 @@ class SearchEstimator(SearchOptions, BaseSearchCV):
     def _refit(self, X: Any, y: Any, fit_params: Mapping[str, Any], task: Any) -> None:
         started = perf_counter()
         winner = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-        with task.propagate_callback_context(winner):
-            task.call_on_fit_task_begin(estimator=self, X=X, y=y)
+        with task.refitting(winner):
             winner.fit(*((X,) if y is None else (X, y)), **fit_params)
         self.best_estimator_, self.refit_time_ = winner, perf_counter() - started
-        task.call_on_fit_task_end(estimator=self, X=X, y=y)
         if hasattr(winner, "feature_names_in_"):
             self.feature_names_in_ = winner.feature_names_in_
