@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from .batch import Batch, positions_by_name
+from .schema import Schema
 
 
 class FeatureVector(Batch):
@@ -18,11 +19,14 @@ class FeatureVector(Batch):
     y : array-like, optional
     feature_names : list of str, optional
         A DataFrame brings its own.
+    schema : Schema, optional
+        How the table was read.
     **annotations
         ``groups``, ``weights`` and the other per-sample values of a batch.
     """
 
     feature_names: Sequence[str] | None = None
+    schema: Schema | None = None
 
     def __init__(
         self,
@@ -30,6 +34,7 @@ class FeatureVector(Batch):
         y: Any = None,
         *,
         feature_names: Sequence[str] | None = None,
+        schema: Schema | None = None,
         **annotations: Any,
     ) -> None:
         super().__init__(X, y, **annotations)
@@ -37,6 +42,8 @@ class FeatureVector(Batch):
         if names is not None and self.shape[1:] != (len(names),):
             raise InputError(f"There are {len(names)} feature names for X of shape {self.shape}.")
         self.feature_names = names
+        if schema is not None:
+            self.schema = schema
 
     def numeric(self) -> np.ndarray:
         if hasattr(self.X, "toarray"):
@@ -63,6 +70,7 @@ class FeatureVector(Batch):
             "sample_shape": list(self.shape[1:]),
             "is_frame": column_names(self.X) is not None,
             "text_columns": [str(name) for name, dtype in types if _holds_text(dtype)],
+            "schema": self.schema and self.schema.to_plain(),
         }
 
     def conform(self, layout: Mapping[str, Any]) -> Self:
@@ -90,6 +98,21 @@ class FeatureVector(Batch):
                 f"X has shape {self.shape}, but each sample had shape {tuple(shape)} in training."
             )
         return self if self.feature_names else self.replace(feature_names=wanted)
+
+
+def as_pandas(X: Any) -> Any:
+    """A polars frame as a pandas one, which is what nodes take. Anything else stays as it is."""
+    if not type(X).__module__.startswith("polars.") or not hasattr(X, "collect_schema"):
+        return X
+    import pandas as pd
+
+    # Column by column, because to_pandas needs pyarrow.
+    columns = {}
+    for column in X.lazy().collect():
+        values = (column.cast(float) if column.dtype.is_decimal() else column).to_numpy()
+        is_category = column.dtype.base_type().__name__ in ("Categorical", "Enum")
+        columns[column.name] = pd.Categorical(values) if is_category else values
+    return pd.DataFrame(columns)
 
 
 def _holds_text(dtype: Any) -> bool:

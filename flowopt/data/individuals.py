@@ -1,0 +1,145 @@
+"""Finding the column that says which person, animal or device a row is from.
+
+Rows of one individual resemble each other, so they must stay on one side of every split.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from ..errors import InputError, listing
+from .schema import is_prose
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: What a column identifies. ``None`` stands for a column that is no id, and so is a feature.
+IdKind = Literal["individual", "row", "unknown"] | None
+
+
+def _any_of(words: str) -> str:
+    return f"(?:{'|'.join(words.split())})"
+
+
+#: Nobody keeps a flag under these names, so 0 and 1 are two subjects.
+_SUBJECTS = "subject subj sbj"
+#: Words under these names are the names of people.
+_PEOPLE = "subj sbj participant patient person proband volunteer respondent speaker individual"
+#: These name an individual even with no "id" beside them.
+_INDIVIDUALS = f"""{_SUBJECTS} {_PEOPLE} user customer client student pupil employee donor athlete
+    player author writer animal mouse rat monkey chick cow device machine teilnehmer vp sujet"""
+#: Alone, these are as likely a count or a measurement: the size of an engine, or of a family.
+_WITH_ID = """sub pat pt part ppt cust emp member worker driver rider child kid infant baby mother
+    twin family household hh account visitor buyer borrower candidate learner teacher doctor
+    physician rater annotator listener signer resident inmate dog cat bird fish pig sheep goat horse
+    calf hen fly bee worm macaque specimen sensor unit engine motor vehicle car truck turbine pump
+    battery bearing meter robot phone equipment asset serial patienten probanden personen kunden"""
+#: An id of one of these is the code of a category.
+_CATEGORIES = """type category cat class status kind source disposition level grade group gender sex
+    race ethnicity region country state city zone zip department dept method mode reason colou?r
+    season month weekday weather brand genre channel currency language condition event stimulus stim
+    treatment diagnosis species breed plan tier segment education occupation job industry payment
+    role priority rate ratecode"""
+_ID = "id uuid guid identifier ident"
+_NUMBER = "no nr nbr num number nummer idx ix index code key name hash tag #"
+
+# The patterns match the words of a name, in lower case and joined by spaces.
+_NOUN = _any_of(f"{_INDIVIDUALS} {_WITH_ID}")
+_INDIVIDUAL_ID = re.compile(
+    rf"(.* )?{_NOUN}( unique| study)? ?{_any_of(f'{_ID} {_NUMBER}')}( {_any_of(_NUMBER)})?"
+    rf"|{_any_of(_ID)} ?(of )?{_NOUN}|(.* )?{_any_of('usubjid mrn ssn imei eartag')}"
+    rf"|{_any_of('id pid uid sid rid eid serial')}|id {_any_of(_NUMBER)}|ear tag"
+)
+_CATEGORY_ID = re.compile(rf"(.* )?{_any_of(_CATEGORIES)} ?id|id {_any_of(_CATEGORIES)}")
+_ROW_ID = re.compile(r"index|idx|unnamed \d+|level 0|row ?(id|no|nr|number)?")
+_OTHER_ID = re.compile(
+    rf"(.* )?{_any_of(_ID)}|id .*|(sample|record) ?(id|no|nr|number)?"
+    rf"|{_any_of('case order passenger transaction item product session visit')}id"
+)
+#: An id only if its values all differ.
+_COUNTER = re.compile(r"(.* )?(no|nr)|number|key|case|obs")
+_QUESTION = re.compile(r"(has|is|n|num|number of|same|new) .*")
+#: Values that show a column to sort individuals into kinds, rather than to name them.
+_KINDS = re.compile(
+    _any_of(
+        """yes no true false ja nein new returning existing old regular loyal male female control
+        healthy (in|out)?patient adult child private business mobile desktop tablet"""
+    )
+)
+#: More distinct words than this under a name such as ``user`` are names.
+_MOST_KINDS = 20
+
+
+def name_words(name: object) -> str:
+    """The words of a column's name in lower case: ``patient id`` for ``PatientID``."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", str(name))
+    return " ".join(re.findall(r"[^\W_]+|#", spaced)).casefold()
+
+
+def individual_column(
+    frame: pd.DataFrame, advice: str, *, stop_in_doubt: bool = True
+) -> str | None:
+    """The column of repeating ids that gives the groups, if there is one.
+
+    Where that cannot be told, an ``InputError`` ends with ``advice``, in which ``{name}`` stands
+    for the column. With ``stop_in_doubt=False`` the answer is then ``None``.
+    """
+    repeating: dict[IdKind, list[str]] = {"individual": [], "unknown": []}
+    for name in frame.columns.drop_duplicates(keep=False):
+        kind = id_kind(frame, name)
+        if kind in repeating and 1 < frame[name].nunique() < frame[name].count():
+            repeating[kind].append(name)
+    if candidates := repeating["individual"]:
+        for name in candidates:  # a family holds its members, so it keeps their rows together too
+            if all(frame.groupby(o, observed=True)[name].nunique().max() <= 1 for o in candidates):
+                return name
+        problem = f"the ids in {listing(candidates)} repeat, and only one can give the groups."
+    elif candidates := repeating["unknown"]:
+        problem = (
+            f"the values of column {candidates[0]!r} repeat. It may identify individuals, whose "
+            "rows must stay in one fold, or it may hold categories."
+        )
+    if candidates and stop_in_doubt:
+        raise InputError(f"{problem} {advice.replace('{name}', str(candidates[0]))}")
+    return None
+
+
+def id_kind(frame: pd.DataFrame, name: str) -> IdKind:
+    """What a column identifies, by its name and its values."""
+    words = name_words(name)
+    is_bare = re.fullmatch(_NOUN, words) or words == "name"
+    patterns = (_INDIVIDUAL_ID, _ROW_ID, _OTHER_ID, _COUNTER)
+    if _QUESTION.fullmatch(words) or not (is_bare or any(p.fullmatch(words) for p in patterns)):
+        return None
+    cells = frame[name].dropna()
+    values = {str(value).strip().casefold().removesuffix(".0") for value in cells.unique()}
+    is_measured = cells.dtype.kind == "f" and (cells != cells.round()).any()
+    if is_measured or not values or values <= {"yes", "no", "true", "false"}:
+        return None
+    if is_bare:
+        return _kind_under_noun(words, cells, values)
+    if _INDIVIDUAL_ID.fullmatch(words):
+        return "individual"
+    if cells.is_unique or _ROW_ID.fullmatch(words):
+        return "row"
+    return "unknown" if _OTHER_ID.fullmatch(words) and not _CATEGORY_ID.fullmatch(words) else None
+
+
+def _kind_under_noun(noun: str, cells: pd.Series, values: set[str]) -> IdKind:
+    """A bare noun such as ``patient`` may hold ids, but also a flag, a count or a kind."""
+    is_flag = values <= {"0", "1"} or values <= {"y", "n"} or values <= {"-1", "1"}
+    are_few = len(values) <= _MOST_KINDS
+    are_kinds = are_few and any(map(_KINDS.fullmatch, values))
+    if (is_flag and noun not in _SUBJECTS.split()) or are_kinds or is_prose(noun, cells.to_numpy()):
+        return None
+    are_codes = all(len(value) <= 2 or re.search(r"\d", value) for value in values)
+    if noun in _INDIVIDUALS.split():
+        return "individual" if are_codes or not are_few or noun in _PEOPLE.split() else "unknown"
+    # The rows of an individual usually follow each other, unlike those with the same count.
+    codes = cells.factorize()[0]
+    are_in_blocks = np.count_nonzero(np.diff(codes)) == codes.max() > 1
+    are_repeated = 2 * len(values) <= len(cells)
+    return "unknown" if are_repeated and (are_in_blocks or noun == "name") else None

@@ -1,0 +1,114 @@
+"""What was decided about each column of a table."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self
+
+from ..errors import listing
+
+Role = Literal["feature", "label", "group", "time", "id", "ignore"]
+Type = Literal["number", "flag", "text", "prose", "date", ""]
+
+_FORMAT_NAMES = {".": "decimal point", ",": "decimal comma"}
+_PROSE_NAME = re.compile(
+    r"\b(text|review|message|description|headline|title|sentence|tweet|summary|query)\b"
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of a :class:`Schema`.
+
+    Parameters
+    ----------
+    name : str
+    role : {"feature", "label", "group", "time", "id", "ignore"}
+    type : {"number", "flag", "text", "prose", "date", ""}
+        A flag is a number that was only ever 0 or 1. The type is empty if the column is not read.
+    unit : str
+        What stands beside the numbers in the cells, such as ``%``, ``$`` or ``kg``.
+    header_unit : str
+        What a row of units below the header says.
+    format : str
+        The decimal mark of numbers, or ``day first`` or ``month first`` for dates. It is empty if
+        the table does not show it.
+    categories : tuple of str
+        The distinct values of text.
+    reason : str
+        Why the column has its role.
+    """
+
+    name: str
+    role: Role = "feature"
+    type: Type = ""
+    unit: str = ""
+    header_unit: str = ""
+    format: str = ""
+    categories: tuple[str, ...] = ()
+    reason: str = ""
+
+    @property
+    def holds_numbers(self) -> bool:
+        return self.type in ("number", "flag")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How a table was read. A trained chain keeps it, and new tables are read by it.
+
+    Parameters
+    ----------
+    columns : tuple of Column
+        All columns, in the table's order.
+    has_header : bool
+        Without a header, the columns of new tables are matched by position.
+    """
+
+    columns: tuple[Column, ...]
+    has_header: bool = True
+
+    @property
+    def features(self) -> list[Column]:
+        return [column for column in self.columns if column.role == "feature"]
+
+    def rows(self) -> list[dict[str, str]]:
+        """A row of text for each column, to show to the user."""
+        return [
+            {
+                "column": column.name,
+                "role": column.role,
+                "type": column.type,
+                "unit": column.unit or column.header_unit,
+                "format": _FORMAT_NAMES.get(column.format, column.format),
+                "categories": listing(column.categories, 12),
+                "note": column.reason,
+            }
+            for column in self.columns
+        ]
+
+    def to_plain(self) -> dict[str, Any]:
+        """The schema as lists and dicts, as a saved model holds it. Defaults are left out."""
+        defaults = {field.name: field.default for field in fields(Column)}
+        columns = [
+            {key: value for key, value in vars(column).items() if value != defaults[key]}
+            for column in self.columns
+        ]
+        return {"columns": columns, "has_header": self.has_header}
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> Self:
+        return cls(tuple(Column(**column) for column in plain["columns"]), plain["has_header"])
+
+
+def is_prose(name: str, texts: Any) -> bool:
+    """Whether text is written freely, for a vectorizer, rather than chosen from categories."""
+    first = [text for text in texts[:200] if isinstance(text, str)]
+    if not first or 2 * len(set(first)) <= len(first):
+        return False
+    words = name.casefold().replace("_", " ")
+    if _PROSE_NAME.search(words):
+        return True
+    # Chinese and Japanese set no spaces, and need about two characters for a word.
+    gaps = sum(text.count(" ") + sum(map("\u3040".__le__, text[:40])) // 2 for text in first)
+    return gaps >= 3 * len(first) and "name" not in words.split()
