@@ -1,10 +1,10 @@
 """Trains and scores chains in one process."""
 
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from copy import deepcopy
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,15 +16,8 @@ from ..search.trial import Outcome
 from .cache import Cache
 from .plan import ROOT, Chain
 from .problem import Problem, Stage
+from .savings import Work
 from .sharing import FoldWork
-
-
-class Work(NamedTuple):
-    """An outcome, and what it really cost given all that was shared."""
-
-    outcome: Outcome
-    steps_trained: int = 0
-    seconds: float = 0.0
 
 
 class PartlyScored(Exception):
@@ -48,6 +41,10 @@ class Runner:
         self._steps_trained = 0
         self._allows_stand_ins = problem.allows_stand_ins()
 
+    def begin_round(self, chains: Iterable[Chain]) -> None:
+        """Hear of all chains that are about to be run, on any fold. It changes time only."""
+        self._round = list(chains)
+
     def run(self, chain: Chain, fold: int) -> Work:
         started, self._steps_trained = perf_counter(), 0
         with use_context(run=self.problem.folds[fold].run):
@@ -59,7 +56,7 @@ class Runner:
         may_share = self.problem.is_search or not any(step.node.stores() for step in chain)
         try:
             try:
-                if may_share:
+                if may_share and self.problem.share:
                     return self._judged(self._own(self._shared_stage(chain, fold)), fold)
             except FlowoptError:
                 raise
