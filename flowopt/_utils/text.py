@@ -4,7 +4,7 @@ import unicodedata
 from pathlib import Path
 
 from ..errors import InputError
-from .files import explaining
+from .files import explaining, record_input
 
 #: A table has too little prose to tell more code pages apart.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "cp1251")
@@ -14,6 +14,7 @@ def read_text(path: str | Path, max_bytes: int | None = None) -> str:
     """A file's text, with ``\\n`` line ends and composed accents."""
     import chardet
 
+    record_input(path)
     with explaining("read", path), Path(path).open("rb") as file:
         content = file.read(-1 if max_bytes is None else max_bytes + 1)
     if max_bytes is not None and len(content) > max_bytes:

@@ -1,13 +1,15 @@
 """Commands and their options. The work is imported by the command that needs it."""
 
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from .. import __version__
-from ..errors import FlowoptError
+from .._utils.files import tracking_inputs
+from .messages import few_warnings, one_error
 
 app = typer.Typer(
     add_completion=False,
@@ -57,6 +59,13 @@ Scheduler = Annotated[
 ]
 
 
+@contextmanager
+def _guarded() -> Iterator[None]:
+    """What holds for every command: it spares its inputs, and says little besides its results."""
+    with one_error(), few_warnings(), tracking_inputs():
+        yield
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"flowopt {__version__}")
@@ -73,6 +82,7 @@ def _options(
 
 
 @app.command(epilog="\b\nflowopt run chain.yaml --input table.csv --label-column outcome --jobs 4")
+@_guarded()
 def run(
     spec: Spec,
     source: Input = None,
@@ -97,6 +107,7 @@ def run(
 
 
 @app.command(epilog="\b\nflowopt report results/quickstart")
+@_guarded()
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="What `flowopt run` wrote.")],
 ) -> None:
@@ -107,6 +118,7 @@ def report(
 
 
 @app.command(epilog="\b\nflowopt check chain.yaml --set C=1")
+@_guarded()
 def check(spec: Spec, settings: Settings = None) -> None:
     """Check a spec without reading any data."""
     from .check import check
@@ -115,6 +127,7 @@ def check(spec: Spec, settings: Settings = None) -> None:
 
 
 @app.command(epilog="\b\nflowopt fit chain.yaml --input table.csv --model tuned.flowopt")
+@_guarded()
 def fit(
     spec: Spec,
     model: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the model.")],
@@ -136,6 +149,7 @@ def fit(
 
 
 @app.command(epilog="\b\nflowopt predict tuned.flowopt --input new.csv --output predictions.csv")
+@_guarded()
 def predict(
     model: Annotated[Path, typer.Argument(help="A file that `flowopt fit` wrote.")],
     source: Annotated[str, typer.Option("--input", metavar="PATH", help="The data to predict.")],
@@ -148,6 +162,7 @@ def predict(
 
 
 @app.command(epilog="\b\nflowopt nodes AGS_Search\nflowopt nodes RandomForestClassifier")
+@_guarded()
 def nodes(
     name: Annotated[str | None, typer.Argument(help="A node or an estimator.")] = None,
 ) -> None:
@@ -158,8 +173,4 @@ def nodes(
 
 
 def main() -> None:
-    try:
-        app()
-    except (FlowoptError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+    app()

@@ -1,72 +1,112 @@
-"""What the commands do."""
+"""The commands that write results or a model: ``run``, ``report`` and ``fit``."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
+from .._utils.files import explaining, refuse_overwriting
+from .._utils.locks import sqlite_files
 from .._utils.parameters import require
 from ..chain.chain import NodeChain
 from ..chain.evaluation import Evaluation, evaluate
 from ..context import use_context
 from ..errors import SearchError, describe
-from ..io.results import REPORT, RESULTS, read_facts, write_facts, write_results
+from ..io.folder import REPORT, RESULTS, ResultsFolder
+from ..io.results import read_facts, write_facts, write_results
+from ..report import wording
 from ..report.facts import RunFacts
 from ..report.held_out import run_facts
 from ..report.page import Report
-from .guards import only_writer, stopping_promptly
+from .guards import stopping_promptly
 from .loading import DataOptions, load_datasets, only_dataset, read_spec
+from .messages import few_warnings, print_notes
 from .progress import showing_progress
 from .terminal import print_summary
+
+#: More chosen values than this share one line.
+_MOST_LINES = 4
 
 
 def run(
     spec: Path,
     settings: Sequence[str],
     data: DataOptions,
-    folder: Path,
+    output: Path,
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
-    started, operation = perf_counter(), read_spec(spec, settings)
-    datasets = load_datasets(operation, operation.variants()[0].nodes, data)
-    evaluations: list[Evaluation] = []
-    with only_writer(folder):
-        with _working(jobs, scheduler, folder / "journal.sqlite"):
-            for dataset in datasets:
-                variants = operation.variants(dataset.name, str(folder))
-                evaluations += evaluate(variants, dataset, range(operation.keys.runs))
-        if finished := [evaluation for evaluation in evaluations if not evaluation.failures]:
-            write_results(finished, folder)
-            _present(spec.stem, perf_counter() - started, evaluations, folder)
-    if failed := [evaluation for evaluation in evaluations if evaluation.failures]:
+    started, folder = perf_counter(), ResultsFolder(output)
+    _check_jobs(jobs)
+    with few_warnings() as warnings:
+        operation = read_spec(spec, settings)
+        datasets = load_datasets(operation, operation.variants()[0].nodes, data)
+        # Building the chains reads their windower files, which the folder must know as inputs.
+        variants = [operation.variants(dataset.name, str(output)) for dataset in datasets]
+        evaluations: list[Evaluation] = []
+        with folder.taken_over():
+            with _working(jobs, scheduler, folder.journal), _pointing_to_earlier(folder):
+                for dataset, chains in zip(datasets, variants, strict=True):
+                    evaluations += evaluate(chains, dataset, range(operation.keys.runs))
+            seconds = perf_counter() - started
+            facts = partial(run_facts, spec.stem, seconds, evaluations, datasets, warnings)
+            with _pointing_to_earlier(folder):
+                _conclude(evaluations, facts, folder)
+
+
+@contextmanager
+def _pointing_to_earlier(folder: ResultsFolder) -> Iterator[None]:
+    """If the run fails or is stopped, say where the results of the one before it went."""
+    try:
+        yield
+    except BaseException:
+        if folder.has_earlier():
+            print_notes([f"The results of the earlier run are kept in {folder.earlier}."])
+        raise
+
+
+def _conclude(
+    evaluations: Sequence[Evaluation], facts: Callable[[], RunFacts], folder: ResultsFolder
+) -> None:
+    """Write and show the results that there are. Only then is a failed setting an error."""
+    failed = [evaluation for evaluation in evaluations if evaluation.failures]
+    if finished := [evaluation for evaluation in evaluations if not evaluation.failures]:
+        with folder.adding() as draft:
+            write_results(finished, draft)
+        try:
+            _present(facts(), folder)
+        except BrokenPipeError:  # nobody reads the summary, and the page is written
+            raise
+        except Exception as error:  # the results are safe, so the run has not failed
+            print(f"warning: the report could not be made. {describe(error)}", file=sys.stderr)
+        finally:
+            if not failed:
+                folder.discard_earlier()
+        print(f"Results: {folder.path / RESULTS}")
+    if failed:
         others = f" ({len(failed) - 1} other settings failed too.)" if failed[1:] else ""
         raise SearchError(failed[0].failure_message() + others)
 
 
-def _present(title: str, seconds: float, evaluations: Sequence[Evaluation], folder: Path) -> None:
-    """The results are safe by now, and no fault in showing them makes the run a failure."""
-    try:
-        facts = run_facts(title, seconds, evaluations)
-        write_facts(facts, folder)
-        _show(facts, folder)
-    except BrokenPipeError:  # nobody reads the summary, and the page is written
-        raise
-    except Exception as error:
-        print(f"warning: the report could not be made. {describe(error)}", file=sys.stderr)
-    print(f"Results: {folder / RESULTS}")
-
-
-def report(folder: Path) -> None:
-    _show(read_facts(folder), folder)
-
-
-def _show(facts: RunFacts, folder: Path) -> None:
+def _present(facts: RunFacts, folder: ResultsFolder) -> None:
+    with folder.adding() as draft:
+        write_facts(facts, draft)
     try:
         print_summary(facts)
     finally:  # a closed pipe must not cost the page
-        Report(facts).save(folder / REPORT)
+        with folder.adding() as draft:
+            Report(facts).save(draft / REPORT)
+    print(f"Report:  {folder.path / REPORT}")
+
+
+def report(folder: Path) -> None:
+    facts = read_facts(folder)
+    refuse_overwriting([folder / REPORT], "folder")
+    Report(facts).save(folder / REPORT)
+    print_summary(facts)
     print(f"Report:  {folder / REPORT}")
 
 
@@ -79,22 +119,32 @@ def fit(
     scheduler: str | None,
 ) -> None:
     operation = read_spec(spec, settings)
+    _check_jobs(jobs)
     chain = NodeChain(operation.only_variant().nodes)
     dataset = only_dataset(load_datasets(operation, chain.nodes, data))
-    model.parent.mkdir(parents=True, exist_ok=True)
-    journal = model.with_name(f"{model.name}.journal.sqlite")
+    journal = Path(f"{model}.journal.sqlite")
+    refuse_overwriting([model, *sqlite_files(journal)], "--model")
+    with explaining("write", model):
+        model.parent.mkdir(parents=True, exist_ok=True)
     with _working(jobs, scheduler, journal):
         chain.fit(dataset.data)
     chain.save(model)
     journal.unlink(missing_ok=True)
-    for name, value in chain.best_params_.items():
-        print(f"{name} = {value}")
+    _print_choices(chain.best_params_)
     print(f"The model is in {model}")
+
+
+def _print_choices(params: Mapping[str, Any]) -> None:
+    if choices := [f"{name} = {wording.one_line(value)}" for name, value in params.items()]:
+        print(*choices, sep="\n" if len(choices) <= _MOST_LINES else ", ")
+
+
+def _check_jobs(jobs: int | None) -> None:
+    require(jobs != 0, "--jobs", jobs, "1 or more, or -1")
 
 
 @contextmanager
 def _working(jobs: int | None, scheduler: str | None, journal: Path) -> Iterator[None]:
-    require(jobs != 0, "--jobs", jobs, "1 or more, or -1")
     with (
         stopping_promptly(),
         showing_progress() as progress,

@@ -1,41 +1,21 @@
-"""What protects a long command: from a second one in its folder, and from ignoring Ctrl-C."""
+"""Stopping a long command promptly on Ctrl-C."""
 
 import os
 import signal
 import socket
-import sqlite3
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 from ..engine.journal.store import close_journals
 from ..engine.parallel.pool import kill_workers
-from ..errors import InputError
 
 #: Seconds that the command gets to unwind. Inside libsvm it hears nothing.
 _GRACE = 0.7
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SHOW_CURSOR = "\x1b[?25h"
-
-
-@contextmanager
-def only_writer(folder: Path) -> Iterator[None]:
-    """Hold the folder's lock. The system frees it however the process ends."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = sqlite3.connect(folder / ".lock", timeout=0)  # a file lock on every platform
-        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.Error as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise InputError(
-                f"Another run is writing to {folder}. Wait for it, or choose another --output."
-            ) from None
-        raise InputError(f"Cannot lock {folder / '.lock'}: {error}.") from None
-    with closing(lock):
-        yield
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Reading the spec and the data that a command is given."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from ..node.roles import SourceNode
 from ..spec import parse_yaml
 from ..spec.document import scalar
 from ..spec.variables import fill
+from .messages import print_notes
 
 
 class DataOptions(NamedTuple):
@@ -52,14 +52,12 @@ def load_datasets(
         ignore_columns=[*data.ignore_columns, *keys.ignore_columns],
         input_type=input_type(nodes),
     )
-    print_notes(datasets)
+    print_reader_notes(datasets)
     return datasets
 
 
-def print_notes(datasets: Sequence[Dataset]) -> None:
-    for dataset in datasets:
-        for note in dataset.notes:
-            print(f"note: {note}", file=sys.stderr)
+def print_reader_notes(datasets: Sequence[Dataset]) -> None:
+    print_notes([note for dataset in datasets for note in dataset.notes])
 
 
 def input_type(nodes: Sequence[BaseNode]) -> str | None:

@@ -3,19 +3,19 @@
 from pathlib import Path
 from typing import Any
 
+from .._utils.files import record_input, refuse_overwriting
 from ..chain.chain import NodeChain
 from ..data import PredictionVector
-from ..errors import InputError, SpecError
+from ..errors import SpecError
 from ..io import load_input, write_csv
-from .loading import input_type, only_dataset, print_notes
+from .loading import input_type, only_dataset, print_reader_notes
 
 
 def predict(model: Path, source: str, output: Path) -> None:
     import pandas as pd
 
     chain = NodeChain.load(model)
-    if output.exists() and any(Path(p).exists() and output.samefile(p) for p in (source, model)):
-        raise InputError(f"--output {output} would overwrite what it is made from.")
+    record_input(model)
     datasets = load_input(
         source,
         input_type=input_type(chain.nodes_),
@@ -23,11 +23,11 @@ def predict(model: Path, source: str, output: Path) -> None:
         feature_names=chain._input_layout.get("feature_names"),
         text_columns=chain._input_layout.get("text_columns", ()),
     )
-    print_notes(datasets)
+    refuse_overwriting([output], "--output")
+    print_reader_notes(datasets)
     predictions = chain.transform(only_dataset(datasets).data)
     if not isinstance(predictions, PredictionVector):
         raise SpecError(f"{model} does not predict: it has no classifier or regressor.")
-    output.parent.mkdir(parents=True, exist_ok=True)
     write_csv(pd.DataFrame(_prediction_columns(predictions)), output)
     print(f"{len(predictions)} predictions are in {output}")
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from .._utils.files import record_input
 from ..data import Dataset, FeatureVector
 from ..errors import InputError, listing, suggestion
 from .columns import Columns, to_features
@@ -55,6 +56,7 @@ def load_input(
     if str(source).startswith("sklearn:"):
         return [_without_columns(_bundled(str(source).removeprefix("sklearn:")), columns)]
     path = _locate(Path(source).expanduser(), [storage, base, Path()])
+    record_input(path)
     if path.name == METADATA:
         path = path.parent
     if path.is_dir() and is_storage(path):

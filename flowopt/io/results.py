@@ -1,4 +1,4 @@
-"""The results folder of a run."""
+"""Writing and reading the files of a results folder."""
 
 import json
 import re
@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.files import atomic_write, explaining
+from .._utils.files import atomic_write, explaining, record_input
 from ..chain.evaluation import Evaluation
 from ..errors import InputError, describe
 from ..report.facts import (
     Candidate,
+    DatasetFacts,
     EvaluationFacts,
     RunFacts,
     Score,
@@ -21,9 +22,9 @@ from ..report.facts import (
     SplitFacts,
     params_as_text,
 )
+from .folder import EARLIER, FACTS, RESULTS, STATE, TRIALS
 from .writing import inert, write_csv
 
-RESULTS, TRIALS, FACTS, REPORT = "results.csv", "trials.csv", "run.json", "report.html"
 _FORMAT = 1
 #: The columns of ``trials.csv`` that tell one search from another.
 _SEARCH_KEY = ["evaluation", "__Key_Run__", "__Key_Fold__", "search"]
@@ -33,15 +34,13 @@ def write_results(evaluations: Sequence[Evaluation], folder: Path) -> None:
     """Write ``results.csv``, ``trials.csv`` and the state of the nodes that have ``store``."""
     import pandas as pd
 
-    for name in (FACTS, REPORT):  # those of an earlier run must not stand beside new results
-        (folder / name).unlink(missing_ok=True)
     # As objects, 3 stays 3 in a column that also holds None.
     rows = [_none_spelled(row) for evaluation in evaluations for row in evaluation.rows()]
     write_csv(pd.DataFrame(rows, dtype=object), folder / RESULTS)
     write_csv(_trials_table(evaluations), folder / TRIALS)
     for number, evaluation in enumerate(evaluations):
         name = re.sub(r"\W+", "_", evaluation.dataset)
-        evaluation.store_states(folder / "state" / f"{number}_{name}")
+        evaluation.store_states(folder / STATE / f"{number}_{name}")
 
 
 def _none_spelled(row: dict[str, Any]) -> dict[str, Any]:
@@ -89,7 +88,11 @@ def read_facts(folder: Path) -> RunFacts:
     import pandas as pd
 
     if not (folder / FACTS).is_file():
-        raise InputError(f"{folder} has no {FACTS}. Name a folder that `flowopt run` wrote.")
+        advice = "Name a folder that `flowopt run` wrote."
+        if (folder / EARLIER / FACTS).is_file():
+            advice = f"Its last run has not finished. For the one before, name {folder / EARLIER}."
+        raise InputError(f"{folder} has no {FACTS}. {advice}")
+    record_input(folder / FACTS, folder / TRIALS)
     try:
         with explaining("read", folder / FACTS):
             stored = json.loads((folder / FACTS).read_bytes())
@@ -101,7 +104,8 @@ def read_facts(folder: Path) -> RunFacts:
         for row in table.to_dict("records"):
             rows.setdefault(tuple(int(row[column]) for column in _SEARCH_KEY), []).append(row)
         evaluations = [_evaluation(each, i, rows) for i, each in enumerate(stored["evaluations"])]
-        return replace(RunFacts(**stored), evaluations=evaluations)
+        datasets = [DatasetFacts(**each) for each in stored.get("datasets", ())]
+        return replace(RunFacts(**stored), evaluations=evaluations, datasets=datasets)
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -191,12 +191,34 @@ class EvaluationFacts:
 
 
 @dataclass
+class DatasetFacts:
+    """How a data set was read."""
+
+    name: str
+    notes: list[str]
+    #: The table schema, with a row for each column. It is empty if the data is no table.
+    schema: list[dict[str, str]]
+
+    @property
+    def is_described(self) -> bool:
+        return bool(self.notes or self.schema)
+
+    @property
+    def schema_fields(self) -> list[str]:
+        """The fields of the schema that say something about at least one column."""
+        return [name for name in self.schema[0] if any(row[name] for row in self.schema)]
+
+
+@dataclass
 class RunFacts:
     title: str
     seconds: float
     evaluations: list[EvaluationFacts]
     #: Why each setting that has no results failed.
     failures: list[str]
+    #: The folders of the first release have neither of these.
+    datasets: list[DatasetFacts] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def rankings(self) -> list[list[EvaluationFacts]]:
         """The evaluations that can be compared with each other, the best first."""

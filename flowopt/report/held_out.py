@@ -9,17 +9,24 @@ from typing import TYPE_CHECKING
 
 from ..errors import FlowoptError
 from .chance import chance, scored
-from .facts import EvaluationFacts, RunFacts, Score, SearchFacts, SplitFacts
+from .facts import DatasetFacts, EvaluationFacts, RunFacts, Score, SearchFacts, SplitFacts
 
 if TYPE_CHECKING:
     from ..chain.evaluation import Evaluation
+    from ..data import Dataset
 
 _MOST_METRICS = 60
 #: Settings that share a sink share their splits, and so their chance levels.
 _Chances = dict[Hashable, float | None]
 
 
-def run_facts(title: str, seconds: float, evaluations: Sequence[Evaluation]) -> RunFacts:
+def run_facts(
+    title: str,
+    seconds: float,
+    evaluations: Sequence[Evaluation],
+    datasets: Sequence[Dataset],
+    warnings: Sequence[str],
+) -> RunFacts:
     """The metrics that the optimizers tuned lead, and the sink's own follows."""
     finished = [evaluation for evaluation in evaluations if not evaluation.failures]
     tuned = dict.fromkeys(
@@ -31,7 +38,14 @@ def run_facts(title: str, seconds: float, evaluations: Sequence[Evaluation]) -> 
     )
     chances: _Chances = {}
     facts = [_evaluation_facts(evaluation, list(tuned), chances) for evaluation in finished]
-    return RunFacts(title, seconds, facts, [e.failure_message() for e in evaluations if e.failures])
+    failures = [evaluation.failure_message() for evaluation in evaluations if evaluation.failures]
+    return RunFacts(
+        title, seconds, facts, failures, list(map(_dataset_facts, datasets)), [*warnings]
+    )
+
+
+def _dataset_facts(dataset: Dataset) -> DatasetFacts:
+    return DatasetFacts(dataset.name, list(dataset.notes), [])
 
 
 def _evaluation_facts(

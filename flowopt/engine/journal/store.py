@@ -15,6 +15,7 @@ from weakref import WeakSet
 import numpy as np
 
 from ..._utils.files import explaining
+from ..._utils.locks import require_locks
 from ...errors import InputError
 from ...search.trial import Outcome
 
@@ -64,6 +65,7 @@ class Journal:
         self.owns_all_marks = False
         with explaining("write", path):
             path.parent.mkdir(parents=True, exist_ok=True)
+        require_locks(path.parent)
         with self._explaining():
             self._db = sqlite3.connect(path, _BUSY_SECONDS, check_same_thread=False)
             try:

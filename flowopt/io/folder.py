@@ -1,0 +1,136 @@
+"""Which files of a results folder are flowopt's, and how one run's give way to the next one's.
+
+A run begins by moving the files of the run before it into ``earlier_run``. So however it ends, the
+folder shows no results but its own, and the earlier ones stay whole until there are new ones.
+A manifest lists the files that a run wrote. All others are the user's, and are never touched.
+"""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from .._utils.files import atomic_write, copy_permissions, explaining, refuse_overwriting
+from .._utils.locks import only_writer, sqlite_files
+from ..errors import InputError
+
+RESULTS, TRIALS, FACTS, REPORT = "results.csv", "trials.csv", "run.json", "report.html"
+CONFUSION, STATE, EARLIER = "confusion_counts.csv", "state", "earlier_run"
+_JOURNAL, _LOCK, _MANIFEST, _DRAFT = "journal.sqlite", ".lock", ".manifest", ".flowopt_draft"
+#: What every finished run leaves.
+_USUAL = (RESULTS, TRIALS, FACTS, REPORT)
+#: Where the first release, which kept no manifest, put what nodes had learnt.
+_UNLISTED_STATE = f"{STATE}/[0-9]*_*/run[0-9]*/[0-9]*_*/**/*_sp[0-9]*.json"
+
+
+class ResultsFolder:
+    """The folder to which one run writes."""
+
+    def __init__(self, path: Path) -> None:
+        # Before the folder exists, a path such as "new/../out" leads nowhere.
+        self.path = Path(os.path.realpath(path)) if ".." in path.parts else path
+        self.journal, self.earlier = self.path / _JOURNAL, self.path / EARLIER
+
+    @contextmanager
+    def taken_over(self) -> Iterator[None]:
+        """Lock the folder, and set the results that it holds aside."""
+        written = [self.path / name for name in (*_USUAL, CONFUSION, _LOCK, _MANIFEST)]
+        replaced = [*_own_files(self.path), *_own_files(self.earlier)]
+        refuse_overwriting([*written, *replaced, *sqlite_files(self.journal)], "--output")
+        with explaining("write", self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+        with only_writer(self.path / _LOCK):
+            _refuse_foreign(self.path, _USUAL)
+            with explaining("write", self.path):
+                self._set_aside()
+            yield
+
+    def _set_aside(self) -> None:
+        if names := [file.relative_to(self.path).as_posix() for file in _own_files(self.path)]:
+            _refuse_foreign(self.earlier, names)
+            self.discard_earlier()
+            _write_manifest(self.earlier, [*_USUAL, *names])
+            _move(names, self.path, self.earlier, like=self.path)
+        _write_manifest(self.path, [])
+
+    def has_earlier(self) -> bool:
+        return bool(_own_files(self.earlier))
+
+    def discard_earlier(self) -> None:
+        if (self.earlier / _MANIFEST).is_file():
+            files = [*_own_files(self.earlier), self.earlier / _MANIFEST]
+            for file in files:
+                file.unlink()
+            _remove_empty_folders(files, self.path)
+
+    @contextmanager
+    def adding(self) -> Iterator[Path]:
+        """A folder to write in. Its files join the results only if the block succeeds."""
+        draft = self.path / _DRAFT
+        shutil.rmtree(draft, ignore_errors=True)  # a run that was killed may have left one
+        try:
+            draft.mkdir(mode=0o700)
+            yield draft
+            names = [f.relative_to(draft).as_posix() for f in draft.rglob("*") if f.is_file()]
+            _refuse_foreign(self.path, names)
+            _write_manifest(self.path, [*_USUAL, *_own_names(self.path), *names])
+            _move(names, draft, self.path, like=self.earlier)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _own_names(folder: Path) -> list[str]:
+    """The paths, relative to the folder, that belong to the run in it."""
+    if (folder / _MANIFEST).is_file():
+        names = (folder / _MANIFEST).read_text("utf-8", "replace").splitlines()
+        return [name for name in names if not Path(name).anchor and ".." not in Path(name).parts]
+    if _has_trials(folder):
+        states = (file.relative_to(folder).as_posix() for file in folder.glob(_UNLISTED_STATE))
+        return [*_USUAL, *states]
+    return []
+
+
+def _has_trials(folder: Path) -> bool:
+    """Whether a run wrote to this folder, as far as that can be told without a manifest."""
+    with suppress(OSError), (folder / TRIALS).open("rb") as file:
+        return b",__Key_Run__,__Key_Fold__,search," in file.readline(100_000)
+    return False
+
+
+def _own_files(folder: Path) -> list[Path]:
+    return [folder / name for name in _own_names(folder) if (folder / name).is_file()]
+
+
+def _write_manifest(folder: Path, names: Iterable[str]) -> None:
+    atomic_write(folder / _MANIFEST, "".join(f"{name}\n" for name in dict.fromkeys(names)))
+
+
+def _refuse_foreign(folder: Path, names: Iterable[str]) -> None:
+    for name in sorted(set(names).difference(_own_names(folder))):
+        if (folder / name).exists():
+            raise InputError(
+                f"flowopt did not write {folder / name}, and will not replace it. Move that "
+                "file, or choose another --output."
+            )
+
+
+def _move(names: list[str], source: Path, target: Path, *, like: Path) -> None:
+    """Move files, and give them and their folders the permissions of those under ``like``."""
+    for name in names:
+        for inner in reversed(Path(name).parents):
+            if not (target / inner).exists():
+                (target / inner).mkdir()
+                copy_permissions(like / inner, target / inner)
+        if like != source:
+            copy_permissions(like / name, source / name)
+        shutil.move(source / name, target / name)
+    _remove_empty_folders([source / name for name in names], source)
+
+
+def _remove_empty_folders(files: Iterable[Path], root: Path) -> None:
+    """Remove the folders below ``root`` that held these files and now hold nothing."""
+    folders = {root / inner for file in files for inner in file.relative_to(root).parents[:-1]}
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            folder.rmdir()
