@@ -45,7 +45,8 @@ def run_facts(
 
 
 def _dataset_facts(dataset: Dataset) -> DatasetFacts:
-    return DatasetFacts(dataset.name, list(dataset.notes), [])
+    schema = [] if dataset.schema is None else dataset.schema.rows()
+    return DatasetFacts(dataset.name, list(dataset.notes), schema)
 
 
 def _evaluation_facts(
