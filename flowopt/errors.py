@@ -27,6 +27,10 @@ class UnknownNameError(SpecError):
     """A node, parameter or key does not exist, which no value of a variable can mend."""
 
 
+class UnavailableMethodError(SpecError, AttributeError):
+    """A method would not work on this node, so ``hasattr`` says that the node lacks it."""
+
+
 class InputError(FlowoptError):
     """The data is wrong, or does not fit the chain."""
 

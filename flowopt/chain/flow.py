@@ -89,6 +89,9 @@ class FlowNode(BaseNode):
     def is_retrainable(self) -> bool:
         return any(node.is_retrainable() for node in self._steps())
 
+    def gives_probabilities(self) -> bool:
+        return ends_in_probabilities(self._steps())
+
     def estimator_type(self) -> str | None:
         with suppress(SpecError):  # scikit-learn asks before anything is validated
             return final_estimator_type(self._steps())
@@ -134,6 +137,11 @@ class FlowNode(BaseNode):
     def store_state(self, result_dir: str | Path, index: int | str | None = None) -> None:
         super().store_state(result_dir, index)
         store_states(self._steps(), Path(result_dir), index)
+
+
+def ends_in_probabilities(nodes: Sequence[BaseNode]) -> bool:
+    """Whether the last of these nodes that predicts gives probabilities."""
+    return next((node.gives_probabilities() for node in reversed(nodes) if node.predicts()), False)
 
 
 def merged_columns(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

@@ -69,6 +69,9 @@ class EstimatorNode(BaseNode):
     def is_trainable(self) -> bool:
         return True
 
+    def gives_probabilities(self) -> bool:
+        return hasattr(vars(self).get("estimator_"), "predict_proba")
+
     def train(self, data: Batch, work: SharedWork | None = None) -> None:
         self._check_training_data(data)
         self._fit(data, work, transform=False)
@@ -207,6 +210,9 @@ class SklearnNode(EstimatorNode):
 
     def predicts(self) -> bool:
         return hasattr(self.estimator, "predict") if self.role is None else self.role == "predict"
+
+    def gives_probabilities(self) -> bool:
+        return hasattr(vars(self).get("estimator_", self.estimator), "predict_proba")
 
     def is_trainable(self) -> bool:
         return not self.is_row_wise()

@@ -47,6 +47,9 @@ class ShrinkageLDANode(ClassifierBase):
         if self.priors is not None and not isinstance(self.priors, str):
             self._check_per_class("priors", self.priors)
 
+    def gives_probabilities(self) -> bool:
+        return True
+
     def as_estimator(self, data: Batch) -> Any:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 

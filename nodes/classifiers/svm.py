@@ -131,6 +131,9 @@ class LibSVMClassifierNode(_Svm):
         if self.svm_type == "one-class SVM" and len(self._listed()) != 2:
             raise SpecError("The one-class SVM needs class_labels: [usual, outlier].", "svm_type")
 
+    def gives_probabilities(self) -> bool:
+        return self.multinomial and self.svm_type == "C-SVC"
+
     def estimator_type(self) -> str:
         return "regressor" if self.svm_type.endswith("SVR") else "classifier"
 

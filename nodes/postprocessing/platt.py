@@ -44,6 +44,9 @@ class PlattsSigmoidFitNode(ScoreNodeBase):
         is_valid = self.priors is None or (len(self.priors) == 2 and min(self.priors) > 0)
         require(is_valid, "priors", self.priors, "two positive numbers")
 
+    def gives_probabilities(self) -> bool:
+        return True
+
     def _train(self, data: Batch) -> None:
         self._learn_classes(data)
         scores, is_second, weights = self._examples(data)

@@ -74,7 +74,11 @@ class ThresholdOptimizationNode(ScoreNodeBase):
         require(0 <= self.weight <= 1, "weight", self.weight, "from 0 to 1")
         _find_metric(self.metric, self.weight)
 
-    def _train(self, data: Batch) -> None:
+    def gives_probabilities(self) -> bool:
+        return self.preserve_score and super().gives_probabilities()
+
+    def _train(self, data: Any) -> None:
+        self._gives_probabilities = self.preserve_score and data.is_probability
         self._learn_classes(data)
         examples = self._examples(data)
         self.threshold_ = self._best_threshold(examples)
