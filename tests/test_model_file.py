@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 import subprocess
 import sys
 import zipfile
@@ -14,6 +15,7 @@ import skops.io
 from commandline import flowopt
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import Constant
+from scipy.stats import loguniform
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, make_column_selector
@@ -22,13 +24,15 @@ from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import RandomizedSearchCV, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, SplineTransformer
 from sklearn.svm import SVC
 
-from flowopt import AdaptiveGreedySearch, GridSearchCV, InputError, NodeChain
+from flowopt import AdaptiveGreedySearch, GridSearchCV, InputError, NodeChain, SpecError
 from flowopt.data import Markers, Recordings
 from flowopt.models import model_file
 from flowopt.node.registry import node_classes
@@ -155,6 +159,42 @@ def test_estimators_keep_their_scores_and_parameters(estimator, path):
     assert repr(loaded.nodes_[0].estimator_) == repr(chain.nodes_[0].estimator_)
 
 
+def test_a_search_over_distributions_can_be_run_again_once_loaded(path):
+    search = RandomizedSearchCV(SVC(), {"C": loguniform(0.1, 10)}, n_iter=2, cv=2)
+    chain = NodeChain([search]).fit(data := sample_features())
+    again = reloaded(chain, path).fit(data)
+    assert again.nodes_[0].estimator_.best_params_ == chain.nodes_[0].estimator_.best_params_
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", make_scorer(f1_score, pos_label="Standard")])
+def test_a_tuned_threshold_is_kept(scoring, path):
+    tuned = TunedThresholdClassifierCV(LogisticRegression(), scoring=scoring, cv=2, thresholds=9)
+    chain = NodeChain([tuned]).fit(data := sample_features())
+    assert_array_equal(reloaded(chain, path).predict(data), chain.predict(data))
+
+
+def test_mnes_spatial_filter_is_saved(path):
+    pytest.importorskip("mne")
+    csp = {"node": "mne.decoding.CSP", "parameters": {"n_components": 2}}
+    chain = NodeChain([csp, SVC()]).fit(data := sample_windows())
+    assert_array_equal(reloaded(chain, path).decision_function(data), chain.decision_function(data))
+
+
+def test_a_spec_names_functions_and_the_iterative_imputer(path):
+    spec = """
+    - node: IterativeImputer
+    - {node: FunctionTransformer, parameters: {func: np.tanh}}
+    - node: TransformedTargetRegressor
+      parameters: {regressor: {node: LinearRegression}, func: log1p, inverse_func: numpy.expm1}
+    """
+    X = noise(40, 2)
+    y = np.expm1(np.tanh(X[:, 0]))
+    X[3, 1] = np.nan
+    assert_allclose(reloaded(NodeChain.from_yaml(spec).fit(X, y), path).predict(X), y)
+    with pytest.raises(SpecError, match=r"unknown func 'logp1'.*'log1p'"):
+        NodeChain.from_yaml(spec.replace("log1p", "logp1"))
+
+
 def test_a_column_transformer_finds_its_columns_by_name(path):
     table, y = visits()
     table["story"] = [f"felt {label} on day {day}" for day, label in enumerate(y)]
@@ -194,13 +234,14 @@ def test_the_file_has_the_spec_and_versions_but_no_trace_of_the_search(path):
     loaded = reloaded(chain, path)
     text = zipfile.ZipFile(path).read("model.json").decode()
     description = json.loads(text)
-    assert (description["format"], description["versions"]["numpy"]) == (1, np.__version__)
+    assert (description["format"], description["versions"]["numpy"]) == (2, np.__version__)
     assert len(description["spec"]) == 7
     assert not [word for word in ("record_", "Trial", "flowopt_nodes", ".sqlite") if word in text]
     assert (loaded.best_params_, loaded.search_records()) == (chain.best_params_, [])
     assert loaded.fit(*visits()).best_params_ == chain.best_params_
 
 
+@pytest.mark.filterwarnings("ignore:.*was saved with scikit-learn")
 def test_models_of_format_1_still_predict_the_same():
     expected = json.loads((FIXTURES / "format1_expected.json").read_text())
     for name, data in (("table", visits()[0]), ("eeg", recording())):
@@ -235,12 +276,28 @@ class Unpickling(Constant):
         raise AssertionError("this must never run")
 
 
+class Forgetful(Constant):
+    answer = 0
+
+    def fit(self, X, y):
+        self.answer = 1
+        return super().fit(X, y)
+
+    def predict(self, X):
+        return np.full(len(X), self.answer)
+
+    def __getstate__(self):
+        return {name: value for name, value in vars(self).items() if name != "answer"}
+
+
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
         (FunctionTransformer(lambda X: X), r"FunctionTransformer\.func.*lambda.* is code"),
         (Constant(unused=io.StringIO()), r"Constant\.unused.*StringIO is neither"),
         (Unpickling(), "__setstate__"),
+        (KNeighborsClassifier(5), "cannot predict even its training data.*n_neighbors"),
+        (Forgetful(), "once loaded, it would predict differently"),
     ],
 )
 def test_what_cannot_be_saved_is_named_and_the_old_file_stays(estimator, message, path):
@@ -249,6 +306,16 @@ def test_what_cannot_be_saved_is_named_and_the_old_file_stays(estimator, message
     with pytest.raises(InputError, match=message):
         chain.save(path)
     assert path.read_text() == "old"
+
+
+def test_the_rows_on_which_a_model_is_tried_stay_out_of_files(path):
+    data = sample_features()
+    chain = NodeChain([LogisticRegression()]).fit(data)
+    chain.save(path)
+    with zipfile.ZipFile(path) as archive:
+        stored = b"".join(map(archive.read, archive.namelist())) + pickle.dumps(chain)
+    assert data.X[0, 0].tobytes() not in stored
+    assert str(data.X[0, 0]).encode() not in stored
 
 
 def test_an_untrained_chain_is_not_saved(path):
@@ -277,7 +344,7 @@ def edited(path, arrays=None, **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2}, "format 2, from a later flowopt"),
+        ({"format": 3}, "format 3, from a later flowopt"),
         ({"spec": {"$name": "builtins.print"}}, "print is neither"),
         ({"spec": {"$name": "numpy.load"}}, "numpy.load is code"),
         ({"spec": {"$object": ["pandas.DataFrame", {}]}}, "DataFrame is neither"),

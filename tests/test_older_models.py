@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from flowopt import FeatureVector, NodeChain, TimeSeries
+from flowopt.models.trust import name_of, resolve
 
 GALLERY = ZipFile(Path(__file__).parent / "fixtures" / "format1_gallery.zip")
 EXPECTED = json.loads(GALLERY.read("expected.json"))
@@ -39,3 +40,16 @@ def test_a_model_of_format_1_gives_what_it_gave_then(name, tmp_path):
         assert output.predicted.tolist() == pytest.approx(expected["predicted"])
     assert chain.best_params_ == expected["best_params"]
     assert repr(chain).startswith("NodeChain(")
+
+
+@pytest.mark.parametrize(
+    "former",
+    [
+        *("adapter.SklearnNode", "adapter.EstimatorNode", "flow.FlowNode"),
+        *("roles.SourceNode", "roles.SplitterNode", "roles.SinkNode"),
+    ],
+)
+def test_a_class_is_found_by_its_former_module_and_stored_without_one(former):
+    cls = resolve(f"flowopt.{former}")
+    assert name_of(cls) == "flowopt." + former.partition(".")[2]
+    assert resolve(name_of(cls)) is cls

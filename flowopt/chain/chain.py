@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from .._utils.parameters import matches_type, require
 from ..context import current_context, use_context
 from ..data import Batch, Dataset, as_batch
+from ..models.trial import TrialRows
 from ..node.base import BaseNode
 from ..spec.sequence import check_entries
 from ..spec.template import Template
@@ -89,6 +90,7 @@ class NodeChain(FlowNode):
     def _train(self, data: Batch) -> None:
         with self._settings():
             self._train_nodes(self.planned_nodes(), data)
+        self._trial_rows = TrialRows(data)
 
     def _settings(self) -> Any:
         journal = None if self.journal is None else Path(self.journal)

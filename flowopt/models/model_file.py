@@ -18,20 +18,22 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, is_zipfile
 import numpy as np
 import sklearn
 
+from .._compat.fitted_state import trusted_by_skops
 from .._utils.files import atomic_write, explaining
 from ..errors import InputError, describe
 from ..node.base import BaseNode
+from .migration import format_1_leaves
 from .packing import Packer, unpack
-from .trust import COMPILED_TYPES
+from .trial import check_predicts_the_same
 
-FORMAT = 1
+FORMAT = 2
 #: The most bytes that each member unpacks to.
 LIMITS = {"model.json": 2**27, "arrays.skops": 2**31}
 _LIBRARIES = ("flowopt", "numpy", "scipy", "sklearn", "skops")
 
 
 def save_model(chain: Any, path: str | Path) -> None:
-    """Write a trained chain, having checked that the file gives it back as it is."""
+    """Write a trained chain, having checked that the file gives it back and that it predicts."""
     import skops.io
 
     with _refusing(f"Cannot save {path}"):
@@ -51,10 +53,10 @@ def save_model(chain: Any, path: str | Path) -> None:
         with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr("model.json", json.dumps(description))
             archive.writestr("arrays.skops", skops.io.dumps(packer.leaves))
-        again = Packer()
-        reloaded = again.pack(_read(content, Path(path)))
-        if reloaded != packed or not _same(packer.leaves, again.leaves):
+        loaded, again = _read(content, Path(path)), Packer()
+        if again.pack(loaded) != packed or not _same(packer.leaves, again.leaves):
             raise InputError("part of the chain would not be the same once loaded.")
+        check_predicts_the_same(chain, loaded)
     atomic_write(path, content.getvalue())
 
 
@@ -84,15 +86,18 @@ def _read(file: Any, path: Path) -> Any:
     if not is_zipfile(file) or "model.json" not in (archive := ZipFile(file)).namelist():
         raise InputError("it is not a flowopt model, or it is cut short. Pickles are not opened.")
     description = json.loads(_member(archive, "model.json"))
-    if description["format"] != FORMAT:
+    if description["format"] not in range(1, FORMAT + 1):
         raise InputError(
-            f"it has format {description['format']}, from a later flowopt. This one reads format "
-            f"{FORMAT}: upgrade it."
+            f"it has format {description['format']}, from a later flowopt. This one reads up "
+            f"to format {FORMAT}: upgrade it."
         )
     arrays = _member(archive, "arrays.skops")
     _check_not_compressed(ZipFile(io.BytesIO(arrays)))
     packed = [description["class"], {"nodes": description["spec"], **description["state"]}]
-    leaves = skops.io.loads(arrays, trusted=list(COMPILED_TYPES))
+    if description["format"] == 1:
+        leaves = format_1_leaves(arrays)
+    else:
+        leaves = skops.io.loads(arrays, trusted=trusted_by_skops())
     chain = unpack({"$object": packed}, leaves, path.resolve().parent)
     if not isinstance(chain, BaseNode):
         raise InputError("it holds no chain.")

@@ -6,25 +6,33 @@ modules in which nodes live today, and takes quadratic time on a large vocabular
 """
 
 import math
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
-import sklearn
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
+from .._compat.fitted_state import (
+    COMPILED_TYPES,
+    DERIVED_ATTRIBUTES,
+    LOSS_MODULES,
+    TREE,
+    build_tree,
+    restore_estimator,
+    tree_parts,
+)
+from .._utils.caches import without_caches
 from ..errors import InputError
-from .trust import COMPILED_TYPES, name_of, resolve
+from .trust import name_of, resolve
 
-#: A search's workings, queued samples and this machine's paths are no part of a model.
+#: A search's workings, training samples and this machine's paths are no part of a model.
 _UNSAVED_MODULES = ("flowopt.search", "flowopt.engine")
-_UNSAVED_ATTRIBUTES = ("_buffer", "scorer_", "_curve_scorer", "_sklearn_version")
+_UNSAVED_ATTRIBUTES = ("_buffer", "_trial_rows", *DERIVED_ATTRIBUTES)
 _FOR_SKOPS = (np.dtype, np.generic, np.ndarray, np.random.RandomState, np.random.Generator, bytes)
-_LOSS_MODULES = ("_loss", "sklearn._loss._loss", "sklearn.linear_model._sgd_fast")
 
 
 class Packer:
@@ -65,28 +73,32 @@ class Packer:
     def _attributes(self, holder: Any) -> dict[str, Any]:
         state = holder._asdict() if hasattr(holder, "_asdict") else holder.__getstate__() or {}
         packed = {}
-        for name, value in state.items():
+        for name, value in without_caches(state).items():
             if not _is_unsaved(name, value):
                 outer, self.place = self.place, f"{type(holder).__name__}.{name}"
-                packed[name] = None if name == "journal" else self.pack(value)
+                packed[name] = None if _is_on_disk(name, value) else self.pack(value)
                 self.place = outer
         return packed
 
 
 def _is_for_skops(value: Any) -> bool:
     module, name = type(value).__module__, type(value).__name__
-    is_compiled = module in _LOSS_MODULES or f"{module}.{name}" in COMPILED_TYPES
+    is_compiled = module in LOSS_MODULES or f"{module}.{name}" in COMPILED_TYPES
     return is_compiled or isinstance(value, _FOR_SKOPS)
 
 
 def _is_plain_mapping(value: Any) -> bool:
     is_from_spec = isinstance(value, dict) and type(value).__module__.startswith("flowopt.")
-    return is_from_spec or type(value) in (dict, OrderedDict)
+    return is_from_spec or type(value) in (dict, OrderedDict, defaultdict)
 
 
 def _is_unsaved(name: str, value: Any) -> bool:
     sample = value[0] if type(value) is list and value else value
     return name in _UNSAVED_ATTRIBUTES or type(sample).__module__.startswith(_UNSAVED_MODULES)
+
+
+def _is_on_disk(name: str, value: Any) -> bool:
+    return name == "journal" or type(value).__module__ == "joblib.memory"
 
 
 def _taken_apart(value: Any) -> tuple[str, Any] | None:
@@ -113,6 +125,10 @@ def _taken_apart(value: Any) -> tuple[str, Any] | None:
     if sparse.issparse(value):
         rows, is_matrix = value.tocsr(), sparse.isspmatrix(value)
         return "sparse", [value.format, is_matrix, rows.shape, rows.data, rows.indices, rows.indptr]
+    if f"{kind.__module__}.{kind.__name__}" == TREE:
+        return "tree", tree_parts(value)
+    if kind.__module__.startswith("scipy.stats") and hasattr(value, "dist"):
+        return "distribution", [value.dist.name, value.args, value.kwds]
     if kind.__name__ == "BSpline" and kind.__module__.startswith("scipy."):
         return "spline", [value.t, value.c, value.k, value.extrapolate]
     if kind.__module__.startswith("pandas") and kind.__name__ in ("Index", "Series"):
@@ -143,6 +159,14 @@ def _spline(*arguments: Any) -> Any:
     return BSpline(*arguments)
 
 
+def _distribution(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    from scipy import stats
+
+    if not isinstance(family := getattr(stats, name), stats.rv_continuous | stats.rv_discrete):
+        raise InputError(f"scipy.stats.{name} is not a distribution.")
+    return family(*arguments, **keywords)
+
+
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "float": float,
     "complex": complex,
@@ -159,6 +183,8 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "objects": lambda shape, items: np.fromiter(items, object, len(items)).reshape(shape),
     "sparse": _sparse,
     "spline": _spline,
+    "tree": build_tree,
+    "distribution": _distribution,
     "pandas": _pandas,
 }
 
@@ -188,10 +214,9 @@ def unpack(packed: Any, leaves: list[Any], folder: Path) -> Any:
 def _instance(cls: Any, attributes: dict[str, Any]) -> Any:
     if issubclass(cls, tuple):
         return cls(**attributes)
-    instance = object.__new__(cls)
+    instance, attributes = object.__new__(cls), without_caches(attributes)
     if isinstance(instance, BaseEstimator) and cls.__module__.startswith("sklearn."):
-        # It may rebuild derived parts. The version is compared once, for the whole file.
-        instance.__setstate__({**attributes, "_sklearn_version": sklearn.__version__})
+        restore_estimator(instance, attributes)
     elif isinstance(instance, BaseEstimator):
         instance.__setstate__(attributes)
     else:

@@ -11,37 +11,17 @@ from typing import Any, cast
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from .._compat.fitted_state import PART_MODULES, SUCCESSORS, UNSAVEABLE
+from .._utils.functions import array_functions, feature_scores, metrics
 from ..errors import InputError
-from ..node.registry import node_classes
+from ..node.base import BaseNode
+from ..node.registry import enable_experimental, node_classes
 
-#: Compiled types that skops rebuilds for us, beside those that it trusts by itself.
-COMPILED_TYPES = (
-    "numpy.dtype",
-    "sklearn.tree._tree.Tree",
-    *(f"sklearn.neighbors.{tree}" for tree in ("_kd_tree.KDTree", "_ball_tree.BallTree")),
-    *(
-        f"sklearn.metrics._dist_metrics.{metric}Distance64"
-        for metric in (
-            *("Euclidean", "SEuclidean", "Manhattan", "Chebyshev", "Minkowski", "Mahalanobis"),
-            *("Hamming", "Canberra", "BrayCurtis", "Jaccard", "Dice", "Haversine"),
-        )
-    ),
-)
-#: Modules whose classes are parts of estimators, and do nothing but compute.
-_PART_MODULES = (
-    "sklearn._loss.link",
-    "sklearn._loss.loss",
-    "sklearn.calibration",
-    "sklearn.compose._column_transformer",
-    "sklearn.ensemble._hist_gradient_boosting.predictor",
-    "sklearn.gaussian_process.kernels",
-    "sklearn.impute._iterative",
-    "sklearn.model_selection._split",
-    "sklearn.neural_network._stochastic_optimizers",
-)
-#: Format 1 named these classes by the module that held them, and not by their public name.
-_FORMER_NAMES = {"flowopt.adapter.SklearnNode": "flowopt.SklearnNode"}
-_NUMPY_FUNCTIONS = "mean median std var sum min max clip round nan_to_num nanmean nanmedian diff"
+_OWN_PACKAGES = ("flowopt", "flowopt_nodes")
+#: flowopt's own classes that are plain data: the ranges of a search space.
+_OWN_DATA = ("flowopt.Real", "flowopt.Integer")
+#: Packages whose ``__setstate__`` methods are known to unpickle nothing.
+_HARMLESS_RESTORERS = ("sklearn.", "mne.decoding.")
 
 
 def name_of(value: Any) -> str:
@@ -53,6 +33,8 @@ def name_of(value: Any) -> str:
             return name
     name = getattr(value, "__qualname__", type(value).__qualname__)
     parts = str(getattr(value, "__module__", "")).split(".")
+    if parts[0] in _OWN_PACKAGES:
+        return f"flowopt.{name}"
     modules = [".".join(parts[: end + 1]) for end in range(len(parts))]
     exporting = (m for m in modules if getattr(sys.modules.get(m), name, None) is value)
     return f"{next(exporting, modules[-1])}.{name}"
@@ -62,7 +44,9 @@ def resolve(name: str, folder: Path | None = None) -> Any:
     """The class or function called ``name``, if it is trusted. ``folder`` holds the model file."""
     if found := node_classes().get(name) or _constants().get(name):
         return found
-    module, _, attribute = _FORMER_NAMES.get(name, name).rpartition(".")
+    if name in UNSAVEABLE:
+        raise InputError(f"{name} learns more than plain data. Use {UNSAVEABLE[name]} instead.")
+    module, _, attribute = SUCCESSORS.get(name, name).rpartition(".")
     if not module:
         raise InputError(f"the node {name} is not installed.")
     if "<" in name or not isinstance(cls := _find(module, attribute, folder), type):
@@ -70,18 +54,20 @@ def resolve(name: str, folder: Path | None = None) -> Any:
             f"{name} is code, which a model file does not hold. Write a node or an estimator "
             "class at the top level of a module instead."
         )
-    if cls.__module__ in _PART_MODULES:
+    if cls.__module__ in PART_MODULES or name in _OWN_DATA:
         return cls
     if not issubclass(cls, BaseEstimator):
         raise InputError(f"{name} is neither a node, nor an estimator, nor plain data.")
     # Some libraries unpickle bytes of their state in this method.
-    if not cast(Any, cls).__setstate__.__module__.startswith("sklearn."):
+    if not cast(Any, cls).__setstate__.__module__.startswith(_HARMLESS_RESTORERS):
         raise InputError(f"{name} restores itself with a __setstate__, which could run any code.")
     return cls
 
 
 def _find(module: str, attribute: str, folder: Path | None) -> Any:
     package = module.partition(".")[0]
+    if package in _OWN_PACKAGES:
+        return _own_class(attribute)
     if package in sys.stdlib_module_names or ".__main__" in module:
         raise InputError(f"{module}.{attribute} is neither a node, an estimator nor plain data.")
     if package not in sys.modules and folder and _came_with_the_model(package, folder):
@@ -89,12 +75,30 @@ def _find(module: str, attribute: str, folder: Path | None) -> Any:
             f"it needs the module {package}, which lies beside it and is not installed. If you "
             "trust that module, import it first or add its folder to PYTHONPATH."
         )
+    enable_experimental(attribute)
     try:
         return getattr(sys.modules.get(module) or import_module(module), attribute)
     except (ImportError, AttributeError) as error:
         raise InputError(
             f"it needs {module}.{attribute}. Install or define that first ({error})."
         ) from None
+
+
+def _own_class(name: str) -> Any:
+    """One of flowopt's classes, in whichever module it is today.
+
+    Format 1 stored that module too, as in ``flowopt.adapter.SklearnNode``. It is ignored.
+    """
+    import flowopt
+
+    if name in flowopt.__all__:
+        return getattr(flowopt, name)
+    nodes: list[type] = [BaseNode]
+    for cls in nodes:
+        if cls.__name__ == name and cls.__module__.partition(".")[0] in _OWN_PACKAGES:
+            return cls
+        nodes += cls.__subclasses__()
+    raise InputError(f"flowopt.{name} is neither a node, nor an estimator, nor plain data.")
 
 
 def _came_with_the_model(package: str, folder: Path) -> bool:
@@ -115,20 +119,6 @@ def _came_with_the_model(package: str, folder: Path) -> bool:
 @cache
 def _constants() -> dict[str, Any]:
     """Pure functions and plain types, which estimators take as parameters."""
-    from scipy import special
-    from sklearn import feature_selection
-
-    functions = {
-        f"{module.__name__}.{name}": value
-        for module in (np, special)
-        for name, value in vars(module).items()
-        if isinstance(value, np.ufunc)
-    }
-    functions |= {f"numpy.{name}": getattr(np, name) for name in _NUMPY_FUNCTIONS.split()}
-    functions |= {
-        f"sklearn.feature_selection.{name}": getattr(feature_selection, name)
-        for name in feature_selection.__all__
-        if name.islower()
-    }
+    functions = array_functions() | feature_scores() | metrics()
     types: tuple[type, ...] = (bool, int, float, str, object, np.number, *np.sctypeDict.values())
     return functions | {f"{kind.__module__}.{kind.__name__}": kind for kind in types}

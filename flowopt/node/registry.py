@@ -1,5 +1,6 @@
 """From the names in a spec to classes."""
 
+import warnings
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
@@ -13,6 +14,11 @@ from ..errors import SpecError, UnknownNameError, close_match
 from .base import BaseNode
 
 ENTRY_POINT_GROUP = "flowopt.nodes"
+_EXPERIMENTAL = {
+    "IterativeImputer": "enable_iterative_imputer",
+    "HalvingGridSearchCV": "enable_halving_search_cv",
+    "HalvingRandomSearchCV": "enable_halving_search_cv",
+}
 
 
 def normalized(name: str) -> str:
@@ -74,7 +80,15 @@ def _nodes_by_key() -> dict[str, type]:
 def _estimators_by_key() -> dict[str, type]:
     from sklearn.utils import all_estimators
 
+    enable_experimental("IterativeImputer")
     return {normalized(name): cls for name, cls in all_estimators()}
+
+
+def enable_experimental(class_name: str) -> None:
+    """scikit-learn hides an experimental class until a certain module is imported."""
+    if module := _EXPERIMENTAL.get(class_name):
+        with warnings.catch_warnings(action="ignore"):  # later releases say that it is needless
+            import_module(f"sklearn.experimental.{module}")
 
 
 @cache
@@ -82,6 +96,7 @@ def _import_estimator(name: str) -> type:
     module, _, attribute = name.rpartition(".")
     if not all(part.isidentifier() and part != "__main__" for part in name.split(".")):
         raise SpecError(f"{name!r} is not the dotted name of a class.", "node")
+    enable_experimental(attribute)
     try:
         cls = getattr(import_module(module), attribute)
     except (ImportError, AttributeError) as error:

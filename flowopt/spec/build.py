@@ -1,5 +1,6 @@
 """From the entries of a chain, in YAML or Python, to nodes."""
 
+import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import cache
@@ -9,17 +10,22 @@ from typing import Any
 
 from sklearn.utils._param_validation import make_constraint
 
+from .._utils.caches import without_caches
+from .._utils.functions import array_functions, feature_scores
 from .._utils.parameters import adapted, as_switch, as_whole, check_known, field_types
 from ..errors import SpecError, UnknownNameError
 from ..node.adapter import SklearnNode
 from ..node.base import BaseNode
 from ..node.registry import find_class
+from .advice import advise
 from .section import Section, located
+from .variables import free_variables
 
 _ENTRY_FORM = "{node: NAME, parameters: {...}}"
 #: What a spec may set on any estimator, because the node around it takes it.
 _ADAPTER_PARAMETERS = ("store", "retrain", "buffering", "role")
 _LISTS_OF_TUPLES = ("steps", "transformers", "transformer_list", "estimators")
+_FUNCTION_PARAMETERS = ("func", "inverse_func", "pooling_func")
 #: Where a file that a spec names is looked for, from the spec's folder.
 _SPEC_FILE_FOLDERS = (".", "windower", "node_chains/windower", "../node_chains/windower")
 
@@ -72,6 +78,12 @@ def _construct(cls: type, parameters: Mapping[str, Any]) -> Any:
     for name, parameter in accepted.items():
         if parameter.default is Parameter.empty and name not in parameters:
             raise SpecError(f"the parameter {name!r} is required.")
+    if not issubclass(cls, BaseNode) and (safe := without_caches(parameters)) is not parameters:
+        advise(
+            f"{cls.__name__} is given a cache folder, which is ignored: such caches are pickles, "
+            "and a spec never opens one. Searches share the work of equal steps anyway."
+        )
+        parameters = safe
     types = field_types(cls)
     return cls(
         **{
@@ -97,7 +109,9 @@ def _argument(cls: type, name: str, value: Any) -> Any:
         is_allowed = any(make_constraint(each).is_satisfied_by(value) for each in allowed)
         return value if is_allowed else as_whole(value)
     if name == "score_func" and isinstance(value, str):
-        return _score_function(value)
+        return _function(name, value, feature_scores())
+    if name in _FUNCTION_PARAMETERS and isinstance(value, str):
+        return _function(name, value, array_functions())
     value = _with_estimators(value)
     if isinstance(value, list) and name in _LISTS_OF_TUPLES:
         return [tuple(item) if isinstance(item, list) else item for item in value]
@@ -114,12 +128,15 @@ def _with_estimators(value: Any) -> Any:
     return [_with_estimators(item) for item in value] if type(value) is list else value
 
 
-def _score_function(name: str) -> Any:
-    from sklearn import feature_selection
-
-    functions = [each for each in feature_selection.__all__ if each.islower()]
-    check_known({name: None}, functions, "score_func")
-    return getattr(feature_selection, name)
+def _function(parameter: str, name: str, functions: Mapping[str, Any]) -> Any:
+    """The function with this full or short name. Of two with one short name, the first."""
+    if free_variables(name):
+        return name
+    short = {full.rpartition(".")[2]: each for full, each in reversed(list(functions.items()))}
+    if found := functions.get(re.sub(r"^np\.", "numpy.", name)):
+        return found
+    check_known({name: None}, sorted(short), parameter)
+    return short[name]
 
 
 def _find_file(name: Any, entry: Mapping[Any, Any], key: str) -> Any:
