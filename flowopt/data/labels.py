@@ -1,6 +1,6 @@
 """Matching the labels that a spec names with those that the data holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ from ..errors import InputError, suggestion
 
 #: The entry of ``class_labels`` that collects all labels which have no entry of their own.
 REST = "REST"
+#: With many classes, the result that holds a table of how often each was taken for which.
+CONFUSION_COUNTS = "Confusion_counts"
 
 
 def find_label(label: Any, classes: Sequence[Any] | np.ndarray) -> int | None:
@@ -20,6 +22,12 @@ def find_label(label: Any, classes: Sequence[Any] | np.ndarray) -> int | None:
             if spelling(candidate) == wanted:
                 return index
     return None
+
+
+def find_labels(labels: Iterable[Any], classes: Sequence[Any]) -> list[int | None]:
+    """:func:`find_label` for each label, without a search through the classes for each."""
+    exact = {label: index for index, label in reversed(list(enumerate(classes)))}
+    return [exact[label] if label in exact else find_label(label, classes) for label in labels]
 
 
 def label_index(label: Any, classes: Sequence[Any] | np.ndarray, parameter: str) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._utils.files import atomic_write, explaining, record_input
 from ..chain.evaluation import Evaluation
+from ..data.labels import CONFUSION_COUNTS
 from ..errors import InputError, describe
 from ..report.facts import (
     Candidate,
@@ -22,20 +23,32 @@ from ..report.facts import (
     SplitFacts,
     params_as_text,
 )
-from .folder import EARLIER, FACTS, RESULTS, STATE, TRIALS
+from .folder import CONFUSION, EARLIER, FACTS, RESULTS, STATE, TRIALS
 from .writing import inert, write_csv
 
 _FORMAT = 1
 #: The columns of ``trials.csv`` that tell one search from another.
 _SEARCH_KEY = ["evaluation", "__Key_Run__", "__Key_Fold__", "search"]
+#: The results that hold a table, which is too large for a cell and goes to a file of its own.
+_CONFUSION_COLUMNS = {"test": CONFUSION_COUNTS, "train": f"train_{CONFUSION_COUNTS}"}
 
 
 def write_results(evaluations: Sequence[Evaluation], folder: Path) -> None:
-    """Write ``results.csv``, ``trials.csv`` and the state of the nodes that have ``store``."""
+    """Write the tables of results, and the state of the nodes that have ``store``."""
     import pandas as pd
 
+    rows, confusions = [], []
+    for evaluation in evaluations:
+        for row in map(_none_spelled, evaluation.rows()):
+            keys = _none_spelled(evaluation.keys(row["__Key_Run__"], row["__Key_Fold__"]))
+            for part, column in _CONFUSION_COLUMNS.items():
+                if counts := row.pop(column, None):
+                    cells = {name: str(value) for name, value in keys.items()}
+                    confusions.append(pd.DataFrame({**cells, "part": part, **counts}))
+            rows.append(row)
+    if confusions:
+        write_csv(pd.concat(confusions), folder / CONFUSION)
     # As objects, 3 stays 3 in a column that also holds None.
-    rows = [_none_spelled(row) for evaluation in evaluations for row in evaluation.rows()]
     write_csv(pd.DataFrame(rows, dtype=object), folder / RESULTS)
     write_csv(_trials_table(evaluations), folder / TRIALS)
     for number, evaluation in enumerate(evaluations):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,10 +19,18 @@ _FORMULA = re.compile(r"""(^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@＝＋－＠])|^(?=[\t
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     """Replace ``path`` in one step. Text that would be a formula gets an apostrophe before it."""
-    safe = frame.copy(deep=False)
-    for index, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "biufmM":
-            safe.isetitem(index, frame.iloc[:, index].astype(object).map(inert, "ignore"))
+    import pandas as pd
+
+    safe = frame
+    if texts := [index for index, dtype in enumerate(frame.dtypes) if dtype.kind not in "biufmM"]:
+        # pandas is slow to handle a column, so all columns of text are treated as one array.
+        cells = frame.iloc[:, texts].to_numpy(object, copy=True)
+        is_known = pd.notna(cells)
+        spelled = cache(inert)
+        cells[is_known] = [spelled(str(cell)) for cell in cells[is_known]]
+        numbered = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(drop=True)
+        parts = [numbered.drop(columns=texts), pd.DataFrame(cells, columns=texts, dtype=object)]
+        safe = pd.concat(parts, axis=1).sort_index(axis=1)
     header = [inert(name) for name in frame.columns]
     text = safe.to_csv(index=False, header=header, lineterminator="\n")
     # Without a byte-order mark Excel garbles accents. ASCII needs none.

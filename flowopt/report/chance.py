@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..data import Batch, PredictionVector, concatenate
-from ..data.labels import encode, find_label
+from ..data.labels import encode, find_labels
 from ..node.roles import SinkNode
 
 #: Of more classes than this, only the most frequent are tried as the one answer.
@@ -79,7 +79,7 @@ def _shares(truth: Batch, classes: np.ndarray) -> np.ndarray:
     """Each class's share of the samples. One that is no label, as ``REST``, has the remainder."""
     labels, codes = encode(truth.y)
     sizes = np.bincount(codes, truth.weights, len(labels))
-    found = [find_label(each, labels.tolist()) for each in classes.tolist()]
+    found = find_labels(classes.tolist(), labels.tolist())
     rest = np.delete(sizes, [index for index in found if index is not None]).sum()
     shares = np.array([rest / found.count(None) if i is None else sizes[i] for i in found])
     return shares / shares.sum()

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ..data.labels import CONFUSION_COUNTS
 from ..errors import FlowoptError
 from .chance import chance, scored
 from .facts import DatasetFacts, EvaluationFacts, RunFacts, Score, SearchFacts, SplitFacts
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ..data import Dataset
 
 _MOST_METRICS = 60
+_NOT_SHOWN = ("train_", "T:", CONFUSION_COUNTS)
 #: Settings that share a sink share their splits, and so their chance levels.
 _Chances = dict[Hashable, float | None]
 
@@ -24,8 +26,8 @@ def run_facts(
     title: str,
     seconds: float,
     evaluations: Sequence[Evaluation],
-    datasets: Sequence[Dataset],
-    warnings: Sequence[str],
+    datasets: Sequence[Dataset] = (),
+    warnings: Sequence[str] = (),
 ) -> RunFacts:
     """The metrics that the optimizers tuned lead, and the sink's own follows."""
     finished = [evaluation for evaluation in evaluations if not evaluation.failures]
@@ -61,7 +63,7 @@ def _evaluation_facts(
     for metric in dict.fromkeys([*tuned, own]):
         with suppress(FlowoptError, KeyError):  # an optimizer's sink may have other metrics
             scores.append(_score(evaluation, metric, summary, chances))
-    others = [name for name in summary if not name.startswith(("train_", "T:"))][:_MOST_METRICS]
+    others = [name for name in summary if not name.startswith(_NOT_SHOWN)][:_MOST_METRICS]
     return EvaluationFacts(
         evaluation.dataset,
         {str(name): str(value) for name, value in evaluation.setting.items()},

@@ -12,6 +12,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from flowopt.data import PredictionVector
 from flowopt.node.scoring import roc_area, score, score_range
 
+from .confusion import confusion_count
 from .counts import COUNT_METRICS, INFORMATION_METRICS, SOFT_PREFIXES, Counts, Metric
 from .outcome import Outcome
 
@@ -33,7 +34,7 @@ def find_metric(kind: str, name: str) -> Metric | None:
         rate = partial(Counts.weighted_accuracy, weight=float(weighted[2]))
         return Metric(partial(_of_counts, rate, weighted[1]))
     if kind == "multiclass" and re.fullmatch("T:.*_P:.*", name):
-        return Metric(lambda outcome, _: confusion_cells(outcome)[name], high=np.inf)
+        return Metric(partial(confusion_count, name), high=np.inf)
     if name in get_scorer_names() and name.startswith(_FOR_NUMBERS) == (kind == "regression"):
         if (kind, name) == ("binary", "roc_auc"):
             return METRICS[kind]["AUC"]
@@ -41,11 +42,6 @@ def find_metric(kind: str, name: str) -> Metric | None:
         compute = _regression_score if kind == "regression" else _class_score
         return Metric(partial(compute, name, scorer), *score_range(scorer))
     return None
-
-
-def confusion_cells(outcome: Outcome) -> dict[str, float]:
-    names = (f"T:{true}_P:{predicted}" for true, predicted in product(outcome.names, repeat=2))
-    return dict(zip(names, outcome.confusion.ravel().tolist(), strict=True))
 
 
 def _score(scorer: Any, predictions: PredictionVector) -> float:
@@ -104,11 +100,11 @@ def _loss(name: str, outcome: Outcome, sink: Any) -> Any:
 
 
 def _recalls(outcome: Outcome) -> np.ndarray:
-    return outcome.confusion.diagonal() / outcome.class_sizes
+    return outcome.hits / outcome.class_sizes
 
 
 def _accuracy(outcome: Outcome, sink: Any) -> Any:
-    return outcome.confusion.trace() / outcome.class_sizes.sum()
+    return outcome.hits.sum() / outcome.class_sizes.sum()
 
 
 def _weighted_accuracy(outcome: Outcome, sink: Any) -> Any:
@@ -118,18 +114,18 @@ def _weighted_accuracy(outcome: Outcome, sink: Any) -> Any:
 
 def _macro_f_measure(outcome: Outcome, sink: Any) -> Any:
     sizes = outcome.class_sizes
-    return (2 * _recalls(outcome) * sizes / (sizes + outcome.confusion.sum(axis=0))).mean()
+    return (2 * _recalls(outcome) * sizes / (sizes + outcome.predicted_sizes)).mean()
 
 
 def _matthews(outcome: Outcome, sink: Any) -> Any:
-    true, predicted = outcome.class_sizes, outcome.confusion.sum(axis=0)
+    true, predicted = outcome.class_sizes, outcome.predicted_sizes
     if np.count_nonzero(true) < 2:
         return np.nan
     if np.count_nonzero(predicted) < 2:
         return 0.0
     total = true.sum()
     spread = np.sqrt((total**2 - true @ true) * (total**2 - predicted @ predicted))
-    return (outcome.confusion.trace() * total - true @ predicted) / spread
+    return (outcome.hits.sum() * total - true @ predicted) / spread
 
 
 def _binary_metrics() -> dict[str, Metric]:

@@ -7,8 +7,8 @@ from typing import Any, Self, cast
 import numpy as np
 from scipy.special import expit
 
-from flowopt.data import PredictionVector, concatenate
-from flowopt.data.labels import REST, encode, find_label
+from flowopt.data import PredictionVector
+from flowopt.data.labels import REST, encode, find_label, find_labels
 from flowopt.errors import InputError
 
 from .counts import Counts
@@ -42,7 +42,7 @@ class Outcome(PredictionVector):
 
     @classmethod
     def pooled(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
-        joined = concatenate([outcome for outcome in outcomes if len(outcome)] or outcomes[:1])
+        joined = _Joined([outcome for outcome in outcomes if len(outcome)] or outcomes[:1])
         names = outcomes[0].names
         pooled = cls(joined, range(len(names)) if len(names) > 1 else [1])
         pooled.names = names
@@ -63,10 +63,10 @@ class Outcome(PredictionVector):
                 if np.count_nonzero(matches) == len(values):
                     return matches.argmax(axis=1)
         distinct, codes = encode(values)
-        found = [find_label(label, self.labels) for label in distinct.tolist()]
+        found = find_labels(distinct.tolist(), self.labels)
         if len(self.labels) == 1:
             return np.array([index == 0 for index in found], dtype=np.intp)[codes]
-        rest = find_label(REST, self.labels)
+        rest = find_label(REST, self.labels) if None in found else None
         if None in found and rest is None:
             label = str(distinct[found.index(None)])
             raise InputError(f"{label!r} is not one of the classes that the sink scores.")
@@ -105,7 +105,9 @@ class Outcome(PredictionVector):
         """The scores of our classes. ``absent`` is that of a class which training never saw."""
         columns = [total - scores, scores] if scores.ndim == 1 else scores.T
         known = cast(np.ndarray, self.source.classes).tolist()
-        found = [find_label(label, known) for label in self.labels]
+        found = find_labels(self.labels, known)
+        if len(found) > 2 and found == list(range(len(columns))):
+            return scores
         own = [np.full(len(scores), float(absent)) if i is None else columns[i] for i in found]
         return own[-1] if len(own) <= 2 else np.column_stack(own)
 
@@ -125,8 +127,18 @@ class Outcome(PredictionVector):
         return (2 * self.X - 1 if self.is_probability else self.X) * (2 * self.y - 1)
 
     def class_sums(self, values: Any) -> np.ndarray:
-        """The weighted sum of ``values`` over the negatives and over the positives."""
-        return np.bincount(self.y, values if self.weights is None else values * self.weights, 2)
+        """The weighted sum of ``values`` over the samples of each class."""
+        weighted = values if self.weights is None else values * self.weights
+        return np.bincount(self.y, weighted, max(len(self.labels), 2))
+
+    @cached_property
+    def hits(self) -> np.ndarray:
+        """How many samples of each class were predicted rightly."""
+        return self.class_sums(self.y == self.predicted)
+
+    @cached_property
+    def predicted_sizes(self) -> np.ndarray:
+        return np.bincount(self.predicted, self.weights, max(len(self.labels), 2)).astype(float)
 
     @cached_property
     def class_sizes(self) -> np.ndarray:
@@ -153,3 +165,25 @@ class Outcome(PredictionVector):
         if prefix == "pol_":
             certainty = certainty**2 * (3 - 2 * certainty)
         return certainty if self.weights is None else certainty * self.weights
+
+
+class _Joined(PredictionVector):
+    """The outcomes of several splits as one. Their scores, which can be large, are joined lazily."""
+
+    def __init__(self, parts: Sequence[Outcome]) -> None:
+        self._parts = parts
+        self.classes, self.is_probability = parts[0].classes, parts[0].is_probability
+        self.y, self.predicted = self._joined("y"), self._joined("predicted")
+        self.weights = self._joined("weights")
+
+    @cached_property
+    def X(self) -> np.ndarray:
+        return self._joined("X")
+
+    @cached_property
+    def probabilities(self) -> np.ndarray | None:
+        return self._joined("probabilities")
+
+    def _joined(self, name: str) -> Any:
+        arrays = [getattr(part, name) for part in self._parts]
+        return None if any(array is None for array in arrays) else np.concatenate(arrays)

@@ -9,15 +9,16 @@ from sklearn.metrics import get_scorer_names
 
 from flowopt._utils.parameters import matches_type, require
 from flowopt.data import Batch, Fold, PredictionVector, concatenate
-from flowopt.data.labels import REST, find_label, label_index
+from flowopt.data.labels import CONFUSION_COUNTS, REST, find_label, label_index
 from flowopt.errors import FlowoptError, InputError, SpecError, listing, suggestion
 from flowopt.node.roles import SinkNode
 from flowopt.spec import advise
 
 from ..class_labels import check_class_labels, code_labels
 from . import figures
+from .confusion import confusion_columns, mean_table
 from .counts import SOFT_PREFIXES, Metric
-from .metrics import METRICS, WEIGHTED_ACCURACY, confusion_cells, find_metric
+from .metrics import METRICS, WEIGHTED_ACCURACY, find_metric
 from .outcome import Outcome
 
 
@@ -221,16 +222,20 @@ class PerformanceSinkNode(SinkNode):
             row |= {f"train_{name}": value for name, value in trained.items()}
         return row
 
-    def summary(self, rows: Sequence[dict[str, Any]], tests: Sequence[Any]) -> dict[str, float]:
-        means = super().summary(rows, tests)
+    def summary(self, rows: Sequence[dict[str, Any]], tests: Sequence[Any]) -> dict[str, Any]:
+        means: dict[str, Any] = super().summary(rows, tests)
         wanted = {name for name, mean in means.items() if self.sum_up_splits or np.isnan(mean)}
+        if self.sum_up_splits:  # this is then the only row, so it has to hold the tables too
+            wanted.add(CONFUSION_COUNTS)
+            tables = [name for name in rows[0] if name.endswith(CONFUSION_COUNTS)]
+            means |= {name: mean_table([row[name] for row in rows]) for name in tables}
         if not wanted or not any(len(test) for test in tests):
             return means
         sink = self._ready(*tests)
         kind = sink._kind_of(tests[0])
         outcomes = [sink._test_outcome(kind, test) for test in tests if len(test)]
         pooled = concatenate(outcomes) if kind == "regression" else Outcome.pooled(outcomes)
-        return means | {n: value for n, value in sink._row(kind, pooled).items() if n in wanted}
+        return means | sink._row(kind, pooled, wanted)
 
     def _ready(self, *tests: PredictionVector) -> Self:
         if "kind_" in vars(self):
@@ -283,14 +288,18 @@ class PerformanceSinkNode(SinkNode):
                 raise InputError(f"{name} needs probabilities. Add the node PSF.") from error
             raise InputError(f"{name} does not suit these predictions: {error}") from error
 
-    def _row(self, kind: str, outcome: Any) -> dict[str, Any]:
+    def _row(self, kind: str, outcome: Any, wanted: set[str] | None = None) -> dict[str, Any]:
+        """The sink's columns of the results, or only those that are ``wanted``."""
         names = [name for name in METRICS[kind] if self._shows(name)] + list(self.scorers)
         suffix = f"({self.positive_weight():g})" if kind == "binary" else ""
+        columns = {name + suffix * name.endswith(WEIGHTED_ACCURACY): name for name in names}
         row = {
-            name + suffix * name.endswith(WEIGHTED_ACCURACY): self._compute(kind, name, outcome)
-            for name in names
+            column: self._compute(kind, name, outcome)
+            for column, name in columns.items()
+            if wanted is None or column in wanted
         }
-        return row | confusion_cells(outcome) if kind == "multiclass" else row
+        counts = confusion_columns(outcome) if kind == "multiclass" else {}
+        return row | {name: n for name, n in counts.items() if wanted is None or name in wanted}
 
     def _shows(self, name: str) -> bool:
         if name.startswith(SOFT_PREFIXES):
