@@ -12,9 +12,8 @@ from flowopt._utils.parameters import require
 from flowopt.data import Recordings, TimeSeries
 from flowopt.errors import InputError
 from flowopt.node.base import BaseNode, type_name
+from flowopt.node.rates import known_rate, pass_rate_on
 
-#: A channel this much weaker than the strongest beside it holds nothing but rounding errors.
-FLAT = 1e-10
 #: Up to this window length a filter is quicker as one matrix product than sample by sample.
 _MATRIX_SAMPLES = 512
 
@@ -33,7 +32,11 @@ class SignalNodeBase(BaseNode):
 
     def _execute(self, data: TimeSeries | Recordings) -> Any:
         self.get_output_type(type_name(data))
-        return data.map(self._process) if isinstance(data, Recordings) else self._process(data)
+        if isinstance(data, Recordings):
+            return data.map(self._process)
+        output = self._process(data if data.sfreq else data.replace(sfreq=known_rate(data)))
+        pass_rate_on(output)
+        return output
 
 
 class RateNodeBase(SignalNodeBase):
@@ -48,7 +51,7 @@ class RateNodeBase(SignalNodeBase):
 
     def _rate(self, data: TimeSeries | Recordings) -> float:
         self.get_output_type(type_name(data))
-        rate = data.sfreq or self.sfreq
+        rate = known_rate(data) or self.sfreq
         if rate is None:
             raise InputError(
                 f"{self.name} needs the sampling rate, which the data does not give. Set the "

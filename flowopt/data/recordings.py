@@ -1,13 +1,17 @@
 """Continuous signals with their markers: what windows are cut from."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..errors import InputError
-from .batch import Batch
-from .series import TimeSeries
+from .batch import positions_by_name
+from .series import Signals, TimeSeries
+
+#: The amplitude of a recording is measured in at least so many stretches, of at most this length.
+_LEAST_STRETCHES, _STRETCH_SAMPLES = 8, 256
 
 
 class Markers(NamedTuple):
@@ -17,12 +21,25 @@ class Markers(NamedTuple):
     positions: Sequence[float] | np.ndarray = ()
     #: The (start, end) positions of the stretches that no window may touch.
     bad_spans: Sequence[Sequence[float]] | np.ndarray = ()
+    #: Where the recording resumes after a pause or a cut: the first position of each new segment.
+    splices: Sequence[float] | np.ndarray = ()
+    #: A second name for each marker, or for none. A trigger's is ``channel/code``.
+    aliases: Sequence[str] = ()
 
     def decimated(self, step: int) -> "Markers":
-        return Markers(self.names, np.divide(self.positions, step), np.divide(self.bad_spans, step))
+        return self._replace(
+            positions=np.divide(self.positions, step),
+            bad_spans=np.divide(self.bad_spans, step),
+            splices=np.divide(self.splices, step),
+        )
+
+    def segment_edges(self, n_samples: int) -> np.ndarray:
+        """The first sample of each stretch without a splice, and then the end of the last."""
+        inner = np.clip(np.ceil(self.splices), 0, n_samples)
+        return np.unique([0, *inner, n_samples]).astype(int)
 
 
-class Recordings(Batch):
+class Recordings(Signals):
     """Continuous recordings with the same channels and sampling rate. Each is one sample.
 
     Parameters
@@ -40,10 +57,10 @@ class Recordings(Batch):
     """
 
     markers: np.ndarray
-    sfreq: float | None = None
-    channel_names: Sequence[str] | None = None
+    #: These recordings before MNE's projectors, which is how a model of format 1 knows them.
+    unprojected: "Recordings | None" = None
 
-    per_sample = (*Batch.per_sample, "markers")
+    per_sample = (*Signals.per_sample, "markers")
 
     def __init__(
         self,
@@ -70,6 +87,16 @@ class Recordings(Batch):
         first = TimeSeries(signals[0][None], sfreq=sfreq, channel_names=channel_names)
         self.sfreq, self.channel_names = first.sfreq, first.channel_names
 
+    @classmethod
+    def of_window(cls, whole: TimeSeries, markers: Markers) -> Self:
+        """The recording that a single long window holds."""
+        return cls(whole.X, [markers])._with_signals([whole])
+
+    def replace(self, **changes: Any) -> Self:
+        if self.unprojected is not None and "X" in changes:
+            changes.setdefault("unprojected", None)
+        return super().replace(**changes)
+
     def as_window(self, index: int) -> TimeSeries:
         """One recording as a single long window."""
         return self[index].derive(
@@ -77,19 +104,32 @@ class Recordings(Batch):
             X=self.X[index][None],
             sfreq=self.sfreq,
             channel_names=self.channel_names,
+            spare=None if self.spare is None else self.spare[index][None],
+            spare_names=self.spare_names,
         )
 
     def map(self, process: Callable[[TimeSeries], TimeSeries]) -> Self:
         """Process each recording as one long window. Markers follow a change of the rate."""
-        done = [process(self.as_window(index)) for index in range(len(self))]
-        sfreq, markers = done[0].sfreq, self.markers
-        if self.sfreq and sfreq and (step := round(self.sfreq / sfreq)) > 1:
+        return self._with_signals([process(self.as_window(index)) for index in range(len(self))])
+
+    def map_segments(self, process: Callable[[TimeSeries], TimeSeries]) -> Self:
+        """Like ``map``, but for a filter, which must carry nothing across a splice."""
+        return self._with_signals(
+            [_by_segment(process, self.as_window(i), self.markers[i]) for i in range(len(self))]
+        )
+
+    def _with_signals(self, wholes: Sequence[TimeSeries]) -> Self:
+        first, markers = wholes[0], self.markers
+        if (step := _step(self.sfreq, first.sfreq)) > 1:
             markers = _objects([each.decimated(step) for each in markers])
+        spares = [each.spare[0] for each in wholes if each.spare is not None]
         return self.replace(
-            X=_objects([each.X[0] for each in done]),
+            X=_objects([each.X[0] for each in wholes]),
             markers=markers,
-            sfreq=sfreq,
-            channel_names=done[0].channel_names,
+            sfreq=first.sfreq,
+            channel_names=first.channel_names,
+            spare=_objects(spares) if spares else None,
+            spare_names=first.spare_names,
         )
 
     def numeric(self) -> np.ndarray:
@@ -102,42 +142,103 @@ class Recordings(Batch):
         )
 
     def layout(self) -> dict[str, Any]:
-        n_channels = len(self.X[0])
-        return {"channel_names": self.channel_names, "sfreq": self.sfreq, "n_channels": n_channels}
+        each = [self.as_window(index).layout()["amplitudes"] for index in range(len(self))]
+        return {
+            "channel_names": self.channel_names,
+            "sfreq": self.sfreq,
+            "n_channels": len(self.X[0]),
+            "amplitudes": np.median(each, axis=0).tolist(),
+        }
 
     def conform(self, layout: Mapping[str, Any]) -> Self:
-        without_length = {name: layout.get(name) for name in self.layout()}
-        return self.map(lambda whole: whole.conform(without_length))
+        is_format_1 = "n_channels" in layout and "amplitudes" not in layout
+        data = self._as_in_format_1() if is_format_1 else self
+        keys = ("channel_names", "sfreq", "n_channels", "amplitudes")
+        without_length = {key: layout.get(key) for key in keys}
+        return data.map(lambda whole: whole.conform(without_length))
+
+    def _as_in_format_1(self) -> Self:
+        """Such a model was trained without projectors, and with filters that ran over splices.
+
+        As bad spans of no length, the splices still give no window.
+        """
+        markers = []
+        for each in self.markers:
+            spans = np.append(each.bad_spans, np.repeat(each.splices, 2)).reshape(-1, 2)
+            markers.append(each._replace(bad_spans=spans, splices=()))
+        signals = self.unprojected or self
+        return self.replace(X=signals.X, spare=signals.spare, markers=_objects(markers))
 
 
 class _WholeRecording(TimeSeries):
+    def stretches(self) -> np.ndarray:
+        channels, samples = self.shape[1:]
+        length = int(np.clip(samples // _LEAST_STRETCHES, 1, _STRETCH_SAMPLES))
+        count = samples // length
+        return self.X[0, :, : count * length].reshape(channels, count, length).transpose(1, 0, 2)
+
     def _describe_place(self, place: tuple[int, ...]) -> str:
         channel = self.channel_names[place[1]] if self.channel_names else place[1]
         return f"recording {self.recordings[0]}, channel {channel}, sample {place[2]}"
 
 
+def _step(sfreq: float | None, lowered: float | None) -> int:
+    return round(sfreq / lowered) if sfreq and lowered else 1
+
+
+def _by_segment(
+    process: Callable[[TimeSeries], TimeSeries], whole: TimeSeries, markers: Markers
+) -> TimeSeries:
+    edges = markers.segment_edges(whole.shape[2])
+    if len(edges) <= 2:
+        return process(whole)
+    X = whole.numeric()
+
+    def processed(start: int, end: int) -> TimeSeries:
+        # A filter needs some signal to work on, so a brief segment is mirrored up to a second.
+        missing = max(round(whole.sfreq or 0) - (end - start), 0)
+        segment = np.pad(X[..., start:end], [(0, 0), (0, 0), (0, missing)], mode="reflect")
+        return process(whole.replace(X=segment))
+
+    first = processed(*edges[:2])
+    step = _step(whole.sfreq, first.sfreq)
+    # Each segment starts on a sample that a lower rate keeps, so the samples stay evenly spaced.
+    kept_edges = -(-edges // step)
+    parts = [first.X[..., : kept_edges[1]]]
+    for (start, end), last in zip(pairwise(kept_edges[1:]), edges[2:], strict=True):
+        if start < end:
+            parts.append(processed(start * step, last).X[..., : end - start])
+    return first.replace(X=np.concatenate(parts, axis=2))
+
+
 def join_recordings(parts: Sequence[Recordings], names: Sequence[str]) -> Recordings:
     """Single recordings as one batch, with the channels and the rate of the first."""
-    matched = matched_to_first(parts, names)
-    return Recordings(
-        [part.X[0] for part in matched],
-        [part.markers[0] for part in matched],
-        sfreq=matched[0].sfreq,
-        channel_names=matched[0].channel_names,
-        recordings=names,
-    )
+    wholes = matched_to_first([part.as_window(0) for part in parts], names, parts[0].layout())
+    markers = [part.markers[0] for part in parts]
+    joined = Recordings([whole.X[0] for whole in wholes], markers, recordings=names)
+    return joined._with_signals(wholes)
 
 
-def matched_to_first(parts: Sequence[Any], names: Sequence[str]) -> list[Any]:
+def matched_to_first(
+    parts: Sequence[TimeSeries], names: Sequence[str], layout: Mapping[str, Any]
+) -> list[TimeSeries]:
     """Each batch with the layout of the first; a misfit is an error that names both."""
-    matched, first = [], parts[0]
+    matched = []
     for part, name in zip(parts, names, strict=True):
         try:
-            matched.append(part.conform(first.layout()))
+            matched.append(part.conform(layout))
         except InputError as error:
             cause = str(error).replace("in training", f"in {names[0]}")
             raise InputError(f"{name} does not match {names[0]}. {cause}") from None
-    return matched
+    common = [n for n in parts[0].spare_names if all(n in part.spare_names for part in parts)]
+    return [_with_spare(part, common) for part in matched]
+
+
+def _with_spare(part: TimeSeries, names: Sequence[str]) -> TimeSeries:
+    if part.spare is None or list(part.spare_names) == names:
+        return part
+    kept = positions_by_name(names, part.spare_names, "channel")
+    return part.replace(spare=part.spare[:, kept] if kept else None, spare_names=names)
 
 
 def _objects(items: Sequence[Any]) -> np.ndarray:

@@ -6,11 +6,35 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..errors import InputError
-from .batch import Batch, positions_by_name
+from ..errors import InputError, listing
+from .amplitude import amplitudes, check_scale
+from .batch import Batch, plain_name, positions_by_name
 
 
-class TimeSeries(Batch):
+class Signals(Batch):
+    """What windows and continuous recordings have in common."""
+
+    sfreq: float | None = None
+    channel_names: Sequence[str] | None = None
+    #: The channels that a reader set aside as no brain channels, laid out like ``X``. They can be
+    #: asked for until ``X`` changes, and from then on only their names are known.
+    spare: np.ndarray | None = None
+    spare_names: Sequence[str] = ()
+
+    per_sample = (*Batch.per_sample, "spare")
+
+    def replace(self, **changes: Any) -> Self:
+        if self.spare is not None and changes.get("X", self.X) is not self.X:
+            changes.setdefault("spare", None)
+        return super().replace(**changes)
+
+    def is_set_aside(self, channel: str) -> bool:
+        name = plain_name(channel)
+        is_spare = name in map(plain_name, self.spare_names)
+        return is_spare and name not in map(plain_name, self.channel_names or ())
+
+
+class TimeSeries(Signals):
     """Windows of equal length from a multichannel signal.
 
     Parameters
@@ -26,8 +50,6 @@ class TimeSeries(Batch):
         ``groups``, ``recordings``, ``start_ms``, ``end_ms`` and the other per-sample values.
     """
 
-    sfreq: float | None = None
-    channel_names: Sequence[str] | None = None
     first_sample_ms: float = 0.0
 
     def __init__(
@@ -56,12 +78,32 @@ class TimeSeries(Batch):
         channel = self.channel_names[place[1]] if self.channel_names else place[1]
         return f"{super()._describe_place(place)}, channel {channel}"
 
+    def with_channels(self, names: Sequence[str]) -> Self:
+        """These channels in this order, spare ones among them. Unnamed channels count from 0."""
+        X, present = self.X, list(self.channel_names or map(str, range(self.shape[1])))
+        if spare := [name for name in names if self.is_set_aside(name)]:
+            if self.spare is None:
+                raise InputError(
+                    f"{listing(spare)} was set aside as no brain channel. To use it, make "
+                    "Channel_Selection the first node of the chain, before the source."
+                )
+            X, present = np.hstack([X, self.spare]), [*present, *self.spare_names]
+        kept = positions_by_name(names, present, "channel")
+        return self.replace(
+            X=X[:, kept], channel_names=[present[index] for index in kept], spare=self.spare
+        )
+
+    def stretches(self) -> np.ndarray:
+        """The windows in which the signal's amplitude is measured."""
+        return self.X
+
     def layout(self) -> dict[str, Any]:
         return {
             "channel_names": self.channel_names,
             "sfreq": self.sfreq,
             "first_sample_ms": self.first_sample_ms,
             "sample_shape": list(self.shape[1:]),
+            "amplitudes": amplitudes(self.stretches()),
         }
 
     def conform(self, layout: Mapping[str, Any]) -> Self:
@@ -75,9 +117,10 @@ class TimeSeries(Batch):
             raise InputError(
                 f"The windows start at {self.first_sample_ms:g} ms, but at {start:g} in training."
             )
-        X = self.X
+        data = self
         if wanted and self.channel_names and list(wanted) != list(self.channel_names):
-            X = X[:, positions_by_name(wanted, self.channel_names, "channel")]
+            data = self.with_channels(wanted)
+        X = data.X
         count = len(wanted) if wanted else layout.get("n_channels")
         if count and count != X.shape[1]:
             raise InputError(f"X has {X.shape[1]} channels, but had {count} channels in training.")
@@ -86,8 +129,9 @@ class TimeSeries(Batch):
             raise InputError(
                 f"X has shape {X.shape}, but each sample had shape {tuple(shape)} in training."
             )
-        return self.replace(
-            X=X,
+        if in_training := layout.get("amplitudes"):  # a model of format 1 has none
+            check_scale(data.stretches(), in_training)
+        return data.replace(
             sfreq=sfreq or self.sfreq,
             channel_names=wanted or self.channel_names,
             first_sample_ms=layout.get("first_sample_ms", self.first_sample_ms),

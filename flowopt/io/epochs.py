@@ -77,7 +77,9 @@ def _array(archive: Any, key: str) -> np.ndarray:
 
 
 def _as_batch(arrays: Mapping[str, np.ndarray], name: str) -> Batch:
-    annotations = {ours: arrays[key] for key, ours in _PER_SAMPLE.items() if key in arrays}
+    annotations: dict[str, Any] = {
+        ours: arrays[key] for key, ours in _PER_SAMPLE.items() if key in arrays
+    }
     X = arrays["X"] if "X" in arrays else _sliding_windows(arrays)
     if X.ndim not in (2, 3) or X.dtype.kind not in "biuf" or not X.size:
         raise InputError(

@@ -7,18 +7,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from ..data import Recordings
-from ..data.from_mne import from_mne
+import numpy as np
+
+from ..data import Recordings, edf
+from ..data.from_mne import from_mne, trigger_channels
+from ..data.mne_markers import SPLICE, trigger_levels
 from ..data.recordings import join_recordings
+from ..data.triggers import trigger_events
 from ..errors import InputError, describe
 from .signal_table import read_signal_table
 
 MNE_SUFFIXES = (".edf", ".bdf", ".gdf", ".vhdr", ".set", ".fif", ".fif.gz")
 #: What MNE only warns of, though markers or samples are lost.
 _DAMAGE = re.compile(
-    r"MarkerFile .* no annotations|Omitted \d+ annotation|Number of records from the header"
-    r"|Invalid tag with only|samples set to zero"
+    r"MarkerFile .* no annotations|Number of records from the header|Invalid tag with only"
+    r"|samples set to zero"
 )
+#: This is damage too, unless pauses have made the clock run past the end of the data.
+_LATE_MARKERS = re.compile(r"Omitted \d+ annotation")
 
 
 def read_recordings(paths: str | Path | Sequence[str | Path]) -> Recordings:
@@ -49,10 +55,49 @@ def _read_one(path: Path) -> Recordings:
 
 
 def _read_raw(path: Path) -> Any:
-    return read_with_mne("read_raw", path)
+    raw = read_with_mne("read_raw", path)
+    if pauses := edf.find_pauses(path, raw.info["sfreq"]):
+        raw.set_annotations(_annotations_around(pauses, path), verbose="error")
+    if path.suffix.lower() in edf.SUFFIXES:
+        for channel in trigger_channels(raw):
+            _restore_trigger(raw, channel, path)
+    return raw
 
 
-def read_with_mne(reader: str, path: Path) -> Any:
+def _annotations_around(pauses: edf.Pauses, path: Path) -> Any:
+    """The file's annotations at their places in the data, and a splice for each pause."""
+    import mne
+
+    given = mne.read_annotations(path)
+    starts, ends = pauses.data_times(given.onset), pauses.data_times(given.onset + given.duration)
+    # A bad span that begins in a pause may reach into the data, but an event there has none.
+    is_bad = np.array([name.casefold().startswith("bad") for name in given.description], bool)
+    kept = pauses.were_recorded(given.onset) | is_bad
+    moved = mne.Annotations(starts[kept], (ends - starts)[kept], given.description[kept])
+    return moved + mne.Annotations(pauses.in_data[1:], 0, SPLICE)
+
+
+def _restore_trigger(raw: Any, channel: str, path: Path) -> None:
+    """Read a trigger channel again by itself, if MNE may have changed its codes.
+
+    MNE cuts a code of 0.9999 down to 0. And where it does not know a channel for a trigger, it
+    resamples it to the rate of the others, which turns the codes into waves.
+    """
+    is_typed = raw.get_channel_types([channel]) == ["stim"]
+    if path.suffix.lower() == ".bdf" if is_typed else trigger_levels(raw, channel) is not None:
+        return
+    options = {"include": [channel], "stim_channel": None, "exclude_after_unique": True}
+    alone = read_with_mne("read_raw", path, **options)
+    if (levels := trigger_levels(alone, channel)) is None:
+        return
+    if is_typed:
+        raw[channel] = levels[np.arange(raw.n_times) * len(levels) // raw.n_times]
+    else:
+        positions, codes, _ = trigger_events(levels)
+        raw.annotations.append(positions / alone.info["sfreq"], 0, codes.astype(str))
+
+
+def read_with_mne(reader: str, path: Path, **options: Any) -> Any:
     """What MNE's ``read_raw`` or ``read_epochs`` gives. A damaged file is an error."""
     try:
         import mne
@@ -64,16 +109,11 @@ def read_with_mne(reader: str, path: Path) -> Any:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            content = read(path, preload=True, verbose="warning")
+            content = read(path, preload=True, verbose="warning", **options)
         except Exception as error:  # MNE's parsers fail in many ways, assertions among them
             raise InputError(f"{path}: MNE cannot read it. {describe(error)}") from error
-    for warning in caught:
-        if _DAMAGE.search(str(warning.message)) and not _is_unfinished_edf(path):
-            raise InputError(f"{path} is incomplete. MNE says: {warning.message}")
+    for text in (str(warning.message) for warning in caught):
+        is_late = _LATE_MARKERS.search(text) and not edf.find_pauses(path, content.info["sfreq"])
+        if (is_late or _DAMAGE.search(text)) and not edf.is_unfinished(path):
+            raise InputError(f"{path} is incomplete. MNE says: {text}")
     return content
-
-
-def _is_unfinished_edf(path: Path) -> bool:
-    """Until a recording is stopped, its header gives the length as -1. Nothing is lost then."""
-    with path.open("rb") as file:
-        return path.suffix.lower() in (".edf", ".bdf") and file.read(244)[236:].strip() == b"-1"

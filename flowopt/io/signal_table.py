@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data import Markers, Recordings
 from ..data.batch import plain_name
+from ..data.triggers import changes, trigger_events
 from ..errors import InputError, listing
 from .columns import LABEL_NAMES
 from .tables import Table, naming, open_table
@@ -39,7 +40,7 @@ def read_signal_table(path: Path) -> Recordings:
         sfreq, pauses = _pace(_seconds(table, clocks[0])) if clocks else (None, np.empty(0))
         return Recordings(
             [np.array(channels)],
-            [Markers(*_events(table, marker), np.column_stack([pauses, pauses]))],
+            [_markers(table, marker)._replace(splices=pauses)],
             sfreq=sfreq,
             channel_names=[each.name for each in channels],
         )
@@ -63,16 +64,22 @@ def _marker_column(table: Table) -> str:
     return found[0]
 
 
-def _events(table: Table, column: str) -> tuple[list[str], np.ndarray]:
+def _markers(table: Table, column: str) -> Markers:
     """An event begins where the column changes to anything but 0 or an empty cell."""
     import pandas as pd
 
     codes, words = pd.factorize(table.text(column))
     # Markers may be words amid zeros, so the column is not read as one of numbers.
     plain = [re.sub(r"^(-?\d+)[.,]0*$", r"\1", word) for word in words]
-    names = np.array([*plain, "0"])[codes]
-    onsets = np.flatnonzero((names != "0") & (names != np.append("0", names[:-1])))
-    return names[onsets].tolist(), onsets
+    spellings = np.array([*plain, "0"])  # an empty cell has the code -1
+    if all(re.fullmatch(r"0|[1-9]\d{0,17}", word) for word in spellings):
+        onsets, numbers, offset = trigger_events(spellings.astype(np.int64)[codes])
+        aliases = [f"{column}/{number + offset}" for number in numbers]
+        return Markers(numbers.astype(str).tolist(), onsets, aliases=aliases)
+    names = spellings[codes]
+    onsets = changes(names)
+    onsets = onsets[names[onsets] != "0"]
+    return Markers(names[onsets].tolist(), onsets)
 
 
 def _seconds(table: Table, column: str) -> np.ndarray:
@@ -99,7 +106,7 @@ def _pace(seconds: np.ndarray) -> tuple[float | None, np.ndarray]:
     if not (steps > 0).any():
         return None, np.empty(0)
     tick = np.median(steps[steps > 0])
-    is_pause = steps > max(_PAUSE, 1.5 * tick)
+    is_pause = steps > _longest_step(steps, tick)
     rate = 1 / steps[~is_pause].mean()
     usual = _USUAL_RATES[np.abs(_USUAL_RATES - rate).argmin()]
     # Such long ticks count samples or milliseconds, or are whole seconds: too coarse a measure.
@@ -107,3 +114,11 @@ def _pace(seconds: np.ndarray) -> tuple[float | None, np.ndarray]:
         None if tick > 0.1 else usual if abs(usual / rate - 1) < _DRIFT else float(f"{rate:.4g}")
     )
     return sfreq, np.flatnonzero(is_pause) + 1
+
+
+def _longest_step(steps: np.ndarray, tick: float) -> float:
+    """The longest step that is no gap. Only a steady clock shows that a few samples are lost."""
+    # Rounded to milliseconds, the steps of a fast clock differ by one without any gap.
+    longest = max(1.5 * tick, tick + 0.0015)
+    is_steady = steps.min() > 0.4 * tick and np.mean(steps > longest) < 0.02
+    return longest if is_steady else max(_PAUSE, longest)

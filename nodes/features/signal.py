@@ -10,10 +10,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from flowopt._utils.parameters import require
 from flowopt.data import FeatureVector, TimeSeries
+from flowopt.data.amplitude import FLAT
 from flowopt.errors import InputError
 
 from ..signals import (
-    FLAT,
     RateNodeBase,
     SignalNodeBase,
     apply_linear,

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from flowopt._utils.parameters import require
-from flowopt.data import TimeSeries
+from flowopt.data import Recordings, TimeSeries
 from flowopt.errors import InputError
 
 from ..signals import RateNodeBase, apply_linear, nearest
@@ -20,6 +20,11 @@ class TemporalNodeBase(RateNodeBase):
     """A node whose output at one time depends on the input at others."""
 
     input_types = ("TimeSeries", "Recordings")
+
+    def _execute(self, data: TimeSeries | Recordings) -> TimeSeries | Recordings:
+        if isinstance(data, Recordings):
+            return data.replace(sfreq=self._rate(data)).map_segments(self._process)
+        return super()._execute(data)
 
     def _filtered(self, data: TimeSeries, X: np.ndarray, **changes: Any) -> TimeSeries:
         # The mark tells a source further on that these are not the windows it would have cut.

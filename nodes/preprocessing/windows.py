@@ -7,9 +7,10 @@ import numpy as np
 
 from flowopt._utils.parameters import require
 from flowopt.data import TimeSeries
+from flowopt.data.amplitude import FLAT
 from flowopt.errors import InputError, SpecError, listing
 
-from ..signals import FLAT, RateNodeBase, SignalNodeBase
+from ..signals import RateNodeBase, SignalNodeBase
 
 #: Each takes the position in the window, from 0 up to but without 1.
 _TAPERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

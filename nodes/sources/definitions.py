@@ -111,6 +111,13 @@ class Cuts(NamedTuple):
     definitions: np.ndarray
 
 
+class Losses(NamedTuple):
+    """How many windows of a recording were left out, for each cause."""
+
+    bad_spans: int
+    splices: int
+
+
 class Events:
     """The markers of one recording by name, among them ``null`` at a steady pace."""
 
@@ -118,21 +125,35 @@ class Events:
         self.n_samples, self.sfreq = n_samples, sfreq
         self.bad_spans = np.reshape(markers.bad_spans, (-1, 2))
         ticks = np.arange(0, n_samples, max(null_ms * sfreq / 1000, 1)) if null_ms else np.empty(0)
-        positions = nearest(np.concatenate([markers.positions, ticks]))
-        names = np.array([*map(str, markers.names), *["null"] * len(ticks)], dtype=str)
+        self.edges = markers.segment_edges(n_samples)
+        positions = self._nearest_samples(np.append(markers.positions, ticks), markers.splices)
+        aliases = markers.aliases if len(markers.aliases) else markers.names
+        pairs = [*zip(markers.names, aliases, strict=True), *[("null", "null")] * len(ticks)]
         order = np.argsort(positions, kind="stable")
         self.positions = positions[order]
-        self.names, self._name_indices = np.unique(names[order], return_inverse=True)
+        named = np.array(pairs, dtype=str).reshape(-1, 2)[order]
+        kinds, self._name_indices = np.unique(named, axis=0, return_inverse=True)
+        self.names = np.unique(kinds[:, 0])
         # MNE puts BrainVision's marker type in front: "Stimulus/S  1" is pySPACE's "S  1".
-        self._spellings = [[_squeezed(n), _squeezed(n.split("/", 1)[-1])] for n in self.names]
+        self._spellings = [
+            [_squeezed(each) for name in pair for each in (name, name.split("/", 1)[-1])]
+            for pair in kinds
+        ]
+
+    def _nearest_samples(self, positions: np.ndarray, splices: Any) -> np.ndarray:
+        """Rounding does not move a marker to the other side of a splice."""
+        splices = np.concatenate([[-np.inf], np.sort(splices), [np.inf]])
+        following = np.searchsorted(splices, positions, "right")
+        first, end = np.ceil(splices[following - 1]), np.ceil(splices[following])
+        return np.clip(nearest(positions), first, end - 1).astype(int)
 
     def named(self, *wanted: Name | None) -> np.ndarray:
         """A mask of the markers with one of these names. Case and spaces do not count."""
         keys = [_squeezed("null" if name is None else name) for name in wanted]
         matches = [any(find_label(k, each) is not None for k in keys) for each in self._spellings]
-        return np.array(matches, dtype=bool)[self._name_indices]
+        return np.array(matches, dtype=bool)[self._name_indices.ravel()]
 
-    def cuts(self, definitions: Mapping[str, Any], length: int) -> Cuts:
+    def cuts(self, definitions: Mapping[str, Any], length: int) -> tuple[Cuts, Losses]:
         """The windows in the order of their markers, so that those of a trial stay together."""
         allowed = {
             (rule, name): self._has_neighbour(entry, rule) == (rule == "include")
@@ -148,7 +169,11 @@ class Events:
             starts = markers + to_samples(window["startoffsetms"], self.sfreq)
             found.append([markers, starts, np.full(len(markers), index)])
         table = np.unique(np.hstack(found), axis=1)  # sorts, and merges a marker that came twice
-        return Cuts(*table[:, self._usable(table[1], length, definitions)])
+        table = table[:, self._usable(table[1], length, definitions)]
+        is_spliced = self._is_spliced(table[0], table[1], length)
+        is_bad = self._touches_bad_span(table[1], length) & ~is_spliced
+        losses = Losses(int(is_bad.sum()), int(is_spliced.sum()))
+        return Cuts(*table[:, ~(is_spliced | is_bad)]), losses
 
     def _has_neighbour(self, entry: Mapping[str, Any], rule: str) -> np.ndarray:
         """For each marker, whether another one of the entry's lies in the span around it."""
@@ -171,9 +196,17 @@ class Events:
         usable = (starts >= first) & (starts + length - 1 <= last)
         for skipped in definitions["skip_ranges"][:1]:
             usable &= 1000 * starts / self.sfreq > skipped["end"]
-        # A window touches a bad span if more spans have begun by its end than ended by its start.
+        return usable
+
+    def _is_spliced(self, markers: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
+        """Whether a splice lies within each window, or parts it from its marker."""
+        places = np.array([markers, starts, starts + length - 1])
+        return np.ptp(np.searchsorted(self.edges[1:-1], places, "right"), axis=0) > 0
+
+    def _touches_bad_span(self, starts: np.ndarray, length: int) -> np.ndarray:
+        """A window does so if more spans have begun by its end than ended by its start."""
         begun = np.searchsorted(np.sort(self.bad_spans[:, 0]), starts + length)
-        return usable & (begun <= np.searchsorted(np.sort(self.bad_spans[:, 1]), starts, "right"))
+        return begun > np.searchsorted(np.sort(self.bad_spans[:, 1]), starts, "right")
 
 
 def _squeezed(name: Name) -> str:

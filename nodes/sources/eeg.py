@@ -18,7 +18,7 @@ from flowopt.spec import load_yaml
 from flowopt.spec.section import like
 
 from ..signals import RateNodeBase, to_samples
-from .definitions import Cuts, Definitions, Events, Name, checked_definitions
+from .definitions import Cuts, Definitions, Events, Losses, Name, checked_definitions
 
 
 class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
@@ -27,6 +27,7 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
     Each recording becomes a group and each window knows its times, so splitters keep recordings
     and overlapping windows apart. Filters before this node work on the continuous signal. If
     there are none, the chain also takes windows that are already cut to the same length.
+    No window touches a bad span or crosses a splice, and a warning counts those left out.
 
     Parameters
     ----------
@@ -157,6 +158,7 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
             start_ms=1000 * starts / sfreq,
             end_ms=1000 * (starts + length) / sfreq,
             marker_ms=1000 * markers / sfreq,
+            spare_names=data.spare_names,
             **layout,
         )
 
@@ -166,18 +168,34 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
             Events(markers, signal.shape[1], sfreq, self.nullmarker_stride_ms)
             for signal, markers in zip(data.X, data.markers, strict=True)
         ]
-        cuts = []
+        found = []
         for name, each in zip(data.recordings, events, strict=True):
             try:
-                cuts.append(each.cuts(self.definitions_, length))
+                found.append(each.cuts(self.definitions_, length))
             except InputError as error:
                 raise InputError(f"The recording {name} cannot be cut: {error}") from None
+        cuts, losses = zip(*found, strict=True)
+        lost = _describe_losses(cuts, losses, data.recordings)
         absent = [repr(n) for n in wanted if not any(each.named(n).any() for each in events)]
         present = listing(sorted({repr(str(name)) for each in events for name in each.names}))
         lack = f"The recordings lack the marker {listing(absent)}. They have: {present}."
         if not any(each.starts.size for each in cuts):
             rules = "Each one lies outside the usable stretch, or a rule rejects it."
-            raise InputError(f"{self.name} finds no window. {lack if absent else rules}")
+            raise InputError(f"{self.name} finds no window. {lost or (lack if absent else rules)}")
         if absent:  # no error, since a recording to predict on may well lack a class
             warnings.warn(lack, stacklevel=2)
-        return cuts
+        if lost:
+            warnings.warn(lost, stacklevel=2)
+        return list(cuts)
+
+
+def _describe_losses(cuts: Sequence[Cuts], losses: Sequence[Losses], names: Any) -> str:
+    """A sentence on the windows that bad spans and splices cost; empty if they cost none."""
+    bad, spliced = np.sum(losses, axis=0)
+    if not bad + spliced:
+        return ""
+    total = bad + spliced + sum(each.starts.size for each in cuts)
+    counts = {"on a bad span": bad, "across a splice": spliced}
+    causes = " and ".join(f"{count:,} {cause}" for cause, count in counts.items() if count)
+    where = listing([name for name, each in zip(names, losses, strict=True) if any(each)], 5)
+    return f"Left out {bad + spliced:,} of {total:,} windows, {causes} (in {where})."

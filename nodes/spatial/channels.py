@@ -2,23 +2,28 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from flowopt._utils.parameters import require
 from flowopt.data import TimeSeries
-from flowopt.data.batch import positions_by_name
+from flowopt.data.batch import plain_name, positions_by_name
 from flowopt.errors import InputError
 
 from ..signals import SignalNodeBase, channel_names
+
+#: Stands for all the channels that the reader kept.
+_BRAIN = "brain"
 
 
 class ChannelNameSelectorNode(SignalNodeBase):
     """Keep the channels named, in the order given, or drop them.
 
+    As the first node of a chain it can also ask for channels that were set aside as no brain
+    channels, as in ``[brain, EOG horizontal]``.
+
     Parameters
     ----------
     selected_channels : list
-        Names, in any letter case. Channels without names are numbered from 0.
+        Names, in any letter case. Channels without names are numbered from 0. ``brain`` stands
+        for all the channels that were not set aside.
     inverse : bool, default=False
         Keep all other channels instead.
 
@@ -43,10 +48,15 @@ class ChannelNameSelectorNode(SignalNodeBase):
 
     def _process(self, data: TimeSeries) -> TimeSeries:
         names = channel_names(data)
-        kept = positions_by_name([str(name) for name in self.selected_channels], names, "channel")
-        if self.inverse:
-            kept = np.delete(np.arange(len(names)), kept).tolist()
-        if not kept:
+        chosen: list[str] = []
+        for name in map(str, self.selected_channels):
+            is_all = plain_name(name) == _BRAIN and _BRAIN not in map(plain_name, names)
+            chosen += names if is_all else [name]
+        if not self.inverse:
+            return data.with_channels(list(dict.fromkeys(chosen))).replace(spare=None)
+        present = [name for name in chosen if not data.is_set_aside(name)]
+        dropped = positions_by_name(present, names, "channel")
+        if not (kept := [index for index in range(len(names)) if index not in dropped]):
             raise InputError(f"{self.name} drops every channel.")
         return data.replace(X=data.X[:, kept], channel_names=[names[index] for index in kept])
 

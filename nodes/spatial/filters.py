@@ -8,12 +8,13 @@ import numpy as np
 from flowopt._utils.parameters import require
 from flowopt.context import shared
 from flowopt.data import TimeSeries
+from flowopt.data.amplitude import FLAT
 from flowopt.data.labels import label_index
 from flowopt.data.transformation import Transformation
 from flowopt.errors import InputError, listing
 from flowopt.node.base import BaseNode
 
-from ..signals import FLAT, channel_names
+from ..signals import channel_names
 
 #: Directions with less than this share of the strongest one's variance are not in the data.
 _RANK_TOLERANCE = 1e-11
