@@ -47,7 +47,7 @@ def few_warnings() -> Iterator[list[str]]:
         pattern = re.sub(r"[\d.]+(e[-+]?\d+)?", "", text)
         if _is_verbose() or (pattern not in printed and len(printed) < _MOST_WARNINGS):
             printed.add(pattern)
-            _say("warning", text if _is_verbose() else wording.one_line(text, 400))
+            _say("warning", text if _is_verbose() else wording.both_ends(text, 400))
         else:
             left_out += 1
 
@@ -81,7 +81,7 @@ def _explanation(error: BaseException) -> str:
         return f"{node or 'Some code'} called sys.exit({error.code!r}) before the work was done."
     if node is None and isinstance(error, OSError):
         return str(error)
-    cause = wording.one_line(describe(error), _ERROR_WIDTH)
+    cause = wording.both_ends(describe(error), _ERROR_WIDTH)
     return f"{node} failed. {cause}" if node else f"{cause} ({_VERBOSE}=1 shows where.)"
 
 

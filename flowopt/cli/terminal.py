@@ -10,6 +10,7 @@ from rich.text import Text
 
 from ..report import wording
 from ..report.facts import EvaluationFacts, RunFacts, Score, SearchFacts
+from ..report.labels import setting_values
 from ..report.tuning import Tuning, causes, scope, tunings_of
 
 _MOST_ROWS = 10
@@ -50,8 +51,8 @@ def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
     header, rows = [*map(wording.name, keys)], []
     for score in best.scores:
         header += [_metric(score), "chance"]
-    for each in shown:
-        row = [Text(wording.value(each.setting.get(key, ""))) for key in keys]
+    for each, values in zip(shown, setting_values(shown), strict=True):
+        row = [Text(values.get(key, "")) for key in keys]
         for score in each.scores:
             row.append(Text(_with_spread(score), "bold cyan" if each is best else ""))
             row.append(Text(wording.score(score.chance), "dim"))
@@ -59,6 +60,8 @@ def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
     yield _heading(wording.one_line(best.dataset), scope(best))
     yield _table(header, rows)
     yield from _more(len(ranking) - len(shown), "setting")
+    if best.scores[0].is_at_chance:
+        yield Text("  Even the top setting is no better than chance.", "yellow")
     yield Text("  The top score is a little flattered: these same splits picked it.", "dim")
     for tuning in tunings_of(best):
         yield from _choices(tuning, "under the top setting")
@@ -88,7 +91,8 @@ def _failures(searches: Sequence[SearchFacts], whose: str) -> Iterator[Text]:
     if found := causes(candidates, "failed"):
         failed = sum(times for _, times in found)
         yield Text(f"  {failed:,} of {len(candidates):,} {whose} failed:", "yellow")
-        yield from (Text(f"    {times:,} x {cause}") for cause, times in found[:_MOST_CAUSES])
+        for cause, times in found[:_MOST_CAUSES]:
+            yield Text(f"    {times:,} x {wording.both_ends(cause)}")
         yield from _more(len(found) - _MOST_CAUSES, "cause")
 
 

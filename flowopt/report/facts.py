@@ -62,7 +62,7 @@ class SearchFacts:
     std_weight: float
     n_folds: int
     seconds: float
-    savings: dict[str, float]
+    savings: dict[str, Any]
     #: Each variable with its values, but for numbers that the user did not list.
     ranges: dict[str, list[str]]
     nominal: list[str]
@@ -71,6 +71,10 @@ class SearchFacts:
     candidates: list[Candidate] = field(default_factory=list)
     #: The ``lowest`` and ``highest`` bound of each continuous variable, where it has one.
     bounds: dict[str, dict[str, float]] = field(default_factory=dict)
+    #: If several grids were searched, the values that the winner's grid lists.
+    winning_grid: dict[str, list[str]] = field(default_factory=dict)
+    #: The number of columns of the search's input, where that is known.
+    n_features: int | None = None
 
     @classmethod
     def of(cls, record: SearchRecord) -> Self:
@@ -104,6 +108,7 @@ class SearchFacts:
                 for own, trial in zip(params, record.trials, strict=True)
             ],
             bounds,
+            _winning_grid(record),
         )
 
     @property
@@ -234,6 +239,17 @@ def params_as_text(record: SearchRecord) -> list[dict[str, str]]:
     distinct = {id(value): value for trial in record.trials for value in trial.params.values()}
     texts = {key: str(value) for key, value in distinct.items()}
     return [{name: texts[id(v)] for name, v in trial.params.items()} for trial in record.trials]
+
+
+def _winning_grid(record: SearchRecord) -> dict[str, list[str]]:
+    if record.best is None or len(record.grids) < 2:
+        return {}
+    won = {name: str(value) for name, value in record.best.params.items()}
+    for grid in record.grids:
+        listed = {name: axis for name, axis in grid.items() if not isinstance(axis, Bounds)}
+        if grid.keys() == won.keys() and all(won[n] in map(str, listed[n]) for n in listed):
+            return {name: _abridged(values) for name, values in listed.items()}
+    return {}
 
 
 def _abridged(values: Iterable[Any]) -> list[str]:

@@ -2,14 +2,16 @@
 
 import html
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from . import wording
 from .facts import Candidate, SearchFacts
-from .tuning import Entry, Tuning, Variable, best_by
+from .tuning import TICK_WIDTH, Entry, Tuning, Variable, best_by
 
 Figure = dict[str, Any]
 
@@ -17,7 +19,15 @@ Figure = dict[str, Any]
 MOST_SPLITS = 12
 _MOST_SPARSE_TILES = 2500
 _INK, _MUTED, _GRID, _PATH, _FAILED = "#22303c", "#66737f", "#e9ecef", "#ee8a2f", "#b3261e"
-_LINES = ("#6552b0", "#d9822b", "#3f88c5", "#c4527f", "#6f9440", "#8a7a6a")
+#: A colour for each of those splits, all of which show on a light and on a dark page.
+_LINES = (
+    *("#7a66c9", "#d9822b", "#3f88c5", "#c4527f", "#6f9440", "#8a7a6a"),
+    *("#c9a800", "#d6453d", "#35b5d0", "#d98ad9", "#2fae66", "#93a1b5"),
+)
+#: A tooltip has to fit into the narrowest panel.
+_HOVER_WIDTH, _HOVER_LINES = 32, 12
+#: Longer labels than this do not fit side by side under an axis.
+_SHORT_LABEL = 10
 _OUTLINE = {"color": _MUTED, "width": 1}
 _SHADES = ([0, "#e7e3f5"], [0.6, "#ada2da"], [1, "#4b3a94"])
 
@@ -30,7 +40,7 @@ def progress(tuning: Tuning) -> Figure:
             end = max(candidate.fits_so_far for candidate in search.candidates)
             steps.append(steps[-1]._replace(fits_so_far=end))
             x, y = [step.fits_so_far for step in steps], [search.score(step) for step in steps]
-            traces.append(_line(label, number, x, y, "hv") | _hover(search, steps, label))
+            traces.append(_line(label, number, x, y, "hv") | _hover(tuning, search, steps, label))
     x_axis = _axis("fold fits") | {"rangemode": "tozero"}
     return _figure(traces, x_axis, _axis(f"best {tuning.score_name}"), 320)
 
@@ -45,12 +55,36 @@ def _improvements(search: SearchFacts) -> list[Candidate]:
 
 def effects(tuning: Tuning) -> dict[str, Figure]:
     """For each variable, the best inner score with each of its values. All share one scale."""
-    figures = {v.name: _effect(tuning, v) for v in tuning.variables if len(v.values) > 1}
-    traces = [trace for figure in figures.values() for trace in figure["data"]]
+    varied = [variable for variable in tuning.variables if len(variable.values) > 1]
+    figures = {variable.name: _effect(tuning, variable) for variable in varied}
+    _share_scale(list(figures.values()), tuning.first.sign)
+    for variable in varied:
+        if _has_long_labels(variable):
+            _turn_sideways(figures[variable.name])
+    return figures
+
+
+def _has_long_labels(variable: Variable) -> bool:
+    return not variable.is_continuous and max(map(len, variable.labels.values())) > _SHORT_LABEL
+
+
+def _turn_sideways(figure: Figure) -> None:
+    """Put the values on the upright axis, where each label has a line of its own."""
+    turned = {"triangle-down": "triangle-left", "triangle-up": "triangle-right"}
+    for trace in figure["data"]:
+        trace["x"], trace["y"] = trace["y"], trace["x"]
+        trace["marker"]["symbol"] = [turned.get(each, each) for each in trace["marker"]["symbol"]]
+    layout = figure["layout"]
+    layout["xaxis"], layout["yaxis"] = layout["yaxis"], layout["xaxis"]
+    layout["yaxis"]["range"].reverse()
+    layout["height"] = max(layout["height"], 60 + 18 * len(layout["yaxis"]["tickvals"]))
+
+
+def _share_scale(figures: Sequence[Figure], sign: int) -> None:
+    """A few hopeless values would flatten all the rest, so they wait at the rim as triangles."""
+    traces = [trace for figure in figures for trace in figure["data"]]
     if not traces:
-        return figures
-    # A few hopeless values would flatten all the rest, so they wait at the rim as triangles.
-    sign = tuning.first.sign
+        return
     merits = sign * np.concatenate([trace["y"] for trace in traces])
     worst, poor, best = np.quantile(merits, [0, 0.2, 1]).tolist()
     rim = max(worst, best - 4 * (best - poor)) if poor < best else worst
@@ -60,10 +94,9 @@ def effects(tuning: Tuning) -> dict[str, Figure]:
         trace["marker"]["symbol"] = [triangle if sign * y < rim else usual for y in trace["y"]]
         trace["y"] = [sign * max(sign * y, rim) for y in trace["y"]]
     if margin := (best - rim) / 15:
-        for figure in figures.values():
+        for figure in figures:
             limits = sorted([sign * (rim - margin), sign * (best + margin)])
             figure["layout"]["yaxis"]["range"] = limits
-    return figures
 
 
 def _effect(tuning: Tuning, variable: Variable) -> Figure:
@@ -73,7 +106,7 @@ def _effect(tuning: Tuning, variable: Variable) -> Figure:
             if status == "failed":
                 continue
             x, y = variable.places(shown), [search.score(each) for each in shown]
-            trace = _line(label, number, x, y) | _hover(search, shown, label)
+            trace = _line(label, number, x, y) | _hover(tuning, search, shown, label)
             is_joined = status == "complete" and not variable.is_continuous
             trace["mode"] = "lines+markers" if is_joined and variable.is_ordered else "markers"
             trace["marker"]["symbol"] = "circle" if status == "complete" else "circle-open"
@@ -106,7 +139,11 @@ def _landscape(tuning: Tuning, entry: Entry, x: Variable, y: Variable) -> Figure
 
     def marks(name: str, shown: Sequence[Candidate], **marker: Any) -> dict[str, Any]:
         places = {"x": x.places(shown), "y": y.places(shown), "marker": marker}
-        return {"type": "scatter", "mode": "markers", "name": name} | places | _hover(search, shown)
+        return (
+            {"type": "scatter", "mode": "markers", "name": name}
+            | places
+            | _hover(tuning, search, shown)
+        )
 
     cells = _by_status(best_by([x, y], search))
     scores = {status: list(map(search.score, shown)) for status, shown in cells.items()}
@@ -115,7 +152,7 @@ def _landscape(tuning: Tuning, entry: Entry, x: Variable, y: Variable) -> Figure
         if status == "failed":
             traces.append(marks(status, shown, symbol="x", color=_FAILED, size=8))
         elif status == "complete" and has_tiles:
-            traces.append(_tiles(search, shown, x, y))
+            traces.append(_tiles(tuning, search, shown, x, y))
         else:
             shades = {"color": scores[status], "coloraxis": "coloraxis", "line": _OUTLINE}
             size = (15 if status == "complete" else 9) / (1 + (len(shown) > 200))
@@ -137,10 +174,15 @@ def _landscape(tuning: Tuning, entry: Entry, x: Variable, y: Variable) -> Figure
     return figure
 
 
-def _tiles(search: SearchFacts, shown: list[Candidate], x: Variable, y: Variable) -> dict[str, Any]:
+def _tiles(
+    tuning: Tuning, search: SearchFacts, shown: list[Candidate], x: Variable, y: Variable
+) -> dict[str, Any]:
     scores, texts = np.full((2, len(y.values), len(x.values)), None)
     cells = y.places(shown), x.places(shown)
-    scores[cells], texts[cells] = list(map(search.score, shown)), _hover(search, shown)["text"]
+    scores[cells], texts[cells] = (
+        list(map(search.score, shown)),
+        _hover(tuning, search, shown)["text"],
+    )
     gap = 2 if len(x.values) < 40 else 0
     tiles = {"z": scores.tolist(), "text": texts.tolist(), "xgap": gap, "ygap": gap}
     hover = {"hoverinfo": "text", "hoverongaps": False}
@@ -192,17 +234,27 @@ def _text(words: Any) -> str:
     return html.escape(wording.one_line(words), quote=False).replace("$", "&#36;")
 
 
-def _hover(search: SearchFacts, shown: Sequence[Candidate], label: str = "") -> dict[str, Any]:
+def _hover(
+    tuning: Tuning, search: SearchFacts, shown: Sequence[Candidate], label: str = ""
+) -> dict[str, Any]:
+    """The outcome comes first, and then a line for each value."""
+
     def describe(candidate: Candidate) -> str:
         outcome = f"inner score {wording.score(search.score(candidate))}"
         if candidate.status == "pruned":
             outcome += f", pruned after {wording.count(candidate.n_folds_used, 'fold')}"
         elif candidate.status == "failed":
-            outcome = wording.one_line(candidate.reason, 80)
-        lines = [label, wording.assignments(candidate.params), outcome]
-        return "<br>".join(_text(line) for line in lines if line)
+            outcome = wording.both_ends(candidate.reason, 4 * _HOVER_WIDTH)
+        values = (f"{name} = {text}" for name, text in tuning.labelled(candidate.params).items())
+        lines = [line for part in (label, outcome, *values) for line in _wrapped(part)]
+        return "<br>".join(lines[:_HOVER_LINES] + ["…"] * (len(lines) > _HOVER_LINES))
 
     return {"text": list(map(describe, shown)), "hoverinfo": "text"}
+
+
+@lru_cache(4096)
+def _wrapped(text: str) -> list[str]:
+    return [_text(line) for line in textwrap.wrap(text, _HOVER_WIDTH)]
 
 
 def _line(name: str, number: int, x: list, y: list, shape: str = "linear") -> dict[str, Any]:
@@ -228,10 +280,14 @@ def _variable_axis(variable: Variable, most_ticks: int = 12) -> dict[str, Any]:
         return _axis(variable.name) | {"type": "log" if variable.is_logarithmic else "linear"}
     values = variable.values
     ticks = values[:: math.ceil(len(values) / (most_ticks if variable.is_ordered else 30))]
+    if not variable.is_ordered:  # a place between two labels says nothing, so winners need theirs
+        ticks = list(dict.fromkeys([*ticks, *variable.wins]))
+    labels = variable.labels_within(TICK_WIDTH)
     return _axis(variable.name) | {
         "range": [-0.5, len(values) - 0.5],
         "tickvals": [variable.positions[text] for text in ticks],
-        "ticktext": [_text(wording.one_line(variable.labels[text], 24)) for text in ticks],
+        "ticktext": [_text(labels[text]) for text in ticks],
+        "ticklabeloverflow": "allow",
         "showgrid": False,
     }
 

@@ -14,6 +14,7 @@ from ..search.record import SearchRecord
 from . import figures, wording
 from .facts import EvaluationFacts, RunFacts, SearchFacts
 from .figures import Figure
+from .labels import setting_labels
 from .tuning import Entry, Tuning, causes, scope, split_labels, tunings_of
 
 
@@ -125,7 +126,7 @@ class Report:
             lstrip_blocks=True,
         )
         environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-        words = ("assignments", "duration", "name", "one_line", "score", "value")
+        words = ("assignments", "both_ends", "duration", "name", "one_line", "score", "whole_value")
         environment.filters |= {word: getattr(wording, word) for word in words}
         return environment.get_template("page.html.j2").render(
             run=self._run,
@@ -136,6 +137,7 @@ class Report:
             causes=causes,
             curve=figures.curve,
             scope=scope,
+            setting_labels=setting_labels,
             scale_of=_Scale.of,
             split_labels=split_labels,
             plotly=get_plotlyjs,

@@ -1,13 +1,22 @@
 """One optimizer seen across the outer splits: what won, how firmly, and at what cost."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from ..engine.savings import Savings
 from . import wording
 from .facts import Candidate, EvaluationFacts, SearchFacts
+from .labels import distinct_labels
+
+#: The characters that a value gets in a table, and on an axis.
+_LABEL_WIDTH, TICK_WIDTH = 60, 24
+#: The usual names of parameters that count something, and of those that are a share of the whole.
+_COUNT = re.compile(r"(^|_)(k|n|depth|components|features|neighbors|leaf)(_|$)", re.IGNORECASE)
+_SHARE = re.compile(r"ratio|fraction|subsample|colsample|max_(features|samples)", re.IGNORECASE)
 
 
 class Variable:
@@ -42,12 +51,21 @@ class Variable:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """Each value with few digits, but enough to tell the listed ones apart."""
-        for digits in (4, 7, 12):
-            labels = {text: wording.value(text, digits) for text in self.values}
-            if self.is_continuous or len(set(labels.values())) == len(labels):
-                break
-        return labels
+        return self.labels_within(_LABEL_WIDTH)
+
+    def labels_within(self, width: int) -> dict[str, str]:
+        """Each value in few characters, but enough to tell the listed ones apart."""
+        if self.is_continuous:
+            return {text: wording.value(text) for text in self.values}
+        return distinct_labels(self.values, width)
+
+    @property
+    def abridged(self) -> dict[str, str]:
+        """The values that a figure cannot show whole, by their labels there."""
+        words = (text for text in self.values if text not in self._numbers)
+        labels = self.labels_within(TICK_WIDTH)
+        pairs = ((labels[text], wording.whole_value(text)) for text in words)
+        return {label: whole for label, whole in pairs if label != whole}
 
     def share(self, text: str) -> float:
         """Where a value lies in the range, from 0 to 1."""
@@ -59,24 +77,59 @@ class Variable:
 
     @cached_property
     def edges(self) -> dict[str, int]:
-        """In how many searches the ``lowest`` and the ``highest`` value won.
+        """In how many searches the ``lowest`` and the ``highest`` value won."""
+        return dict(Counter(side for search in self._searches if (side := self._edge(search))))
+
+    def _edge(self, search: SearchFacts) -> str | None:
+        """The end of the range at which the winner lies, if better values may lie beyond it.
 
         Two values have no inside, and ``None`` among numbers means that there is no limit.
         """
-        found: Counter[str] = Counter()
-        for search in self._searches:
-            texts = [*search.ranges[self.key], *self._tried(search)]
-            numbers = sorted({self._numbers[text] for text in texts if text in self._numbers})
-            won = self._numbers.get(self.chosen(search) or "")
-            bounds = search.bounds.get(self.key, {})
-            if len(numbers) < (2 if bounds else 3):
-                continue
-            for side, (end, inner, *_) in (("lowest", numbers), ("highest", numbers[::-1])):
-                # A walk that stops far from its bound was not held back by it.
-                is_near = abs(bounds.get(side, end) - end) <= 2 * abs(end - inner)
-                is_open = side == "highest" and not {"None", "inf"}.isdisjoint(texts)
-                found[side] += won == end and is_near and not is_open
-        return {side: times for side, times in found.items() if times}
+        won = self._numbers.get(self.chosen(search) or "")
+        texts = search.winning_grid.get(self.key) or [
+            *search.ranges[self.key],
+            *self._tried(search),
+        ]
+        listed = {self._numbers[text] for text in texts if text in self._numbers}
+        bounds = search.bounds.get(self.key, {})
+        if won is None or len(listed) < (2 if bounds else 3):
+            return None
+        numbers = sorted(listed - self._always_failing(search))
+        if len(numbers) < 2 or self._is_tied(search, listed):
+            return None
+        for side, (end, inner, *_) in (("lowest", numbers), ("highest", numbers[::-1])):
+            # A walk that stops far from its bound was not held back by it.
+            is_near = abs(bounds.get(side, end) - end) <= 2 * abs(end - inner)
+            is_open = side == "highest" and not {"None", "inf"}.isdisjoint(texts)
+            if won == end and is_near and not is_open and not self._is_limit(side, end, search):
+                return side
+        return None
+
+    def _always_failing(self, search: SearchFacts) -> set[float | None]:
+        failed: set[float | None] = set()
+        working: set[float | None] = set()
+        for candidate in self.having(search.candidates):
+            number = self._numbers.get(candidate.params[self.key])
+            (failed if candidate.status == "failed" else working).add(number)
+        return failed - working
+
+    def _is_tied(self, search: SearchFacts, listed: set[float]) -> bool:
+        """Whether another value scores exactly as well, so that the order of the list chose."""
+        return any(
+            candidate.objective == cast(Candidate, search.winner).objective
+            and candidate.params[self.key] != self.chosen(search)
+            and self._numbers.get(candidate.params[self.key]) in listed
+            for candidate in self.having(search.complete)
+        )
+
+    def _is_limit(self, side: str, end: float, search: SearchFacts) -> bool:
+        """Whether the range cannot go further, as far as the value and the name can tell."""
+        is_count = bool(_COUNT.search(self.name))
+        if side == "lowest":
+            return end == 0 or (end == 1 and is_count)
+        return (end == search.n_features and is_count) or (
+            end == 1 and bool(_SHARE.search(self.name))
+        )
 
     @property
     def edge_remark(self) -> str:
@@ -169,8 +222,18 @@ class Tuning:
             if candidate.status == "pruned"
         )
 
-    def saving(self, name: str) -> float:
-        return sum(search.savings.get(name, 0) for search in self.searches)
+    @cached_property
+    def savings(self) -> Savings:
+        return Savings.total(Savings(**search.savings) for search in self.searches)
+
+    @property
+    def seconds_unshared(self) -> float:
+        """An estimate. A fit that failed has no time of its own, but took as long either way."""
+        return max(sum(each.runtime for each in self.candidates), self.savings.seconds_spent)
+
+    def labelled(self, params: dict[str, str]) -> dict[str, str]:
+        """A candidate's values as labels, by the names of their variables."""
+        return {v.name: v.labels[params[v.key]] for v in self.variables if v.key in params}
 
     def slowest(self, limit: int) -> list[tuple[dict[str, str], float]]:
         """The candidates whose fits take longest alone, with their seconds per fit."""
@@ -184,7 +247,7 @@ class Tuning:
 def causes(candidates: Iterable[Candidate], status: str) -> list[tuple[str, int]]:
     """Why candidates were ``pruned`` or ``failed``, the most frequent cause first."""
     reasons = Counter(each.reason for each in candidates if each.status == status)
-    return [(wording.one_line(reason), times) for reason, times in reasons.most_common()]
+    return [(wording.both_ends(reason, 1000), times) for reason, times in reasons.most_common()]
 
 
 def _seconds_per_fit(candidates: Iterable[Candidate]) -> float:

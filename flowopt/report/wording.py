@@ -2,9 +2,14 @@
 
 import math
 import re
+import sys
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
+
+_FUNCTION = re.compile(
+    r"<(?:built-in )?function (?:\S+\.)?(\S+?)(?: at 0x[0-9a-fA-F]+)?>(?!\S* at 0x)"
+)
 
 
 def one_line(text: Any, width: int = 300) -> str:
@@ -25,13 +30,23 @@ def as_number(text: str) -> float | None:
     return float(text) if is_number else None
 
 
-@lru_cache(4096)
-def value(text: str, digits: int = 4) -> str:
-    """A parameter's value, without the long tail of a computed number."""
+def both_ends(text: Any, width: int = 300) -> str:
+    """One line that keeps the end of a long text too: there an error names the wrong value."""
+    words = one_line(text, sys.maxsize)
+    return words if len(words) <= width else f"{words[: width // 2]}…{words[1 - width // 2 :]}"
+
+
+def whole_value(text: str, digits: int = 4) -> str:
+    """A parameter's value: a function by its name, and a computed number without its long tail."""
     number = as_number(text)
     if number is None or (text.lstrip("-").isdigit() and len(text) < 16):
-        return one_line(text, 80)
+        return one_line(_FUNCTION.sub(r"\1", text), sys.maxsize)
     return f"{float(f'{number:.{digits}g}'):.{max(digits, 6)}g}"
+
+
+@lru_cache(4096)
+def value(text: str) -> str:
+    return one_line(whole_value(text), 80)
 
 
 def assignments(values: Mapping[Any, Any]) -> str:

@@ -168,7 +168,7 @@ class Outcome(PredictionVector):
 
 
 class _Joined(PredictionVector):
-    """The outcomes of several splits as one. Their scores, which can be large, are joined lazily."""
+    """The outcomes of several splits as one. Their large scores are only joined when read."""
 
     def __init__(self, parts: Sequence[Outcome]) -> None:
         self._parts = parts

@@ -1,6 +1,7 @@
 """What the report says of searches, and the figures that fitted ones give."""
 
 import time
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -172,3 +173,43 @@ def test_both_pattern_searches_record_their_bounds():
     search = PatternSearchCV(LogisticRegression(), {"C": (1, 9)}, cv=2, max_iter=2)
     facts = SearchFacts.of(search.fit(DATA.X, DATA.y).record_)
     assert facts.bounds == {"C": {"lowest": 1, "highest": 9}}
+
+
+@pytest.mark.parametrize(
+    ("name", "scores", "edges"),
+    [
+        ("alpha", {-1: np.nan, 1: 0.9, 10: 0.5}, {"lowest": 1}),
+        ("alpha", {1: 0.9, 10: 0.9, 100: 0.5}, {}),
+        ("alpha", {0: 0.9, 1: 0.8, 10: 0.5}, {}),
+        ("n_neighbors", {1: 0.9, 3: 0.8, 5: 0.5}, {}),
+        ("select__k", {2: 0.5, 4: 0.6, 8: 0.9}, {}),
+        ("select__k", {2: 0.5, 4: 0.6, 6: 0.9}, {"highest": 1}),
+        ("C", {2: 0.5, 4: 0.6, 8: 0.9}, {"highest": 1}),
+        ("subsample", {0.5: 0.5, 0.8: 0.6, 1.0: 0.9}, {}),
+    ],
+)
+def test_an_edge_is_named_only_where_better_values_may_lie_beyond(name, scores, edges):
+    record = record_of([{name: value} for value in scores], lambda **p: [scores[p[name]]] * 2)
+    search = replace(SearchFacts.of(record), n_features=8)
+    assert Tuning([Entry("", search)]).variables[0].edges == edges
+
+
+def test_each_of_several_grids_is_judged_by_itself():
+    grids = [{"kernel": ["a"], "C": [2, 3, 4]}, {"kernel": ["b"], "C": [4, 5, 6]}]
+    points = [{"kernel": grid["kernel"][0], "C": C} for grid in grids for C in grid["C"]]
+    record = record_of(points, lambda kernel, C: [C * (kernel == "a")] * 2, grids=grids)
+    assert tuning_of(record).variables[1].edges == {"highest": 1}
+
+
+def test_twelve_splits_have_twelve_colours():
+    record = record_of([{"x": 1}], lambda x: [1, 1])
+    lines = figures.progress(tuning_of(*[record] * 12))["data"]
+    assert len({line["line"]["color"] for line in lines}) == 12
+
+
+def test_the_page_says_what_was_shared_and_why_the_rest_was_not():
+    savings = {"fits": {"SVC": {"": 1200, "its kernel is <callable>": 34}}}
+    record = record_of([{"x": 1}], lambda x: [1, 1], savings=savings)
+    table = Report.of_searches("", [record])._html().split('class="sharing"')[1].split("</table")[0]
+    for cell in ("SVC", "1,234", "1,200", "its kernel is &lt;callable&gt; (34)"):
+        assert f">{cell}<" in table

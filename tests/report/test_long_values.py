@@ -1,0 +1,71 @@
+"""The report reads with any values, and its advice on ranges holds."""
+
+import html
+
+import pytest
+from commandline import flowopt
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import chi2
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC
+
+from flowopt import GridSearchCV
+from flowopt.report import wording
+from flowopt.report.labels import distinct_labels
+from flowopt.testing import sample_features
+
+DATA = sample_features()
+
+
+def test_labels_show_the_part_that_differs():
+    forests = [RandomForestClassifier(n, max_depth=3, random_state=0) for n in (5, 500)]
+    values = [*forests, SVC(), chi2, lambda: 1, lambda: 2, 0.1000001, 0.1000002]
+    assert list(distinct_labels(map(str, values), 24).values()) == [
+        "RandomFo…n_estimators=5",
+        "RandomFo…_estimators=500",
+        "SVC()",
+        "chi2",
+        "<lambda> #5",
+        "<lambda> #6",
+        "0.1000001",
+        "0.1000002",
+    ]
+
+
+def test_whole_estimators_have_a_label_each_a_narrow_tooltip_and_their_whole_text():
+    models = [SVC(), *(RandomForestClassifier(n, max_depth=2, random_state=0) for n in (2, 3))]
+    search = GridSearchCV(Pipeline([("clf", SVC())]), {"clf": models}, cv=2).fit(DATA.X, DATA.y)
+    report = search.report()
+    effect = report.figures["effect of clf"]
+    assert len(set(effect.layout.yaxis.ticktext)) == 3
+    assert list(effect.data[0].x) == pytest.approx(search.cv_results_["mean_test_score"])
+    for tooltip in effect.data[0].text:
+        assert tooltip.startswith("inner score")
+        assert max(map(len, tooltip.split("<br>"))) <= 32
+    assert all(str(model) in html.unescape(report._html()) for model in models)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_failures_reason_keeps_its_end():
+    grid = {"metric": ["l1", "manhatan"]}
+    search = GridSearchCV(KNeighborsClassifier(), grid, cv=2).fit(DATA.X, DATA.y)
+    assert "Got 'manhatan' instead" in html.unescape(search.report()._html())
+    assert wording.both_ends("a" * 500 + " the end", 40).endswith("the end")
+
+
+def test_hidden_settings_are_told_apart_and_a_ranking_can_be_at_chance(tmp_path):
+    (tmp_path / "op.yaml").write_text("""
+        input_path: sklearn:iris
+        parameter_ranges: {__S__: [prior, most_frequent]}
+        hide_parameters: [__S__]
+        node_chain:
+          - {node: CV_Splitter, parameters: {splits: 2}}
+          - {node: DummyClassifier, parameters: {strategy: $__S__}}
+    """)
+    done = flowopt("run", tmp_path / "op.yaml", "--output", tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "no better than chance" in done.out
+    assert "no better than chance" in page
+    assert "<option>#1</option>" in page
+    assert "<option>#2</option>" in page
