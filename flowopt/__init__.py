@@ -7,46 +7,70 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from .chain.chain import NodeChain
-    from .data import FeatureVector, PredictionVector, TimeSeries
+    from .chain.optimizer.base import ParameterOptimizationBase
+    from .data import Batch, FeatureVector, Fold, PredictionVector, Recordings, TimeSeries
     from .errors import FlowoptError, InputError, SearchError, SpecError
     from .estimators.adaptive import AdaptiveGreedySearch
     from .estimators.grid import GridSearchCV
     from .estimators.pattern import PatternSearchCV
-    from .node.adapter import RowWise, SklearnNode
+    from .node.adapter import EstimatorNode, RowWise, SklearnNode
     from .node.base import BaseNode
+    from .node.roles import SinkNode, SourceNode, SplitterNode
+    from .node.samplers import SamplerNode
+    from .node.text import VectorizerNode
 
 # Loaded on first use, so that `flowopt --help` does not wait for scikit-learn.
 _MODULES = {
     "AdaptiveGreedySearch": ".estimators.adaptive",
     "BaseNode": ".node.base",
+    "Batch": ".data",
+    "EstimatorNode": ".node.adapter",
     "FeatureVector": ".data",
     "FlowoptError": ".errors",
+    "Fold": ".data",
     "GridSearchCV": ".estimators.grid",
     "InputError": ".errors",
     "NodeChain": ".chain.chain",
+    "ParameterOptimizationBase": ".chain.optimizer.base",
     "PatternSearchCV": ".estimators.pattern",
     "PredictionVector": ".data",
+    "Recordings": ".data",
     "RowWise": ".node.adapter",
+    "SamplerNode": ".node.samplers",
     "SearchError": ".errors",
+    "SinkNode": ".node.roles",
     "SklearnNode": ".node.adapter",
+    "SourceNode": ".node.roles",
     "SpecError": ".errors",
+    "SplitterNode": ".node.roles",
     "TimeSeries": ".data",
+    "VectorizerNode": ".node.text",
 }
 __all__ = [
     "AdaptiveGreedySearch",
     "BaseNode",
+    "Batch",
+    "EstimatorNode",
     "FeatureVector",
     "FlowoptError",
+    "Fold",
     "GridSearchCV",
     "InputError",
     "NodeChain",
+    "ParameterOptimizationBase",
     "PatternSearchCV",
     "PredictionVector",
+    "Recordings",
     "RowWise",
+    "SamplerNode",
     "SearchError",
+    "SinkNode",
     "SklearnNode",
+    "SourceNode",
     "SpecError",
+    "SplitterNode",
     "TimeSeries",
+    "VectorizerNode",
 ]
 
 

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import data as batch_types
+from ..context import SharedWork
 from ..data import Batch
 from ..errors import SpecError
 from ..node.base import BaseNode
+from ..node.chaining import executed, train_in_turn
 from ..node.roles import SplitterNode
-from ..spec.sequence import final_estimator_type, passes_through, working_nodes
+from ..spec.sequence import final_estimator_type, take_apart, working_nodes
 
 if TYPE_CHECKING:
     from ..report.page import Report
@@ -33,25 +35,31 @@ class FlowNode(BaseNode):
     def _train_nodes(self, nodes: Sequence[BaseNode], data: Batch) -> None:
         """Train copies of ``nodes`` in turn, and keep them as ``nodes_``."""
         trained = [node.fresh() for node in nodes]
-        last = next((node for node in reversed(trained) if not passes_through(node)), None)
-        for node in trained:
-            rows = node.training_rows(data) if isinstance(node, SplitterNode) else None
-            if rows is not None:
-                data = data.take(rows)
-            elif node is last:
-                node.train(data)
-            elif not passes_through(node):
-                data = node.train_and_execute(data)
+        before, splitter, after, _ = take_apart(trained)
+        if not after:
+            before, splitter, after = [], None, before
+        for node in before:
+            data = node.train_and_execute(data)
+        if splitter is not None and (rows := splitter.training_rows(data)) is not None:
+            data = data.take(rows)
+        train_in_turn(after, data)
         self.nodes_ = trained
+
+    def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:
+        self.train(data, work)
+        if not self.resamples():
+            return self._execute(data)
+        # The nodes after this one train on the resampled rows too.
+        for node in self._steps():
+            data = node.train_and_execute(data) if node.resamples() else node._execute(data)
+        return data
 
     def _steps(self) -> list[BaseNode]:
         """The nodes that work on the data: trained ones if there are any."""
         return working_nodes(vars(self).get("nodes_") or self.planned_nodes())
 
     def _execute(self, data: Batch) -> Batch:
-        for node in self._steps():
-            data = node._execute(data)
-        return data
+        return executed(self._steps(), data)
 
     def execute(self, data: Batch) -> Batch:
         if self.buffering:  # only the outermost node buffers
@@ -88,6 +96,15 @@ class FlowNode(BaseNode):
 
     def is_retrainable(self) -> bool:
         return any(node.is_retrainable() for node in self._steps())
+
+    def flat_steps(self) -> list[BaseNode]:
+        return [step for node in self._steps() for step in node.flat_steps()]
+
+    def resamples(self) -> bool:
+        return any(node.resamples() for node in self._steps()) and not self.predicts()
+
+    def score_splitter(self) -> SplitterNode | None:
+        return next((node.score_splitter() for node in self._steps()), None)
 
     def gives_probabilities(self) -> bool:
         return ends_in_probabilities(self._steps())

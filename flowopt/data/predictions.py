@@ -31,6 +31,8 @@ class PredictionVector(Batch):
     predicted: np.ndarray
     classes: np.ndarray | None = None
     is_probability: bool = False
+    #: During training, what the last node made of the out-of-fold scores from which it learnt.
+    out_of_fold: "Batch | None" = None
 
     per_sample = (*Batch.per_sample, "predicted", "probabilities")
 

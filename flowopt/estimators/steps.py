@@ -1,5 +1,6 @@
 """A scikit-learn estimator, under a candidate's parameters, as the engine's list of steps."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -30,6 +31,15 @@ def resolved(arguments: Mapping[str, Any], data: Batch) -> dict[str, Any]:
     return {k: data.extras[v.name] if isinstance(v, PerRow) else v for k, v in arguments.items()}
 
 
+class Outline(NamedTuple):
+    """A Pipeline without its estimators."""
+
+    #: scikit-learn's ``Pipeline``, or imbalanced-learn's.
+    kind: type
+    #: Each step's name, with ``True`` if the step is not skipped.
+    steps: tuple[tuple[str, Any], ...]
+
+
 class _Step(BaseNode):
     def execute_held_out(self, data: Batch) -> Batch:
         """Training rows that are to be scored travel with the held-out ones, as ``training``.
@@ -56,8 +66,8 @@ class PipelineStep(_Step, SklearnNode):
     """One step, treated exactly as a ``Pipeline`` would: no seeding, no conversion of data."""
 
     fit_arguments: Mapping[str, Any] | None = None
-    #: On a last step, for ``reassembled``: each step's name, with ``True`` if it is not skipped.
-    outline: Any = None
+    #: On a last step, what ``reassembled`` needs to know of the Pipeline.
+    outline: "Outline | None" = None
 
     @cached_property
     def is_pairwise(self) -> bool:
@@ -99,6 +109,26 @@ class PipelineStep(_Step, SklearnNode):
         return nullcontext()
 
 
+class SamplerStep(PipelineStep):
+    """A sampler in imbalanced-learn's ``Pipeline``: it changes the training rows, and no others."""
+
+    def is_row_wise(self) -> bool:
+        return False
+
+    def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:
+        self.estimator_ = sampler = self.as_estimator(data)
+        X, y = sampler.fit_resample(
+            defensive_copy(data.X, sampler),
+            defensive_copy(data.y, sampler),
+            **self._fit_params(sampler, data),
+        )
+        # Per-row fit parameters of later steps stay as they are, as they do in that Pipeline.
+        return data.replace(X=X, y=y, row_numbers=None)
+
+    def _execute(self, data: Batch) -> Batch:
+        return data
+
+
 def reassembled(fitted: Sequence[Any], data: Batch) -> Batch:
     """The estimator that was taken apart into these steps, with its input."""
     if isinstance(fitted[0], TrainingColumns):
@@ -107,7 +137,9 @@ def reassembled(fitted: Sequence[Any], data: Batch) -> Batch:
     if (outline := fitted[-1].outline) is None:
         model = next(models)
     else:
-        model = Pipeline([(name, next(models) if step is True else step) for name, step in outline])
+        model = outline.kind(
+            [(name, next(models) if s is True else s) for name, s in outline.steps]
+        )
     return data.derive(ModelPrediction, model=model, inputs=data)
 
 
@@ -133,29 +165,33 @@ class StepMaker:
         params: Point,
         fit_params: Mapping[str, Any],
         role: Any,
-        outline: Any = None,
+        outline: Outline | None = None,
     ) -> Iterator[PipelineStep]:
         is_inner = self._outlined and estimator is not self._estimator
-        if is_inner or not self._can_take_apart(estimator, params, fit_params):
+        if is_inner or not self._can_take_apart(estimator, params, fit_params, role):
             key = (id(estimator), freeze(params), freeze(fit_params), role, outline)
             if key not in self._made:
-                self._made[key] = PipelineStep(
-                    quick_clone(estimator, params), role, fit_params, outline
-                )
+                kind = SamplerStep if role == "resample" else PipelineStep
+                self._made[key] = kind(quick_clone(estimator, params), role, fit_params, outline)
             yield self._made[key]
             return
         by_step, fit_by_step = _by_step(params), _by_step(fit_params)
         *leading, (last_name, last) = steps = [(n, params.get(n, s)) for n, s in estimator.steps]
         for name, step in leading:
             if not _is_skipped(step):
-                yield from self._steps(step, by_step[name], fit_by_step[name], "transform")
+                job = "resample" if _resamples(estimator, step) else "transform"
+                yield from self._steps(step, by_step[name], fit_by_step[name], job)
         if self._outlined:
-            outline = tuple((name, step if _is_skipped(step) else True) for name, step in steps)
+            kept = tuple((name, step if _is_skipped(step) else True) for name, step in steps)
+            outline = Outline(type(estimator), kept)
         yield from self._steps(last, by_step[last_name], fit_by_step[last_name], role, outline)
 
-    def _can_take_apart(self, estimator: Any, params: Point, fit_params: Mapping[str, Any]) -> bool:
+    def _can_take_apart(
+        self, estimator: Any, params: Point, fit_params: Mapping[str, Any], role: str
+    ) -> bool:
         """Anything unusual or wrong is left to the Pipeline itself, with its own messages."""
-        if self._whole or type(estimator) is not Pipeline:
+        takes_samplers = role == "predict" and type(estimator) is _imblearn_pipeline()
+        if self._whole or not (type(estimator) is Pipeline or takes_samplers):
             return False
         if _transforms_fit_params(estimator, fit_params):
             return False
@@ -169,16 +205,34 @@ class StepMaker:
             and last in working
             and not any("__" in name or name in vars(estimator) for name in steps)
             and all(hasattr(step, "fit") for step in working.values())
-            and all(hasattr(step, "transform") for name, step in working.items() if name != last)
+            and all(_can_lead(estimator, step) for name, step in working.items() if name != last)
             and all(key in steps or key.partition("__")[0] in working for key in params)
             and all("__" in key and key.partition("__")[0] in steps for key in fit_params)
         )
 
 
+def _imblearn_pipeline() -> Any:
+    """imbalanced-learn's ``Pipeline``; ``None`` until it is imported, as nothing is one."""
+    return getattr(sys.modules.get("imblearn.pipeline"), "Pipeline", None)
+
+
+def _resamples(pipeline: Pipeline, step: Any) -> bool:
+    return type(pipeline) is not Pipeline and hasattr(step, "fit_resample")
+
+
+def _can_lead(pipeline: Pipeline, step: Any) -> bool:
+    """Whether the pipeline accepts this step before its last."""
+    if type(pipeline) is not Pipeline and isinstance(step, Pipeline):
+        return False
+    if _resamples(pipeline, step):
+        return not hasattr(step, "transform") and not hasattr(step, "fit_transform")
+    return hasattr(step, "transform")
+
+
 def _transforms_fit_params(pipeline: Pipeline, fit_params: Mapping[str, Any]) -> bool:
     """Since scikit-learn 1.10 every Pipeline would transform ``X_val``, if it were given one."""
     names = pipeline.transform_input or ()
-    if names and names != Pipeline([]).transform_input:
+    if names and names != type(pipeline)([]).transform_input:
         return True
     return any(key.rpartition("__")[2] in names for key in fit_params)
 

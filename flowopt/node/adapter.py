@@ -241,8 +241,7 @@ class SklearnNode(EstimatorNode):
     def validate(self) -> None:
         if not hasattr(self.estimator, "fit") or isinstance(self.estimator, type):
             raise SpecError(f"{self.estimator!r} is neither a node nor an estimator object.")
-        if not self.predicts() and not hasattr(self.estimator, "transform"):
-            raise SpecError(f"{self.name} can neither transform nor predict new samples.")
+        self._check_methods()
         super().validate()
         if not is_flat(self.estimator) and hasattr(self.estimator, "get_params"):
             for inner in self.estimator.get_params().values():
@@ -258,6 +257,13 @@ class SklearnNode(EstimatorNode):
             except ValueError as error:
                 quoted = str(error).split("'")
                 raise SpecError(str(error), quoted[1] if len(quoted) > 1 else None) from None
+
+    def _check_methods(self) -> None:
+        if not self.predicts() and not hasattr(self.estimator, "transform"):
+            raise SpecError(f"{self.name} can neither transform nor predict new samples.")
+
+    def validates_internally(self) -> bool:
+        return _sets_rows_aside(self.estimator)
 
     def get_output_type(self, input_type: str) -> str:
         is_own = type(self.estimator).__module__.startswith("sklearn.")
@@ -275,6 +281,21 @@ class SklearnNode(EstimatorNode):
         if self.predicts():
             return "PredictionVector"
         return UNKNOWN_TYPE if input_type in ("TimeSeries", UNKNOWN_TYPE) else "FeatureVector"
+
+
+def _sets_rows_aside(estimator: Any) -> bool:
+    """Whether the estimator, or one inside it, cross-validates or is told to stop early."""
+    own = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+    if "cv" in own or own.get("early_stopping") is True or own.get("early_stopping_rounds"):
+        return True
+    if "validation_fraction" in own and "early_stopping" not in own and own.get("n_iter_no_change"):
+        return True  # This is how gradient boosting is told.
+    inner = estimator.get_params().values() if own else ()
+    return any(
+        _sets_rows_aside(each)
+        for each in inner
+        if hasattr(each, "fit") and not isinstance(each, type)
+    )
 
 
 def _is_plain_node(estimator: Any) -> bool:

@@ -1,5 +1,7 @@
 """The base class of every node. Each of its parents, in a file of its own, does one job."""
 
+from typing import ClassVar
+
 from .core import UNKNOWN_TYPE, type_name
 from .estimator_api import EstimatorApi
 from .inspection import Inspection
@@ -29,7 +31,11 @@ class BaseNode(EstimatorApi, Inspection):
         - node: Noop
     """
 
-    aliases = ("Noop",)
+    aliases: ClassVar[tuple[str, ...]] = ("Noop",)
+
+    def flat_steps(self) -> "list[BaseNode]":
+        """The nodes that do the work, in turn: this one, or those of a chain or a winner."""
+        return [self]
 
     def is_row_wise(self) -> bool:
         return type(self) is BaseNode or super().is_row_wise()

@@ -108,6 +108,10 @@ class Declaration(_AnnotationsAreParameters, BaseEstimator):
         """Whether training runs a search, in this node or in one inside it."""
         return False
 
+    def validates_internally(self) -> bool:
+        """Whether training sets some rows aside, for cross-validation or early stopping."""
+        return False
+
     def resamples(self) -> bool:
         """Whether the next node trains on other rows than this one was given."""
         return False

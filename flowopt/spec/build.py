@@ -14,9 +14,9 @@ from .._utils.caches import without_caches
 from .._utils.functions import array_functions, feature_scores
 from .._utils.parameters import adapted, as_switch, as_whole, check_known, field_types
 from ..errors import SpecError, UnknownNameError
-from ..node.adapter import SklearnNode
 from ..node.base import BaseNode
 from ..node.registry import find_class
+from ..node.wrapping import as_node
 from .advice import advise
 from .section import Section, located
 from .variables import free_variables
@@ -39,12 +39,12 @@ def build_node(entry: Any) -> BaseNode:
         own = _constructor(cls)
         outer = [name for name in _ADAPTER_PARAMETERS if name in parameters and name not in own]
         estimator = _construct(cls, {k: v for k, v in parameters.items() if k not in outer})
-        return SklearnNode(estimator, **{name: as_switch(parameters[name]) for name in outer})
+        return as_node(estimator, **{name: as_switch(parameters[name]) for name in outer})
     if isinstance(entry, BaseNode):
         return entry
     if not hasattr(entry, "fit"):
         raise SpecError(f"a chain lists nodes as {_ENTRY_FORM}, but this entry is {entry!r}.")
-    return SklearnNode(entry)
+    return as_node(entry)
 
 
 def at_entry(entry: Any, index: int, node: BaseNode | None = None) -> AbstractContextManager[None]:

@@ -8,6 +8,7 @@ from ..errors import SpecError
 from ..node.adapter import SklearnNode
 from ..node.base import UNKNOWN_TYPE, BaseNode
 from ..node.roles import SinkNode, SourceNode, SplitterNode
+from ..node.samplers import check_after_samplers
 from .advice import advise
 from .build import at_entry
 from .variables import declared_variables
@@ -98,13 +99,14 @@ def _check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence
             "this node learns from the data, so before the splitter it would see the held-out "
             "samples. Move it after the splitter."
         )
+    check_after_samplers(node, earlier)
     search = next((other for other in later if other.runs_searches()), None)
     for name in declared_variables(vars(node)):
         if any(name in declared_variables(vars(other)) for other in later):
             advise(
                 f"Two optimizers choose {name}, and best_params_ keeps only the last. Rename one."
             )
-    if node.is_supervised() and search is not None:
+    if node.is_supervised() and not node.resamples() and search is not None:
         advise(
             f"{node.name} learns from the labels of all that {search.name} then splits, which "
             "flatters the inner scores (not the held-out ones). Consider moving it into its nodes."

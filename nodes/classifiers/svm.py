@@ -34,6 +34,9 @@ class _Svm(ClassifierBase):
     multinomial: bool = False
     svm_type: Literal["C-SVC", "one-class SVM", "epsilon-SVR", "nu-SVR"] = "C-SVC"
 
+    # As in pySPACE, PSF and Threshold_Optimization learn from the scores of the training rows.
+    passes_training_scores = True
+
     def validate(self) -> None:
         super().validate()
         for name in ("complexity", "exponent", "gamma", "tolerance"):
@@ -133,6 +136,9 @@ class LibSVMClassifierNode(_Svm):
 
     def gives_probabilities(self) -> bool:
         return self.multinomial and self.svm_type == "C-SVC"
+
+    def validates_internally(self) -> bool:
+        return self.gives_probabilities()  # They are calibrated by cross-validation.
 
     def estimator_type(self) -> str:
         return "regressor" if self.svm_type.endswith("SVR") else "classifier"

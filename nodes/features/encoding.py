@@ -54,6 +54,10 @@ class OneHotEncodingNode(BaseNode):
     def _train(self, data: Batch) -> None:
         from sklearn.preprocessing import OneHotEncoder
 
+        if hasattr(data.X, "tocsr") and not self.columns:
+            # A sparse matrix holds only numbers, and as a table it might not fit into memory.
+            self.encoded_: list[int] = []
+            return
         table, names = _table(data), _names(data)
         chosen = positions_by_name(self.columns, names, "column")
         kinds = [dtype.kind for dtype in table.infer_objects().dtypes]

@@ -11,8 +11,10 @@ from flowopt.data import Batch, PredictionVector
 from flowopt.data.labels import find_label
 from flowopt.errors import InputError, listing
 from flowopt.node.base import BaseNode
+from flowopt.node.roles import SplitterNode
 
 from ..class_labels import check_class_labels, code_labels
+from ..splitters import CrossValidationSplitterNode
 
 
 class ScoreNodeBase(BaseNode):
@@ -20,6 +22,7 @@ class ScoreNodeBase(BaseNode):
 
     _: KW_ONLY
     class_labels: Sequence[Any] | None = None
+    splits: int = 5
 
     input_types = ("PredictionVector",)
     output_type = "PredictionVector"
@@ -31,6 +34,10 @@ class ScoreNodeBase(BaseNode):
         super().validate()
         check_class_labels(labels := self.class_labels)
         require(labels is None or len(labels) == 2, "class_labels", labels, "two labels")
+        require(self.splits >= 2, "splits", self.splits, "at least 2")
+
+    def score_splitter(self) -> SplitterNode:
+        return CrossValidationSplitterNode(self.splits)
 
     @property
     def classes_(self) -> np.ndarray:

@@ -17,6 +17,9 @@ class PlattsSigmoidFitNode(ScoreNodeBase):
 
     A probability above 0.5 predicts the second class.
 
+    It learns from out-of-fold scores, except after ``LibSVM_Classifier`` and ``SorSvm``, where it
+    takes the scores of the training samples as pySPACE does.
+
     Parameters
     ----------
     class_labels : list of two labels, optional
@@ -25,6 +28,8 @@ class PlattsSigmoidFitNode(ScoreNodeBase):
         The class sizes from which Platt's targets are computed, if not those of the data.
     oversampling : bool, default=False
         Weight the smaller class up to the size of the larger.
+    splits : int, default=5
+        The number of folds on which the nodes before it are trained again.
 
     Examples
     --------

@@ -33,6 +33,9 @@ class ThresholdOptimizationNode(ScoreNodeBase):
     A score above the threshold predicts the second class, which is also the metric's positive
     class. With ``retrain``, the threshold is chosen again after each sample.
 
+    It learns from out-of-fold scores, except after ``LibSVM_Classifier`` and ``SorSvm``, where it
+    takes the scores of the training samples as pySPACE does.
+
     Parameters
     ----------
     metric : str, default="Balanced_accuracy"
@@ -51,6 +54,8 @@ class ThresholdOptimizationNode(ScoreNodeBase):
         Change only the predicted label.
     recalibrate : bool, default=False
         When retraining begins, forget the training scores.
+    splits : int, default=5
+        The number of folds on which the nodes before it are trained again.
 
     Examples
     --------

@@ -1,0 +1,117 @@
+"""Training a node after others.
+
+Usually a node learns from what the node before it gives for the training rows. A node that reworks
+scores, such as ``PSF``, must not: a model is surer about its own training rows than about new ones.
+It learns from out-of-fold scores, for which the nodes before it are trained again on each fold.
+Those nodes themselves, and so all that the engine shares and caches, stay as they are.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._utils.keys import freeze
+from ..context import SharedWork, current_context
+from ..data import Batch, Fold, PredictionVector, concatenate
+from ..errors import InputError
+from .base import BaseNode
+from .roles import SplitterNode
+from .samplers import check_after_samplers
+
+#: Gives the training data of the first of the earlier nodes. Few nodes need it.
+FirstInput = Callable[[], Batch]
+
+
+def train_in_turn(nodes: Sequence[BaseNode], data: Batch) -> None:
+    """Train each of these nodes on what those before it make of the data."""
+    while len(nodes) > 1 and not nodes[0].is_trainable():
+        data, nodes = nodes[0].train_and_execute(data), nodes[1:]
+    current = data
+    for index, node in enumerate(nodes[:-1]):
+        current = train_after(nodes[:index], node, current, lambda: data)
+    if nodes:  # Nothing needs the last node's output.
+        nodes[-1].train(_training_data(nodes[:-1], nodes[-1], current, lambda: data, None))
+
+
+def train_after(
+    earlier: Sequence[BaseNode],
+    node: BaseNode,
+    data: Batch,
+    first_input: FirstInput,
+    work: SharedWork | None = None,
+) -> Batch:
+    """Train ``node``, and give its output for ``data``, which the ``earlier`` nodes have made."""
+    examples = _training_data(earlier, node, data, first_input, work)
+    if examples is data:
+        return node.train_and_execute(data, work)
+    node.train(examples)
+    return node._execute(data).replace(out_of_fold=node._execute(examples))
+
+
+def executed(nodes: Sequence[BaseNode], data: Batch) -> Batch:
+    """The output of trained nodes, none of which resamples, queues or learns anything."""
+    for node in nodes:
+        data = node._execute(data)
+    return data
+
+
+def _training_data(
+    earlier: Sequence[BaseNode],
+    node: BaseNode,
+    data: Batch,
+    first_input: FirstInput,
+    work: SharedWork | None,
+) -> Batch:
+    check_after_samplers(node, earlier)
+    if not isinstance(data, PredictionVector) or (splitter := node.score_splitter()) is None:
+        return data
+    steps = [step for each in earlier for step in each.flat_steps()]
+    models = [s for s in steps if s.is_trainable() and s.input_types != ("PredictionVector",)]
+    if not models or data.classes is None:
+        return data
+    if getattr(models[-1], "passes_training_scores", False) and not any(
+        step.resamples() for step in steps
+    ):
+        return data
+    if earlier[-1].score_splitter() is not None and data.out_of_fold is not None:
+        return data.out_of_fold
+
+    def scores() -> Batch:
+        first = next(index for index, step in enumerate(steps) if step.is_trainable())
+        inputs = executed(steps[:first], first_input())
+        return _out_of_fold_scores(steps[first:], inputs, splitter, data.classes, node.name)
+
+    return scores() if work is None else work.memo(("out of fold", freeze(splitter)), scores)
+
+
+def _out_of_fold_scores(
+    steps: Sequence[BaseNode], data: Batch, splitter: SplitterNode, classes: Any, needed_by: str
+) -> Batch:
+    """What copies of the steps predict for the rows of ``data`` that they were not trained on."""
+    too_little = (
+        f"{needed_by} learns from the scores of samples that the classifier has not seen, but its "
+        f"{len(data)} training samples cannot be split so that both sides hold both classes, with "
+        "groups, times and overlapping windows kept apart. Give it more samples or groups of each "
+        "class, or remove it."
+    )
+    try:
+        folds: list[Fold] = splitter.split(data, current_context().run)
+    except InputError as error:
+        raise InputError(too_little) from error
+    parts = []
+    for fold in folds:
+        if not len(fold.test) or _has_one_class(data.y[fold.train]):
+            continue
+        copies = [step.fresh() for step in steps]
+        train_in_turn(copies, data.take(fold.train))
+        part = executed(copies, data.take(fold.test))
+        if np.array_equal(getattr(part, "classes", ()), classes):
+            parts.append(part)
+    if not parts or _has_one_class((scores := concatenate(parts)).y):
+        raise InputError(too_little)
+    return scores
+
+
+def _has_one_class(labels: np.ndarray) -> bool:
+    return bool((labels == labels[0]).all())

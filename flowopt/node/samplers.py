@@ -1,0 +1,114 @@
+"""Samplers such as imbalanced-learn's, which change the rows that later nodes train on."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..context import SharedWork
+from ..data import Batch, TimeSeries
+from ..data.predictions import defensive_copy
+from ..errors import InputError, SpecError
+from .adapter import SklearnNode
+from .base import BaseNode
+
+
+def is_sampler(estimator: Any) -> bool:
+    return hasattr(estimator, "fit_resample") and not hasattr(estimator, "predict")
+
+
+class SamplerNode(SklearnNode):
+    """Resample the training rows. Held-out and new data pass through unchanged.
+
+    Chains wrap any estimator with ``fit_resample`` in this node by themselves.
+
+    Parameters
+    ----------
+    estimator : sampler
+    role : None
+        Not used.
+
+    Examples
+    --------
+    >>> from imblearn.over_sampling import SMOTE
+    >>> from flowopt import FeatureVector, SamplerNode
+    >>> data = FeatureVector([[0.0], [1.0], [2.0], [7.0], [8.0]], ["a", "a", "a", "b", "b"])
+    >>> node = SamplerNode(SMOTE(k_neighbors=1))
+    >>> len(node.train_and_execute(data)), len(node.transform(data))
+    (6, 5)
+    """
+
+    input_types = ("FeatureVector", "TimeSeries")
+
+    def resamples(self) -> bool:
+        return True
+
+    def only_drops_rows(self) -> bool:
+        """Whether each row that it gives is a different one of the real rows."""
+        kind = type(self.estimator)
+        return (
+            kind.__module__.startswith("imblearn.under_sampling.")
+            and kind.__name__ != "ClusterCentroids"
+            and not getattr(self.estimator, "replacement", False)
+        )
+
+    def is_supervised(self) -> bool:
+        return True
+
+    def get_output_type(self, input_type: str) -> str:
+        return BaseNode.get_output_type(self, input_type)
+
+    def _check_methods(self) -> None:
+        if not is_sampler(self.estimator):
+            raise SpecError(f"{self.name} is not a sampler: it lacks fit_resample.")
+
+    def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> None:
+        """Keep nothing: a fitted sampler holds training rows, and predicting does not need it."""
+        self.estimator_ = None
+
+    def _execute(self, data: Batch) -> Batch:
+        return data
+
+    def _state(self) -> Mapping[str, Any]:
+        return {}
+
+    def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:
+        self.train(data)
+        sampler, is_windows = self.as_estimator(data), isinstance(data, TimeSeries)
+        rows = data.X.reshape(len(data), -1) if is_windows else data.X
+        with self._explaining(data):
+            X, y = sampler.fit_resample(defensive_copy(rows, sampler), data.y.copy())
+        if is_windows:
+            X = X.reshape(-1, *data.shape[1:])
+        if (sources := getattr(sampler, "sample_indices_", None)) is not None:
+            return data.take(sources).replace(X=X, y=y)
+        if data.weights is not None and np.ptp(data.weights):
+            raise InputError(
+                f"{self.name} makes new samples, which have no sample weight. Leave the weights "
+                "out, or use RandomOverSampler or RandomUnderSampler, which keep them."
+            )
+        # A new row belongs to no group or time. Nothing splits these rows, so nothing asks.
+        resampled = data.replace(**dict.fromkeys(data.per_sample) | {"X": X, "y": y}, extras={})
+        weights = None if data.weights is None else np.full(len(y), data.weights[0])
+        return resampled.annotate(weights=weights)
+
+
+def check_after_samplers(node: BaseNode, earlier: Sequence[BaseNode]) -> None:
+    """Raise ``SpecError`` if the node would validate on rows that an earlier sampler made."""
+    resampling = [each for each in earlier if each.resamples()]
+    if not resampling or node.score_splitter() is not None:  # That one is given real rows.
+        return
+    samplers = [step for each in resampling for step in each.flat_steps() if step.resamples()]
+    if node.runs_searches():
+        raise SpecError(
+            f"{node.name} would validate on the rows that {samplers[0].name} gives, rather than "
+            f"on real ones. Move {samplers[0].name} into the nodes of {node.name}."
+        )
+    adding = [s for s in samplers if not (isinstance(s, SamplerNode) and s.only_drops_rows())]
+    validating = [step for step in node.flat_steps() if step.validates_internally()]
+    if adding and validating:
+        raise SpecError(
+            f"{validating[0].name} sets training rows aside, for cross-validation or early "
+            f"stopping, and would validate on rows that {adding[0].name} made up. Turn that off, "
+            f"or replace {adding[0].name} by RandomUnderSampler or by class weights."
+        )

@@ -1,0 +1,98 @@
+"""PSF and Threshold_Optimization learn from scores of rows that the classifier has not seen."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from flowopt import FeatureVector, InputError, NodeChain, TimeSeries
+from flowopt_nodes import CrossValidationSplitterNode as CV
+from flowopt_nodes import GridSearchNode, LibSVMClassifierNode, TimeDomainFeaturesNode
+from flowopt_nodes import PlattsSigmoidFitNode as PSF
+from flowopt_nodes import ThresholdOptimizationNode as Threshold
+
+X, Y = make_classification(200, 6, flip_y=0.4, random_state=0)
+TREE = DecisionTreeClassifier(random_state=0)  # It is always right about its training rows.
+NEAREST = KNeighborsClassifier(1)
+
+
+def search(nodes, values):
+    return GridSearchNode(
+        nodes, optimization={"ranges": {"~~V~~": values}}, validation_set={"splits": 2}
+    )
+
+
+def confidence(nodes, data):
+    """How far the chain's probabilities get from 0.5. On noise they should stay near it."""
+    return np.abs(NodeChain(nodes).fit(data).predict_proba(data) - 0.5).max()
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [TREE, PSF()],
+        [NodeChain([TREE]), PSF()],
+        [TREE, NodeChain([PSF()])],
+        [search([DecisionTreeClassifier(max_depth="~~V~~", random_state=0)], [99]), PSF()],
+        [search([DecisionTreeClassifier(max_depth="~~V~~", random_state=0), PSF()], [99])],
+        [TREE, search([PSF(oversampling="~~V~~")], [False])],
+    ],
+)
+def test_the_sigmoid_is_that_of_cross_validated_scores(nodes):
+    scores = np.empty(len(X))
+    for train, test, _ in CV(5).split(FeatureVector(X, Y)):
+        scores[test] = clone(TREE).fit(X[train], Y[train]).predict_proba(X[test])[:, 1]
+    chain = NodeChain(nodes).fit(X, Y)
+    sigmoid = chain.flat_steps()[-1]
+    expected = PSF().fit(
+        NodeChain([TREE]).fit(X, Y).transform(FeatureVector(X, Y))[:].replace(X=scores)
+    )
+    assert_allclose([sigmoid.A_, sigmoid.B_], [expected.A_, expected.B_], atol=1e-6)
+
+
+def test_a_threshold_after_the_sigmoid_gets_the_same_scores():
+    model = KNeighborsClassifier(15, weights="distance")
+    alone = NodeChain([model, Threshold()]).fit(X[:150], Y[:150])
+    for nodes in ([model, PSF(), Threshold()], [NodeChain([model]), PSF(), Threshold()]):
+        assert_array_equal(
+            NodeChain(nodes).fit(X[:150], Y[:150]).predict(X[150:]), alone.predict(X[150:])
+        )
+
+
+def test_pyspaces_classifiers_pass_on_their_training_scores():
+    data, svm = FeatureVector(X, Y), LibSVMClassifierNode(kernel_type="RBF")
+    expected = PSF().fit(clone(svm).fit(data).transform(data))
+    for first in (svm, search([LibSVMClassifierNode(kernel_type="~~V~~")], ["RBF"])):
+        assert NodeChain([first, PSF()]).fit(data).nodes_[-1].A_ == expected.A_
+
+
+def test_feature_selection_before_the_classifier_is_repeated_in_each_fold():
+    noise = FeatureVector(np.random.default_rng(0).normal(size=(100, 2000)), Y[:100])
+    chain = NodeChain([SelectKBest(k=20), LogisticRegression(), PSF()]).fit(noise)
+    new = np.random.default_rng(1).normal(size=(100, 2000))
+    assert log_loss(Y[100:], chain.predict_proba(new)) < 0.8
+
+
+def test_the_folds_keep_groups_and_overlapping_windows_apart():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(60), 5)
+    rows = rng.normal(size=(60, 4))[groups] + rng.normal(size=(300, 4)) / 100
+    labels = groups % 2
+    assert confidence([NEAREST, PSF()], FeatureVector(rows, labels)) > 0.45
+    assert confidence([NEAREST, PSF()], FeatureVector(rows, labels, groups=groups)) < 0.2
+    start = 1000.0 * groups + np.arange(300) % 5
+    windows = TimeSeries(rows[:, None], labels, sfreq=8, start_ms=start, end_ms=start + 500)
+    assert confidence([TimeDomainFeaturesNode(), NEAREST, PSF()], windows) < 0.2
+
+
+def test_too_few_samples_are_refused():
+    with pytest.raises(InputError, match="PSF learns from the scores of samples that"):
+        NodeChain([TREE, PSF()]).fit(X[:9], [0] * 8 + [1])
+    with pytest.raises(InputError, match="more samples or groups of each class"):
+        NodeChain([TREE, PSF()]).fit(X, Y, groups=Y)
