@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -24,11 +24,13 @@ from ..search.record import SearchRecord
 from ..search.trial import Outcome
 from ..spec.sequence import Parts, final_estimator_type, take_apart
 from .flow import merged_columns, store_states
+from .folds import Folding, about_inner_splitter
 
 if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_SINK = "Classification_Performance_Sink"
+_TIMES = ("Training_time", "Time (average)")
 
 
 class Variant(NamedTuple):
@@ -60,6 +62,43 @@ class Evaluation:
     splits: dict[tuple[int, int], SplitResult]
     #: The cause for each split that failed.
     failures: dict[tuple[int, int], str]
+    #: What the splitter was given, and what it made of that.
+    data: Batch
+    folding: Folding
+    #: The splits of runs that have the very folds of an earlier run, each with its original.
+    repeats: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Forget each run that repeats both the folds and the results of an earlier one.
+
+        If a seed gives other results on the same folds, the run stays.
+        """
+        if not self.repeats or self.failures:
+            return
+        rows: dict[int, set[Hashable]] = defaultdict(set)
+        for key, split in self.splits.items():
+            metrics = {name: value for name, value in split.metrics.items() if name not in _TIMES}
+            rows[key[0]].add(freeze([self.repeats.get(key, key), metrics, split.columns]))
+        first_runs = {frozenset(own): run for run, own in reversed(rows.items())}.values()
+        self.splits = {key: split for key, split in self.splits.items() if key[0] in first_runs}
+
+    def distinct_splits(self) -> dict[tuple[int, int], list[SplitResult]]:
+        """The results on each split: several, if runs with other seeds repeated it."""
+        results = defaultdict(list)
+        for key, split in self.splits.items():
+            results[self.repeats.get(key, key)].append(split)
+        return results
+
+    def notes(self) -> list[str]:
+        """Sentences on how the data was split."""
+        if not self.repeats:
+            return self.folding.notes()
+        repeating = len({run for run, _ in self.repeats})
+        total = len({fold.run for fold in self.folding.folds})
+        note = f"The same folds recur in {repeating} of {total} runs, which add no splits."
+        if self.repeats.keys() & self.splits.keys():
+            note += " A split's score is the mean over their seeds."
+        return [*self.folding.notes(), note]
 
     def keys(self, run: int, fold: int) -> dict[str, Any]:
         return {
@@ -80,8 +119,11 @@ class Evaluation:
             for run in dict.fromkeys(run for run, _ in self.splits):
                 yield {**self.keys(run, 1), "__Run__": f"Run_{run}", **self.summary(run)}
             return
+        folds = dict(zip(self.folding.keys(), self.folding.folds, strict=True))
         for (run, fold), split in self.splits.items():
             names = {"__Run__": f"Run_{run}", "__Split__": f"__Split_{fold}"}
+            if held_out := self.folding.held_out(self.data, folds[run, fold]):
+                names["__Held_Out__"] = held_out
             yield {**self.keys(run, fold), **names, **split.columns, **split.metrics}
 
     def store_states(self, folder: Path) -> None:
@@ -118,8 +160,13 @@ def generated_data(nodes: Sequence[BaseNode]) -> Batch:
 def draw_folds(
     splitter: SplitterNode, data: Batch, runs: Iterable[int], *, is_regression: bool
 ) -> list[Fold]:
-    labelled = data.replace(y=None) if is_regression else data
-    return [fold._replace(run=run) for run in runs for fold in splitter.split(labelled, run)]
+    """The guarded folds of an optimizer. A run that repeats the folds of another adds none."""
+    try:
+        folding = Folding.draw(splitter, data, runs, is_regression=is_regression, for_search=True)
+    except InputError as error:
+        raise about_inner_splitter(error, splitter, data) from None
+    repeating = {run for run, _ in folding.repeats()}
+    return [fold for fold in folding.folds if fold.run not in repeating]
 
 
 def evaluate(
@@ -135,16 +182,21 @@ def evaluate(
     prepared = _Preparation(dataset.data)
     for members in alike.values():
         first = parts[members[0]]
-        problem = _held_out_problem(first, dataset._replace(data=prepared.by(first.before)), runs)
+        own_data = dataset._replace(data=prepared.by(first.before))
+        problem, folding = _held_out_problem(first, own_data, runs)
+        repeats = folding.repeats()
         outcomes = _run(problem, [parts[index].after for index in members], dataset.name)
         for index, own in zip(members, outcomes, strict=True):
-            by_split = dict(zip(_split_numbers(problem.folds), own, strict=True))
+            by_split = dict(zip(folding.keys(), own, strict=True))
             results[index] = Evaluation(
                 dataset.name,
                 variants[index].setting,
                 problem.sink,
                 {key: o.details for key, o in by_split.items() if not o.error},
                 {key: outcome.error for key, outcome in by_split.items() if outcome.error},
+                problem.data,
+                folding,
+                repeats,
             )
     return [results[index] for index in range(len(variants))]
 
@@ -173,7 +225,7 @@ class _HeldOutProblem(Problem):
         started = perf_counter()
         test = stage.test[:] if len(stage.test) else stage.train[:0]  # this makes the predictions
         per_sample = (perf_counter() - started) / (len(test) or math.nan)
-        times = {"Training_time": stage.seconds, "Time (average)": per_sample}
+        times = dict(zip(_TIMES, (stage.seconds, per_sample), strict=True))
         train = stage.train if self.sink.calc_train else None
         return 0.0, SplitResult(
             self.sink.metrics(test, train) | (times if self.sink.measure_times else {}),
@@ -184,7 +236,9 @@ class _HeldOutProblem(Problem):
         )
 
 
-def _held_out_problem(parts: Parts, dataset: Dataset, runs: Sequence[int]) -> _HeldOutProblem:
+def _held_out_problem(
+    parts: Parts, dataset: Dataset, runs: Sequence[int]
+) -> tuple[_HeldOutProblem, Folding]:
     data, data_type = dataset.data, type_name(dataset.data)
     for node in parts.after:
         data_type = node.get_output_type(data_type)
@@ -196,15 +250,19 @@ def _held_out_problem(parts: Parts, dataset: Dataset, runs: Sequence[int]) -> _H
         if parts.splitter is not None:
             raise SpecError(f"{dataset.name} is split already. Remove {parts.splitter.name}.")
         stored = list(dataset.folds.values())
-        folds = [fold._replace(run=run) for run in runs for fold in stored[run % len(stored)]]
+        folding = Folding(
+            [fold._replace(run=run) for run in runs for fold in stored[run % len(stored)]]
+        )
     elif parts.splitter is None:
         raise SpecError(
             "the chain has no splitter, so there is no held-out data to score. Put CV_Splitter "
             "or TrainTestSplitter before the first node that learns."
         )
     else:
-        folds = draw_folds(parts.splitter, data, runs, is_regression=is_regression)
-    return _HeldOutProblem(data, folds, sink.for_data(data, is_regression=is_regression))
+        data = parts.splitter.with_times(data)
+        folding = Folding.draw(parts.splitter, data, runs, is_regression=is_regression)
+    sink = sink.for_data(data, is_regression=is_regression)
+    return _HeldOutProblem(data, folding.folds, sink), folding
 
 
 def _run(problem: Problem, chains: list[list[BaseNode]], title: str) -> list[list[Outcome]]:
@@ -235,10 +293,3 @@ def _unpacked(plain: Any, arrays: list[Any]) -> SplitResult:
     kind, fields = unpack(plain, arrays, Path.cwd())
     test = Batch(()).derive(getattr(batch_types, kind), **fields["predictions"])
     return SplitResult(**fields | {"predictions": test})
-
-
-def _split_numbers(folds: Sequence[Fold]) -> Iterator[tuple[int, int]]:
-    seen: dict[int, int] = defaultdict(int)
-    for fold in folds:
-        seen[fold.run] += 1
-        yield fold.run, seen[fold.run]

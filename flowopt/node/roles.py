@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..data import Batch, Fold
+from ..errors import InputError
 from .base import BaseNode
+from .guards import Dependence, Splits
 
 
 class SourceNode(BaseNode):
@@ -19,11 +21,50 @@ class SourceNode(BaseNode):
 
 
 class SplitterNode(BaseNode):
-    """Divides data into training and test parts. As a step of a trained chain it does nothing."""
+    """Divides data into training and test parts. As a step of a trained chain it does nothing.
+
+    A subclass implements ``split``. In a chain, the guards then drop each training sample that
+    would leak into the test part.
+
+    Parameters
+    ----------
+    by_group : bool, default=True
+        Keep each group on one side of every split.
+    by_time : bool, optional
+        Train only on samples that are earlier than the test part. By default this is on if the
+        data has times. Data without times is taken to be in order of time.
+    allow_overlap : bool, default=False
+        Keep training samples that overlap a test window, share its marker, or copy a test sample.
+    """
+
+    by_group: bool = field(default=True, kw_only=True)
+    by_time: bool | None = field(default=None, kw_only=True)
+    allow_overlap: bool = field(default=False, kw_only=True)
 
     def split(self, data: Batch, run: int = 0) -> list[Fold]:
         """The folds of one run. ``data.y`` is ``None`` if there are no classes to stratify by."""
         raise NotImplementedError
+
+    def with_times(self, data: Batch) -> Batch:
+        """If ``by_time`` takes the rows' order for their times, later splitters must know them."""
+        if self.by_time and data.times is None:
+            return data.annotate(times=np.arange(len(data)))
+        return data
+
+    def dependence(self, data: Batch) -> Dependence:
+        """What the guards that are on find in the data."""
+        if not len(data):
+            raise InputError(f"{self.name} is given no samples.")
+        return Dependence.of(
+            self.with_times(data),
+            by_group=self.by_group,
+            by_time=self.by_time,
+            allow_overlap=self.allow_overlap,
+        )
+
+    def propose(self, data: Batch, run: int, dependence: Dependence) -> Splits:
+        """The folds that go to the guards. A subclass may plan them around ``dependence``."""
+        return [(fold.train, fold.test) for fold in self.split(data, run)]
 
     def training_rows(self, data: Batch) -> np.ndarray | None:
         """The rows that a fit without test data may train on; ``None`` for all."""

@@ -8,9 +8,9 @@ import numpy as np
 from flowopt._utils.parameters import require
 from flowopt.data import Batch, PredictionVector
 from flowopt.data.labels import encode, label_index
+from flowopt.data.timeline import recording_numbers
 from flowopt.errors import InputError, SpecError
 
-from ..splitters.timeline import recording_numbers
 from .figures import figure
 from .outcome import Outcome
 from .performance import PerformanceSinkNode

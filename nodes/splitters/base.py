@@ -1,70 +1,50 @@
-"""The guards against leaks that every splitter shares."""
-
-from collections.abc import Iterable
-from dataclasses import KW_ONLY
-from typing import NamedTuple
+"""What the splitters have in common."""
 
 import numpy as np
 
 from flowopt.data import Batch, Fold
 from flowopt.data.labels import encode
 from flowopt.errors import InputError
+from flowopt.node.guards import Dependence, Splits, apart_from
 from flowopt.node.roles import SplitterNode
 
-from .timeline import Timeline
-
-#: Training rows and test rows of each fold.
-Splits = Iterable[tuple[np.ndarray, np.ndarray]]
-
-
-class Dependence(NamedTuple):
-    """What ties samples to each other, as far as a splitter has to respect it."""
-
-    #: Each row's group, counted from 0; ``None`` unless there are several.
-    groups: np.ndarray | None
-    #: ``None`` unless some windows overlap.
-    overlap: Timeline | None
+#: If dropping copies would leave a class less than this share of its training samples, as after
+#: oversampling, the copies are kept together instead.
+_LEAST_LEFT = 1 / 3
 
 
 class GuardedSplitterBase(SplitterNode):
-    """A splitter that keeps groups whole and drops training windows that overlap test windows."""
-
-    _: KW_ONLY
-    by_group: bool = True
-    allow_overlap: bool = False
+    """A splitter that plans its folds around the guards, so that they have little to drop."""
 
     def _divide(self, data: Batch, run: int, dependence: Dependence) -> Splits:
-        """The folds, each with every group on one side."""
         raise NotImplementedError
 
     def split(self, data: Batch, run: int = 0) -> list[Fold]:
-        if not len(data):
-            raise InputError(f"{self.name} is given no samples.")
-        dependence, folds = self._dependence(data), []
-        for train, test in self._divide(data, run, dependence):
-            if not len(train):
-                raise InputError(f"{self.name} leaves none of the {len(data)} samples to train on.")
-            if dependence.overlap is not None:
-                train = dependence.overlap.clear_of(train, test)
-            if not len(train):
-                raise InputError(
-                    f"Every training window of {self.name} overlaps a test window. Use more data "
-                    "or other splits; allow_overlap: True accepts the leak."
-                    + " If there are several recordings, pass recordings=."
-                    * (data.recordings is None)
-                )
-            folds.append(Fold(train, test, run))
-        return folds
+        dependence = self.dependence(data)
+        guarded = dependence.guard(self._planned(data, run, dependence), run, self.name)
+        return [each.fold for each in guarded]
 
-    def _dependence(self, data: Batch) -> Dependence:
-        groups = overlap = None
-        if self.by_group and data.groups is not None:
-            names, codes = encode(data.groups, "groups")
-            groups = codes if len(names) > 1 else None
-        if not self.allow_overlap and (data.start_ms is not None or data.end_ms is not None):
-            timeline = Timeline(data, self.name)
-            overlap = timeline if timeline.has_overlap() else None
-        return Dependence(groups, overlap)
+    def propose(self, data: Batch, run: int, dependence: Dependence) -> Splits:
+        if type(self).split is not GuardedSplitterBase.split:  # a subclass has folds of its own
+            return super().propose(data, run, dependence)
+        return self._planned(data, run, dependence)
+
+    def _planned(self, data: Batch, run: int, dependence: Dependence) -> Splits:
+        splits = list(self._divide(data, run, dependence))
+        if not all(len(train) for train, _ in splits):
+            raise InputError(f"{self.name} leaves none of the {len(data)} samples to train on.")
+        if dependence.shuffles_copies and _starves_a_class(splits, strata(data), dependence.copies):
+            return self._divide(data, run, dependence.with_copies_together())
+        return splits
+
+
+def _starves_a_class(splits: Splits, labels: np.ndarray, copies: np.ndarray) -> bool:
+    """Whether the training parts have little left of some class once copies are dropped."""
+    planned, left = np.zeros((2, labels.max() + 1))
+    for train, test in splits:
+        planned += np.bincount(labels[train], minlength=len(planned))
+        left += np.bincount(labels[apart_from(train, test, copies)], minlength=len(left))
+    return bool((left < _LEAST_LEFT * planned).any())
 
 
 def strata(data: Batch, *, stratified: bool = True) -> np.ndarray:

@@ -8,20 +8,23 @@ import numpy as np
 from flowopt._utils.parameters import require
 from flowopt.data import Batch
 from flowopt.data.labels import encode, label_index
+from flowopt.data.timeline import Timeline
 from flowopt.errors import InputError
+from flowopt.node.guards import Dependence, SplitError, Splits
 from flowopt.spec import advise
 
 from ..class_labels import check_discrete
-from .base import Dependence, GuardedSplitterBase, Splits, leave_each_out, strata
-from .partition import blocks, cut, group_folds, per_class, permutation
-from .timeline import Timeline
+from .base import GuardedSplitterBase, leave_each_out, strata
+from .forward import History
+from .partition import blocks, cut, fewest_groups_of_a_class, group_folds, per_class, permutation
 
 
 class CrossValidationSplitterNode(GuardedSplitterBase):
     """Test on each of several folds in turn, and train on the rest.
 
     Groups stay whole; with no more groups than splits, each group is a fold. Without groups,
-    windows that overlap are cut into contiguous blocks.
+    windows that overlap are cut into contiguous blocks. Rows in order of time get forward folds,
+    which are neither shuffled nor stratified.
 
     Parameters
     ----------
@@ -38,8 +41,10 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
         stretches that hold equally many trials of this class.
     by_group : bool, default=True
         Keep each group on one side of every split.
+    by_time : bool, optional
+        Train on the past and test on what follows. By default this is on if the data has times.
     allow_overlap : bool, default=False
-        Keep training windows that overlap a test window.
+        Keep training samples that overlap a test window, share its marker, or copy a test sample.
 
     Examples
     --------
@@ -65,15 +70,25 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
 
     def _divide(self, data: Batch, run: int, dependence: Dependence) -> Splits:
         rows, labels = np.arange(len(data)), strata(data, stratified=self.stratified)
+        seed = run if self.random else None
+        if dependence.times is not None:
+            history = History(dependence.times, dependence.groups, strata(data))
+            if dependence.for_search:
+                return history.folds_with_all_classes(self.splits)
+            return history.folds(self.splits)
         if dependence.groups is not None:
-            seed = run if self.random else None
             return leave_each_out(rows, group_folds(dependence.groups, labels, self.splits, seed))
         if self.time_dependent:
-            return self._by_trial(data, labels, run)
+            rows, parts = self._by_trial(data, labels, run)
+            return leave_each_out(rows, dependence.whole_markers(rows, parts))
         splits = self._possible_splits(data, labels)
+        if (units := dependence.units) is not None:
+            splits = max(min(splits, fewest_groups_of_a_class(units, labels)), 2)
+            return leave_each_out(rows, group_folds(units, labels, splits, seed))
         if dependence.overlap is not None:
             rows = dependence.overlap.order
-            return leave_each_out(rows, blocks(labels[rows], lambda n: cut(n, splits)))
+            parts = blocks(labels[rows], lambda n: cut(n, splits))
+            return leave_each_out(rows, dependence.whole_markers(rows, parts))
         if labels.any():
             return leave_each_out(rows, self._stratify(labels, splits, run))
         order = permutation(len(data), run) if self.random else rows
@@ -87,17 +102,20 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
         elif sizes.min() == 1:
             check_discrete(data.y)
             lonely = str(data.y[labels == sizes.argmin()][0])
-            raise InputError(
+            problem = (
                 f"The class {lonely!r} has one sample, which cannot be both learnt and tested. "
-                "Remove it, or set stratified: False."
-                + " If the labels are amounts, use a regressor."
-                * (data.y.dtype.kind in "iuf")
+                + "If the labels are amounts, use a regressor. " * (data.y.dtype.kind in "iuf")
+                + "Remove the class, or add samples of it."
             )
+            if np.count_nonzero(sizes > 1) < 2:  # some training part would hold a single class
+                raise InputError(problem)
+            raise SplitError(f"{problem} Folds can also do without it.", stratified=False)
         return min(self.splits, int(sizes.min()))
 
     def _need(self, count: int, what: str) -> None:
         if count < self.splits:
-            raise InputError(f"{self.name} cannot make {self.splits} splits of {count} {what}.")
+            problem = f"{self.name} cannot make {self.splits} splits of {count} {what}."
+            raise SplitError(problem, splits=count) if count > 1 else InputError(problem)
 
     def _stratify(self, labels: np.ndarray, splits: int, run: int) -> np.ndarray:
         def divide(n: int) -> np.ndarray:
@@ -105,12 +123,13 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
 
         return per_class(labels, divide)
 
-    def _by_trial(self, data: Batch, labels: np.ndarray, run: int) -> Splits:
+    def _by_trial(self, data: Batch, labels: np.ndarray, run: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows in order of time, and the fold of each."""
         timeline = Timeline(data, "time_dependent")
         rows = timeline.order
         trials, labels = timeline.trials(rows), labels[rows]
         if self.stratified_class is not None and not self.stratified:
-            return leave_each_out(rows, self._stretches(data, rows, trials))
+            return rows, self._stretches(data, rows, trials)
         trial_labels = labels[np.unique(trials, return_index=True)[1]]
         if (trial_labels[trials] != labels).any():
             warnings.warn(
@@ -119,7 +138,7 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
             trial_labels[:] = 0
         noun = "trials of its rarest class" if trial_labels.any() else "trials"
         self._need(np.bincount(trial_labels).min(), noun)
-        return leave_each_out(rows, self._stratify(trial_labels, self.splits, run)[trials])
+        return rows, self._stratify(trial_labels, self.splits, run)[trials]
 
     def _stretches(self, data: Batch, rows: np.ndarray, trials: np.ndarray) -> np.ndarray:
         if data.y is None:

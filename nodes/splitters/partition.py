@@ -6,6 +6,8 @@ from random import Random
 
 import numpy as np
 
+from flowopt.data.timeline import in_order_of_appearance
+
 #: More groups than this are bundled, so that placing them one by one stays quick.
 _MOST_BUNDLES = 1000
 
@@ -76,10 +78,10 @@ def leading_groups(groups: np.ndarray, size: int) -> np.ndarray:
     return groups <= np.abs(totals - size).argmin()
 
 
-def in_order_of_appearance(codes: np.ndarray) -> np.ndarray:
-    """The same division, numbered as its parts first occur."""
-    first_rows = np.unique(codes, return_index=True)[1]
-    return first_rows.argsort().argsort()[codes]
+def fewest_groups_of_a_class(groups: np.ndarray, labels: np.ndarray) -> int:
+    """The most folds that can each hold every class while groups stay whole."""
+    n_classes = labels.max() + 1
+    return int(np.bincount(np.unique(groups * n_classes + labels) % n_classes).min())
 
 
 def _bundled(

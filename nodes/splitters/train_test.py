@@ -8,9 +8,11 @@ from flowopt._utils.parameters import require
 from flowopt.data import Batch
 from flowopt.data.labels import encode, label_index
 from flowopt.errors import InputError
+from flowopt.node.guards import Dependence, Splits
 
 from ..signals import nearest
-from .base import Dependence, GuardedSplitterBase, Splits, strata
+from .base import GuardedSplitterBase, strata
+from .forward import History
 from .partition import blocks, leading_groups, permutation, share_out
 
 
@@ -18,7 +20,8 @@ class TrainTestSplitterNode(GuardedSplitterBase):
     """Split once into a training and a test part.
 
     Groups stay whole, so the sizes are then approximate. Without groups, windows that overlap
-    are not shuffled: the earlier ones train.
+    are not shuffled: the earlier ones train. So do the earlier rows of data in order of time,
+    whatever ``random`` and ``reverse`` say.
 
     Parameters
     ----------
@@ -34,8 +37,10 @@ class TrainTestSplitterNode(GuardedSplitterBase):
         Reverse the order of the samples first.
     by_group : bool, default=True
         Keep each group on one side.
+    by_time : bool, optional
+        Train on the past and test on what follows. By default this is on if the data has times.
     allow_overlap : bool, default=False
-        Keep training windows that overlap a test window.
+        Keep training samples that overlap a test window, share its marker, or copy a test sample.
 
     Examples
     --------
@@ -58,7 +63,14 @@ class TrainTestSplitterNode(GuardedSplitterBase):
         require(count is None or count >= 1, "num_train_instances", count, "at least 1")
 
     def _divide(self, data: Batch, run: int, dependence: Dependence) -> Splits:
-        groups, overlap = dependence
+        if dependence.times is not None:
+            history = History(dependence.times, dependence.groups, strata(data))
+            size = self._training_size(data, history.rows)
+            if 0 < size < len(data):
+                return history.one_fold(size)
+            return [(history.rows[:size], history.rows[size:])]
+        groups = dependence.units if dependence.groups is None else dependence.groups
+        overlap = dependence.overlap
         rows = np.arange(len(data)) if overlap is None or groups is not None else overlap.order
         rows = rows[::-1] if self.reverse else rows
         if self.random and (overlap is None or groups is not None):
@@ -74,6 +86,7 @@ class TrainTestSplitterNode(GuardedSplitterBase):
         elif overlap is not None and self.random and self.num_train_instances is None:
             parts = blocks(strata(data)[rows], lambda n: np.arange(n) >= nearest(n * share))
             trains = parts == 0
+        trains = dependence.whole_markers(rows, trains)
         return [(rows[trains], rows[~trains])]
 
     def _training_size(self, data: Batch, rows: np.ndarray) -> int:
@@ -98,8 +111,9 @@ class AllTrainSplitterNode(GuardedSplitterBase):
     Parameters
     ----------
     by_group : bool, default=True
+    by_time : bool, optional
     allow_overlap : bool, default=False
-        Both as in the other splitters. Without test data they change nothing.
+        All as in the other splitters. Without test data they change nothing.
 
     Examples
     --------

@@ -7,12 +7,13 @@ import numpy as np
 
 from flowopt._utils.parameters import require
 from flowopt.data import Batch
+from flowopt.data.timeline import Timeline, recording_numbers
 from flowopt.errors import InputError, SpecError, listing
+from flowopt.node.guards import Dependence, SplitError, Splits
 
 from ..signals import nearest
-from .base import Dependence, GuardedSplitterBase, Splits, leave_each_out, strata
+from .base import GuardedSplitterBase, leave_each_out, strata
 from .partition import cut, group_folds, leading_groups, permutation
-from .timeline import Timeline, recording_numbers
 
 
 class TransferSplitterNode(GuardedSplitterBase):
@@ -42,8 +43,10 @@ class TransferSplitterNode(GuardedSplitterBase):
         By default the names that are in both ``wdefs_train`` and ``wdefs_test``.
     by_group : bool, default=True
         Keep each group on one side of every split.
+    by_time : bool, optional
+        Train only on what precedes the test block. By default this is on if the data has times.
     allow_overlap : bool, default=False
-        Keep training windows that overlap a test window.
+        Keep training samples that overlap a test window, share its marker, or copy a test sample.
 
     Examples
     --------
@@ -116,13 +119,13 @@ class TransferSplitterNode(GuardedSplitterBase):
             if dependence.groups is None:
                 return self._all_data(rows, both, trains & ~tests, tests)
             trains, tests = trains | both, tests | both
-        parts = self._blocks(data, rows, dependence.groups, run)
+        parts = dependence.whole_markers(rows, self._blocks(data, rows, dependence.groups, run))
         folds = leave_each_out(rows, parts)
         if self._trains_on_first_block():
             folds = [(rows[parts == 0], rows[parts > 0])]
         tested = [(a[trains[a]], b[tests[b]]) for a, b in folds if tests[b].any()]
         if not tested:
-            raise InputError("The first block takes all windows: lower num_split_instances.")
+            raise SplitError("The first block takes all windows: lower num_split_instances.")
         return tested
 
     def _ordered(self, data: Batch, run: int) -> np.ndarray:
@@ -165,9 +168,14 @@ class TransferSplitterNode(GuardedSplitterBase):
     ) -> Splits:
         divided, others = rows[both[rows]], rows[~both[rows]]
         if len(divided) < self.splits:
-            raise InputError(
+            problem = (
                 f"{self.name} cannot make {self.splits} splits of the {len(divided)} windows "
                 "in wdefs_train_test."
+            )
+            raise (
+                SplitError(problem, splits=len(divided))
+                if divided[1:].size
+                else InputError(problem)
             )
         return [
             (np.append(train, others[trains[others]]), np.append(test, others[tests[others]]))

@@ -4,14 +4,18 @@ from functools import cached_property
 
 import numpy as np
 
-from flowopt.data import Batch
-from flowopt.data.labels import encode
-from flowopt.errors import InputError
-
-from .partition import in_order_of_appearance
+from ..errors import InputError
+from .batch import Batch
+from .labels import encode
 
 #: Times that differ by less are the same instant, rounded differently.
 _INSTANT_MS = 1e-4
+
+
+def in_order_of_appearance(codes: np.ndarray) -> np.ndarray:
+    """The same division, numbered as its parts first occur."""
+    first_rows = np.unique(codes, return_index=True)[1]
+    return first_rows.argsort().argsort()[codes]
 
 
 def recording_numbers(data: Batch) -> np.ndarray:
@@ -19,6 +23,15 @@ def recording_numbers(data: Batch) -> np.ndarray:
     if data.recordings is None:
         return np.zeros(len(data), dtype=np.intp)
     return in_order_of_appearance(encode(data.recordings, "recordings")[1])
+
+
+def marker_numbers(data: Batch) -> np.ndarray | None:
+    """Each window's marker, counted from 0; ``None`` unless some marker has several windows."""
+    if data.marker_ms is None:
+        return None
+    instants = encode(data.marker_ms, "marker_ms")[1]
+    markers, codes = np.unique(recording_numbers(data) * len(data) + instants, return_inverse=True)
+    return codes if len(markers) < len(data) else None
 
 
 class Timeline:

@@ -1,0 +1,132 @@
+"""Forward folds: train on the past, and test on what follows."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from flowopt.node.guards import SplitError, apart_from
+
+from .partition import fewest_groups_of_a_class, group_folds
+
+#: The first training part gets this many samples of a class, or half of those that there are.
+_FEWEST_TO_LEARN = 5
+#: Groups that span a cut are tested in at most this many turns, so that a test is not too small.
+_MOST_TURNS = 5
+
+_Split = tuple[np.ndarray, np.ndarray]
+
+
+class History:
+    """Rows in order of time. A cut is a position in that order: the rows before it are the past.
+
+    Times, groups and labels are codes that count from 0, and there are several times.
+    """
+
+    def __init__(self, times: np.ndarray, groups: np.ndarray | None, labels: np.ndarray) -> None:
+        rows = np.arange(len(times))[:: -1 if times[0] > times[-1] else 1]
+        self.rows = rows[np.argsort(times[rows], kind="stable")]
+        self._groups, self._labels = groups, labels
+        #: Rows of one time stay on one side, so a cut can only be where the time changes.
+        self._cuts = np.flatnonzero(np.diff(times[self.rows])) + 1
+
+    def folds(self, splits: int) -> list[_Split]:
+        """A first training part, and up to ``splits`` test periods of about equally many rows."""
+        first = max(len(self.rows) / (splits + 1), self._enough_to_learn())
+        return self._folds_from(first, splits) or self._refuse()
+
+    def folds_with_all_classes(self, splits: int) -> list[_Split]:
+        """Fewer and longer periods, if that is what it takes to test each class in each."""
+        sizes = np.bincount(self._labels)
+        ends = np.zeros(len(sizes), np.intp)
+        np.maximum.at(ends, self._labels[self.rows], np.arange(len(self.rows)))
+        for count in range(splits, 0, -1):
+            first = max(len(self.rows) / (count + 1), self._enough_to_learn())
+            folds = [
+                (train, test)
+                for train, test in self._folds_from(min(first, ends.min()), count)
+                if len(test) > 1 and len(np.unique(self._labels[test])) == len(sizes)
+            ]
+            if 2 * len(folds) >= count:
+                return folds
+        return self.folds(splits)
+
+    def one_fold(self, size: int) -> list[_Split]:
+        """About ``size`` rows are the past, and the others follow."""
+        cuts = self._usable_cuts(1)
+        cut = cuts[np.abs(cuts - size).argmin()]
+        if abs(cut - size) > len(self.rows) / 5:  # the groups do not part near that size
+            cut = self._cuts[np.abs(self._cuts - size).argmin()]
+        turns = max(round(len(self.rows) / (len(self.rows) - size)), 2)
+        train, test = self._fold(cut, len(self.rows), 0, turns)
+        return [(train, test)] if len(train) else self._refuse()
+
+    def _folds_from(self, first: float, splits: int) -> list[_Split]:
+        wanted = np.linspace(first, len(self.rows), splits, endpoint=False)
+        edges = [*_nearest_distinct(self._usable_cuts(splits), wanted), len(self.rows)]
+        turns = max(len(edges) - 1, 2)
+        folds = [self._fold(*period, turn, turns) for turn, period in enumerate(pairwise(edges))]
+        least = min(self._labels.max() + 1, 2)
+        return [
+            fold for fold in folds if np.count_nonzero(np.bincount(self._labels[fold[0]])) >= least
+        ]
+
+    def _usable_cuts(self, wanted: int) -> np.ndarray:
+        """If groups follow each other in time, the cuts between them, which cost no rows."""
+        if self._groups is None:
+            return self._cuts
+        groups = self._groups[self.rows]
+        ends = np.zeros(groups.max() + 1, np.intp)
+        np.maximum.at(ends, groups, np.arange(len(groups)))
+        clean = self._cuts[np.maximum.accumulate(ends[groups])[self._cuts - 1] < self._cuts]
+        are_enough = len(clean) >= max(wanted, len(ends) / 2) or len(clean) == len(ends) - 1
+        return clean if are_enough else self._cuts
+
+    def _enough_to_learn(self) -> int:
+        """The cut that has some of each class before it; of two classes, if others come late."""
+        labels, sizes = self._labels[self.rows], np.bincount(self._labels)
+        if len(sizes) == 1:
+            return 0
+        needed = np.clip(sizes // 2, 1, _FEWEST_TO_LEARN)
+        by_class = np.argsort(labels, kind="stable")
+        reached = np.sort(by_class[sizes.cumsum() - sizes + needed - 1] + 1)
+        return int(max(reached[1], reached[reached <= len(labels) / 3].max(initial=0)))
+
+    def _fold(self, start: int, stop: int, turn: int, turns: int) -> _Split:
+        """The past of a period, and the period. A group in both stays in only one of them.
+
+        The groups of the period lose their past. Where that would be most of the past, as in
+        panel data, they take turns: some are tested, and the others train.
+        """
+        train, test = self.rows[:start], self.rows[start:stop]
+        if self._groups is None:
+            return train, test
+        if 2 * len(apart_from(train, test, self._groups)) < len(train):
+            is_known = np.isin(self._groups[test], self._groups[train])
+            known = test[is_known]
+            groups = np.unique(self._groups[known], return_inverse=True)[1]
+            labels = np.unique(self._labels[known], return_inverse=True)[1]
+            parts = group_folds(groups, labels, self._turns(groups, labels, turns), None)
+            is_known[is_known] = parts != turn % (parts.max() + 1)
+            test = test[~is_known]
+        return apart_from(train, test, self._groups), test
+
+    @staticmethod
+    def _turns(groups: np.ndarray, labels: np.ndarray, most: int) -> int:
+        """No more turns than let each hold every class, as with patients and controls."""
+        return max(min(most, _MOST_TURNS, fewest_groups_of_a_class(groups, labels)), 2)
+
+    def _refuse(self) -> list[_Split]:
+        raise SplitError(
+            "There are no forward folds: the past of each period holds only one class, or only "
+            "the groups that it tests. The order of time can be ignored.",
+            by_time=False,
+        )
+
+
+def _nearest_distinct(cuts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """A different cut for each wanted position, as near to it as possible; all, if too few."""
+    if len(cuts) <= len(wanted):
+        return cuts
+    nearest = ((cuts[1:] + cuts[:-1]) / 2).searchsorted(wanted)
+    steps = np.arange(len(wanted))
+    return cuts[np.minimum(np.maximum.accumulate(nearest - steps), len(cuts) - len(wanted)) + steps]
