@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, Self
@@ -67,7 +67,7 @@ class Folding:
         for key, fold in zip(self.keys(), self.folds, strict=True):
             by_run.setdefault(fold.run, []).append((_digest(fold), key))
         originals: dict[tuple[bytes, ...], tuple[tuple[int, int], ...]] = {}
-        repeats = {}
+        repeats: dict[tuple[int, int], tuple[int, int]] = {}
         for folds in by_run.values():
             digests, keys = zip(*sorted(folds), strict=True)
             if originals.setdefault(digests, keys) != keys:
@@ -134,8 +134,8 @@ def _inline(value: Any) -> str:
 
 def _digest(fold: Fold) -> bytes:
     """Equal for folds with the same samples on each side, in whatever order."""
-    parts: Sequence[Any] = (np.sort(fold.train), [-1], np.sort(fold.test))
-    return sha256(np.concatenate(parts).astype(np.int64).tobytes()).digest()
+    rows = np.concatenate([np.sort(fold.train), [-1], np.sort(fold.test)])
+    return sha256(rows.astype(np.int64).tobytes()).digest()
 
 
 def _natural_order(name: Any) -> Any:

@@ -60,7 +60,7 @@ def _are_copies(X: Any, rows: np.ndarray, sizes: np.ndarray, bands: np.ndarray) 
     # Few rows that each occur many times are the cells of a design, not copies of cases.
     if len(rows) ** 2 < 10 * sizes.sum() and not is_even:
         return False
-    n_repeated = np.count_nonzero(sizes > 1)
+    n_repeated = int(np.count_nonzero(sizes > 1))
     least_mean = gammaincinv(n_repeated, _SIGNIFICANCE)  # of a Poisson count that is this high
     excess = _EXCESS_IF_EVEN if is_even else _EXCESS
     return _expects_fewer(least_mean / excess, n_repeated, columns)

@@ -1,7 +1,7 @@
 """The guards against leaks, through which the folds of every splitter pass."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -80,14 +80,11 @@ class Dependence:
         copies = None if isinstance(data, PredictionVector) else find_copies(data.X)
         return cls(times, groups, overlap, markers, copies, markers if overlap is None else None)
 
-    def with_copies_together(self) -> Self:
-        return replace(self, units=self.copies)
-
     @property
-    def shuffles_copies(self) -> bool:
-        """Whether copies are the only tie, so that nothing keeps a splitter from parting them."""
+    def loose_copies(self) -> np.ndarray | None:
+        """The copies, if no other tie decides the folds, so that they could be dealt out whole."""
         others = (self.times, self.groups, self.overlap, self.units)
-        return self.copies is not None and all(each is None for each in others)
+        return self.copies if all(each is None for each in others) else None
 
     def whole_markers(self, rows: np.ndarray, parts: np.ndarray) -> np.ndarray:
         """The ``parts`` of ``rows``, with all windows of a marker in the part of its first."""

@@ -1,6 +1,7 @@
 """The sink that scores classifications and regressions."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from typing import Any, ClassVar, Literal, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from sklearn.metrics import get_scorer_names
 
 from flowopt._utils.parameters import matches_type, require
+from flowopt.chain.evaluation import draw_folds
 from flowopt.data import Batch, Fold, PredictionVector, concatenate
 from flowopt.data.labels import CONFUSION_COUNTS, REST, find_label, label_index
 from flowopt.errors import FlowoptError, InputError, SpecError, listing, suggestion
@@ -15,6 +17,7 @@ from flowopt.node.roles import SinkNode
 from flowopt.spec import advise
 
 from ..class_labels import check_class_labels, code_labels
+from ..splitters import CrossValidationSplitterNode
 from . import figures
 from .confusion import confusion_columns, mean_table
 from .counts import SOFT_PREFIXES, Metric
@@ -177,25 +180,48 @@ class PerformanceSinkNode(SinkNode):
             if found := find_metric(kind, name):
                 return found
         if others := [kind for kind in METRICS if find_metric(kind, name)]:
+            lacks_class = others[0] == "binary" and kinds[0] == "multiclass"
             raise SpecError(
                 f"{name} needs evaluation_type {others[0]}, but this evaluation is {kinds[0]}. "
-                f"Its metrics are: {listing(METRICS[kinds[0]])}.",
+                + "To score one class against the rest, name it as ir_class beside the metric. "
+                * (lacks_class and self.evaluation_type is None)
+                + f"The metrics of this evaluation are: {listing(METRICS[kinds[0]])}.",
                 key,
             )
         known = [*get_scorer_names(), *(each for kind in kinds for each in METRICS[kind])]
         raise SpecError(f"unknown metric {name!r}. {suggestion(name, known[::-1])}", key)
 
     def check_folds(self, name: str, data: Batch, folds: Sequence[Fold]) -> None:
+        if (index := self._first_undefined(name, data, folds)) is None:
+            return
+        labels = data.y[folds[index].test]
+        metric = "Mean_squared_error" if self.kind_ == "regression" else "Accuracy"
+        advice = f"a metric that is defined on any fold, as in evaluation: {{metric: {metric}}}"
+        if splits := self._splits_that_define(name, data, {fold.run for fold in folds}):
+            advice = f"validation_set: {{splits: {splits}}}, or {advice}"
+        raise InputError(
+            f"{name} is undefined on fold {index + 1} of {len(folds)}, whose {len(labels)} test "
+            f"samples have only the labels: {listing(np.unique(labels)) or 'none'}. "
+            f"Give the optimizer {advice}."
+        )
+
+    def _first_undefined(self, name: str, data: Batch, folds: Sequence[Fold]) -> int | None:
         kind, perfect = self._kind_for(name, self.kind_), self._perfect_predictions(data)
-        for number, fold in enumerate(folds, 1):
-            test = perfect.take(fold.test)
-            if np.isnan(self._compute(kind, name, self._test_outcome(kind, test))):
-                raise InputError(
-                    f"{name} is undefined on fold {number} of {len(folds)}, whose {len(test)} "
-                    f"test samples have only the labels: {listing(np.unique(test.y)) or 'none'}. "
-                    "Use fewer splits, or a metric that is defined on any fold, such as "
-                    + ("Mean_squared_error." if kind == "regression" else "Accuracy.")
-                )
+        for index, fold in enumerate(folds):
+            outcome = self._test_outcome(kind, perfect.take(fold.test))
+            if np.isnan(self._compute(kind, name, outcome)):
+                return index
+        return None
+
+    def _splits_that_define(self, name: str, data: Batch, runs: set[int]) -> int | None:
+        """A number of splits with which the default splitter gives this metric a value."""
+        for splits in range(5, 1, -1):
+            splitter = CrossValidationSplitterNode(splits)
+            with suppress(InputError):
+                folds = draw_folds(splitter, data, runs, is_regression=self.kind_ == "regression")
+                if self._first_undefined(name, data, folds) is None:
+                    return splits
+        return None
 
     def _perfect_predictions(self, data: Batch) -> PredictionVector:
         """If even these have no score, no classifier's will."""
@@ -285,7 +311,8 @@ class PerformanceSinkNode(SinkNode):
             if name in METRICS[kind] or isinstance(error, FlowoptError):
                 raise
             if "predict_proba" in str(error):
-                raise InputError(f"{name} needs probabilities. Add the node PSF.") from error
+                advice = "Add the node PSF right after the classifier, in the same list of nodes."
+                raise InputError(f"{name} needs probabilities. {advice}") from error
             raise InputError(f"{name} does not suit these predictions: {error}") from error
 
     def _row(self, kind: str, outcome: Any, wanted: set[str] | None = None) -> dict[str, Any]:

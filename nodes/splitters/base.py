@@ -1,5 +1,7 @@
 """What the splitters have in common."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from flowopt.data import Batch, Fold
@@ -33,8 +35,9 @@ class GuardedSplitterBase(SplitterNode):
         splits = list(self._divide(data, run, dependence))
         if not all(len(train) for train, _ in splits):
             raise InputError(f"{self.name} leaves none of the {len(data)} samples to train on.")
-        if dependence.shuffles_copies and _starves_a_class(splits, strata(data), dependence.copies):
-            return self._divide(data, run, dependence.with_copies_together())
+        copies = dependence.loose_copies
+        if copies is not None and _starves_a_class(splits, strata(data), copies):
+            return self._divide(data, run, replace(dependence, units=copies))
         return splits
 
 

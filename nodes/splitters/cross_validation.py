@@ -92,8 +92,8 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
         if labels.any():
             return leave_each_out(rows, self._stratify(labels, splits, run))
         order = permutation(len(data), run) if self.random else rows
-        parts = leave_each_out(order, cut(len(data), splits))
-        return ((np.sort(train), test) for train, test in parts)
+        folds = leave_each_out(order, cut(len(data), splits))
+        return ((np.sort(train), test) for train, test in folds)
 
     def _possible_splits(self, data: Batch, labels: np.ndarray) -> int:
         sizes = np.bincount(labels)
