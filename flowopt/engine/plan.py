@@ -25,9 +25,11 @@ class Step(NamedTuple):
 Chain = tuple[Step, ...]
 #: A chain and a fold.
 Job = tuple[Chain, int]
+#: Stands for a job: the key of its chain's last step, and its fold.
+JobId = tuple[int, int]
 
 
-def job_id(chain: Chain, fold: int) -> tuple[int, int]:
+def job_id(chain: Chain, fold: int) -> JobId:
     return chain[-1].key, fold
 
 
@@ -38,6 +40,10 @@ class Task(NamedTuple):
     chains: list[Chain]
     #: The key of the last step that they share and that runs once for all folds.
     trunk: int = ROOT
+
+
+def distinct_chains(tasks: Iterable[Task]) -> list[Chain]:
+    return list({chain[-1].key: chain for task in tasks for chain in task.chains}.values())
 
 
 class Planner:

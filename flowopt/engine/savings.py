@@ -28,6 +28,8 @@ class Work(NamedTuple):
     steps_trained: int = 0
     seconds: float = 0.0
     fits: tuple[StepFit, ...] = ()
+    #: Whether the outcome may depend on NumPy's global generator.
+    has_drawn: bool = False
 
 
 @dataclass
