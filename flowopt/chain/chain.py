@@ -18,6 +18,7 @@ from .operation import Operation
 
 if TYPE_CHECKING:
     import pandas as pd
+    from sklearn.pipeline import Pipeline
 
 
 class NodeChain(FlowNode):
@@ -69,6 +70,16 @@ class NodeChain(FlowNode):
         from ..models.model_file import save_model
 
         save_model(self, path)
+
+    def to_sklearn(self) -> "Pipeline":
+        """The trained chain as a fitted scikit-learn ``Pipeline`` that needs no flowopt.
+
+        It takes the same table and predicts the same labels. If a node has no counterpart in
+        scikit-learn, the error names it.
+        """
+        from ..models.export import to_sklearn
+
+        return to_sklearn(self)
 
     def planned_nodes(self) -> list[BaseNode]:
         check_entries(self.nodes)

@@ -20,7 +20,7 @@ import sklearn
 
 from .._compat.fitted_state import trusted_by_skops
 from .._utils.files import atomic_write, explaining
-from ..errors import InputError, describe
+from ..errors import FlowoptError, InputError, describe
 from ..node.base import BaseNode
 from .migration import format_1_leaves
 from .packing import Packer, unpack
@@ -33,46 +33,61 @@ _LIBRARIES = ("flowopt", "numpy", "scipy", "sklearn", "skops")
 
 
 def save_model(chain: Any, path: str | Path) -> None:
-    """Write a trained chain, having checked that the file gives it back and that it predicts."""
+    """Write a trained chain. If that fails, an older file stays as it is."""
+    try:
+        with refusing(f"Cannot save {path}"):
+            content = saved_form(chain, Path(path))
+        atomic_write(path, content)
+    except InputError as error:
+        if not (chosen := getattr(chain, "best_params_", None)):
+            raise
+        # The search may have taken hours, and the process may end with this error.
+        values = ", ".join(f"{name} = {value!r}" for name, value in chosen.items())
+        raise InputError(f"{error} The search chose {values}.") from None
+
+
+def saved_form(chain: Any, path: Path) -> bytes:
+    """The content of a model file, checked: it gives the chain back, which predicts the same."""
     import skops.io
 
-    with _refusing(f"Cannot save {path}"):
-        if not chain.__sklearn_is_fitted__():
-            raise InputError("the chain is not trained yet. Call fit first.")
-        packer = Packer()
-        packed = packer.pack(chain)
-        attributes = dict((record := packed["$object"])[1])
-        description = {
-            "format": FORMAT,
-            "versions": _versions(packer.packages),
-            "spec": attributes.pop("nodes"),
-            "class": record[0],
-            "state": attributes,
-        }
-        content = io.BytesIO()
-        with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.writestr("model.json", json.dumps(description))
-            archive.writestr("arrays.skops", skops.io.dumps(packer.leaves))
-        loaded, again = _read(content, Path(path)), Packer()
-        if again.pack(loaded) != packed or not _same(packer.leaves, again.leaves):
-            raise InputError("part of the chain would not be the same once loaded.")
-        check_predicts_the_same(chain, loaded)
-    atomic_write(path, content.getvalue())
+    if not chain.__sklearn_is_fitted__():
+        raise InputError("the chain is not trained yet. Call fit first.")
+    packer = Packer()
+    packed = packer.pack(chain)
+    attributes = dict((record := packed["$object"])[1])
+    description = {
+        "format": FORMAT,
+        "versions": _versions(packer.packages),
+        "spec": attributes.pop("nodes"),
+        "class": record[0],
+        "state": attributes,
+    }
+    content = io.BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("model.json", json.dumps(description))
+        archive.writestr("arrays.skops", skops.io.dumps(packer.leaves))
+    loaded, again = _read(content, path), Packer()
+    is_same = again.pack(loaded) == packed
+    if not (is_same and _same(packer.comparable_leaves(), again.comparable_leaves())):
+        raise InputError("part of the chain would not be the same once loaded.")
+    check_predicts_the_same(chain, loaded)
+    return content.getvalue()
 
 
 def load_model(path: str | Path) -> Any:
     """The chain in a file that :func:`save_model` wrote, in this release or an earlier one."""
-    with explaining("read", path), Path(path).open("rb") as file, _refusing(f"Cannot load {path}"):
+    with explaining("read", path), Path(path).open("rb") as file, refusing(f"Cannot load {path}"):
         return _read(file, Path(path))
 
 
 @contextmanager
-def _refusing(preface: str) -> Iterator[None]:
+def refusing(preface: str) -> Iterator[None]:
+    """Turn any failure into an ``InputError`` that begins with the preface."""
     try:
         yield
     except RecursionError:
         raise InputError(f"{preface}: a part of it contains itself, or nests too deeply.") from None
-    except InputError as error:
+    except FlowoptError as error:
         raise InputError(f"{preface}: {error}") from None
     except Exception as error:  # a damaged archive fails in many ways
         raise InputError(

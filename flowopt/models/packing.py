@@ -26,6 +26,7 @@ from .._compat.fitted_state import (
     tree_parts,
 )
 from .._utils.caches import without_caches
+from ..boosters import LIBRARIES
 from ..errors import InputError
 from .trust import name_of, resolve
 
@@ -38,8 +39,12 @@ _FOR_SKOPS = (np.dtype, np.generic, np.ndarray, np.random.RandomState, np.random
 class Packer:
     def __init__(self) -> None:
         self.leaves: list[Any] = []
+        #: The positions of the leaves that are in a booster library's own format.
+        self.native: set[int] = set()
         #: The packages whose classes and functions are named.
         self.packages: set[str] = set()
+        #: The classes and functions that are named.
+        self.names: set[str] = set()
         #: The attribute that is being packed, for messages.
         self.place = "the chain"
 
@@ -56,9 +61,24 @@ class Packer:
         if _is_for_skops(value):
             self.leaves.append(value)
             return {"$leaf": len(self.leaves) - 1}
+        library = LIBRARIES.get(kind.__module__.partition(".")[0])
+        if library and (native := library.to_native(value)):
+            return self._native(library.module, native)
         if hasattr(value, "__qualname__") or isinstance(value, np.ufunc):
             return {"$name": self._name(value)}
         return {"$object": [self._name(kind), self._attributes(value)]}
+
+    def _native(self, module: str, parts: list[Any]) -> dict[str, Any]:
+        packed = list(map(self.pack, parts))
+        self.native |= {
+            p["$leaf"] for p, part in zip(packed, parts, strict=True) if type(part) is bytes
+        }
+        self.packages.add(module)
+        return {"$native": [module, *packed]}
+
+    def comparable_leaves(self) -> list[Any]:
+        """The leaves that loading must give back as they are. Boosters rewrite their headers."""
+        return [leaf for index, leaf in enumerate(self.leaves) if index not in self.native]
 
     def _name(self, value: Any) -> str:
         name = name_of(value)
@@ -68,6 +88,7 @@ class Packer:
         except InputError as error:
             raise InputError(f"in {self.place}, {error}") from None
         self.packages.add(getattr(value, "__module__", "numpy").partition(".")[0])
+        self.names.add(name)
         return name
 
     def _attributes(self, holder: Any) -> dict[str, Any]:
@@ -184,6 +205,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "sparse": _sparse,
     "spline": _spline,
     "tree": build_tree,
+    "native": lambda module, *parts: LIBRARIES[module].from_native(*parts),
     "distribution": _distribution,
     "pandas": _pandas,
 }

@@ -1,11 +1,11 @@
-"""Trying a loaded model on a few training rows, which stay in memory and go into no file."""
+"""Trying a loaded or exported model on a few training rows, which go into no file."""
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..data import Batch, PredictionVector, Recordings
+from ..data import Batch, FeatureVector, PredictionVector, Recordings
 from ..errors import InputError, describe
 
 _ROWS = 32
@@ -24,19 +24,46 @@ class TrialRows:
         return TrialRows, ()
 
 
+def rows_to_try(chain: Any) -> Batch | None:
+    """Rows that the chain can predict. A loaded one has no training rows, so they are made up."""
+    if (rows := _training_rows(chain)) is not None:
+        return rows
+    layout = vars(chain).get("_input_layout", {})
+    if len(shape := layout.get("sample_shape", ())) != 1:
+        return None
+    X: Any = np.random.default_rng(0).exponential(size=(_ROWS, *shape))
+    if layout["is_frame"]:
+        import pandas as pd
+
+        X = pd.DataFrame(X, columns=layout["feature_names"])
+        X[layout["text_columns"]] = "some text"
+    rows = FeatureVector(X, feature_names=layout["feature_names"])
+    try:
+        outputs(chain, rows)
+    except InputError:  # an encoder may refuse unknown categories, for one
+        return None
+    return rows
+
+
+def _training_rows(chain: Any) -> Batch | None:
+    return vars(chain).get("_trial_rows", TrialRows()).rows
+
+
 def check_predicts_the_same(chain: Any, loaded: Any) -> None:
     """Raise ``InputError`` unless the loaded chain gives what the trained one does."""
-    rows = vars(chain).get("_trial_rows", TrialRows()).rows
-    if rows is None:  # the chain was itself loaded, and so has passed this check
+    if (
+        rows := _training_rows(chain)
+    ) is None:  # the chain was itself loaded, and so has passed this check
         return
-    expected = _outputs(chain, rows, "it cannot predict even its training data")
-    found = _outputs(loaded, rows, "once loaded, it would not predict")
+    expected = outputs(chain, rows, "it cannot predict even its training data")
+    found = outputs(loaded, rows, "once loaded, it would not predict")
     # An estimator that draws anew on each call does not agree with itself either.
-    if not _agree(expected, found) and _agree(expected, _outputs(chain, rows, "it fails")):
+    if not agree(expected, found) and agree(expected, outputs(chain, rows)):
         raise InputError("once loaded, it would predict differently.")
 
 
-def _outputs(chain: Any, rows: Batch, complaint: str) -> list[Any]:
+def outputs(chain: Any, rows: Batch, complaint: str = "it fails") -> list[Any]:
+    """All that the chain gives for the rows. A failure is an ``InputError`` with the complaint."""
     try:
         output = chain._execute(rows)  # not execute, which would queue the rows for present_label
         if isinstance(output, PredictionVector):
@@ -46,11 +73,12 @@ def _outputs(chain: Any, rows: Batch, complaint: str) -> list[Any]:
         raise InputError(f"{complaint}. {describe(error)}") from error
 
 
-def _agree(one: Any, other: Any) -> bool:
+def agree(one: Any, other: Any) -> bool:
+    """Whether two outputs are the same, but for rounding."""
     if isinstance(one, list):
-        return len(one) == len(other) and all(map(_agree, one, other))
+        return len(one) == len(other) and all(map(agree, one, other))
     if sparse.issparse(one):
-        return _agree([one.data, *one.nonzero()], [other.data, *other.nonzero()])
+        return agree([one.data, *one.nonzero()], [other.data, *other.nonzero()])
     one, other = np.asarray(one), np.asarray(other)
     if one.shape != other.shape:
         return False

@@ -13,6 +13,8 @@ from sklearn.base import BaseEstimator
 
 from .._compat.fitted_state import PART_MODULES, SUCCESSORS, UNSAVEABLE
 from .._utils.functions import array_functions, feature_scores, metrics
+from ..boosters import LIBRARIES
+from ..boosters.node import BoosterNode
 from ..errors import InputError
 from ..node.base import BaseNode
 from ..node.registry import enable_experimental, node_classes
@@ -76,6 +78,8 @@ def _find(module: str, attribute: str, folder: Path | None) -> Any:
             "trust that module, import it first or add its folder to PYTHONPATH."
         )
     enable_experimental(attribute)
+    if package in LIBRARIES:
+        LIBRARIES[package].imported()  # for its advice on installing
     try:
         return getattr(sys.modules.get(module) or import_module(module), attribute)
     except (ImportError, AttributeError) as error:
@@ -93,7 +97,7 @@ def _own_class(name: str) -> Any:
 
     if name in flowopt.__all__:
         return getattr(flowopt, name)
-    nodes: list[type] = [BaseNode]
+    nodes: list[type] = [BoosterNode, BaseNode]
     for cls in nodes:
         if cls.__name__ == name and cls.__module__.partition(".")[0] in _OWN_PACKAGES:
             return cls

@@ -1,11 +1,15 @@
 """Bringing features to a common scale."""
 
+from typing import Any
+
 import numpy as np
+from sklearn.preprocessing import Normalizer
 
 from flowopt._utils.parameters import require
 from flowopt.data import Batch, FeatureVector
 from flowopt.data.transformation import Transformation
 from flowopt.errors import InputError
+from flowopt.node import plain
 from flowopt.node.base import BaseNode
 
 #: A spread that is this small beside the values themselves is rounding error.
@@ -33,6 +37,10 @@ class _AffineNormalization(BaseNode):
         X = data.table(self.name) - self.centre_
         X *= self.factor_
         return data.replace(X=X)
+
+    def sklearn_steps(self) -> list[Any]:
+        with np.errstate(divide="ignore"):  # a constant feature may have the factor 0
+            return [plain.to_floats(), plain.scaling(self.centre_, 1 / self.factor_)]
 
     def get_own_transformation(self) -> Transformation:
         matrix, offset = np.diag(self.factor_), -self.centre_ * self.factor_
@@ -141,3 +149,8 @@ class EuclideanFeatureNormalizationNode(BaseNode):
         lengths = np.linalg.norm(X, axis=1, keepdims=True)
         X = X / np.where(lengths > 0, lengths, 1)
         return data.replace(X=X * X.shape[1] if self.dimension_scale else X)
+
+    def sklearn_steps(self) -> list[Any]:
+        if self.dimension_scale:
+            raise plain.ExportError(self.name, "scikit-learn has no step for dimension_scale")
+        return [plain.to_floats(), Normalizer()]

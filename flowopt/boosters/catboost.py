@@ -1,0 +1,49 @@
+"""CatBoost, whose estimators do not derive from scikit-learn's ``BaseEstimator``."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar
+
+from .._compat.boosters import thread_share
+from ..errors import InputError
+from .library import Library
+
+
+class CatBoost(Library):
+    module = "catboost"
+    class_names = ("CatBoostClassifier", "CatBoostRegressor")
+    seed_names = ("random_seed", "random_state")
+    thread_names = ("thread_count",)
+    defaults: ClassVar = {
+        ("silent", "verbose", "logging_level"): True,
+        # Else each fit writes its logs into a folder catboost_info.
+        ("allow_writing_files", "train_dir", "save_snapshot"): False,
+    }
+    category_names = ("cat_features",)
+    prose_name = "text_features"
+    label_names = ("class_weights", "class_names")
+    allows_missing_categories = False
+
+    def category_settings(self, columns: Sequence[str]) -> dict[str, Any]:
+        return {"cat_features": tuple(columns)}  # scikit-learn cannot clone it with a list
+
+    def prediction_options(self) -> dict[str, Any]:
+        return {"thread_count": thread_share()}
+
+    def to_native(self, value: Any) -> list[Any] | None:
+        if type(value).__name__ not in self.class_names:
+            return None
+        trees = None
+        if value.is_fitted():
+            with TemporaryDirectory() as folder:
+                value.save_model(str(path := Path(folder, "model.cbm")))
+                trees = path.read_bytes()
+        return [type(value).__name__, value.get_params(), trees]
+
+    def from_native(self, *parts: Any) -> Any:
+        name, parameters, trees = parts
+        if name not in self.class_names:
+            raise InputError(f"catboost.{name} is not an estimator.")
+        estimator = getattr(self.imported(), name)(**parameters)
+        return estimator if trees is None else estimator.load_model(blob=trees)

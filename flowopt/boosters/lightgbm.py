@@ -1,0 +1,40 @@
+"""LightGBM."""
+
+from collections.abc import Collection
+from typing import Any, ClassVar
+
+from .._compat.boosters import lightgbm_aliases
+from .library import Library
+
+
+class LightGBM(Library):
+    module = "lightgbm"
+    class_names = ("LGBMClassifier", "LGBMRegressor")
+    seed_names = ("random_state", "seed", "random_seed")
+    thread_names = ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads")
+    defaults: ClassVar = {
+        ("verbose", "verbosity"): -1,
+        # Else LightGBM chooses by timing both ways, and the sums depend on the number of threads.
+        ("force_col_wise", "force_row_wise"): True,
+        ("deterministic",): True,
+    }
+    category_names = (
+        *("categorical_feature", "categorical_features", "categorical_column"),
+        *("cat_feature", "cat_column"),
+    )
+    label_names = ("class_weight",)
+    keeps_labels = True
+
+    def keywords(self) -> Collection[str]:
+        return [name for names in lightgbm_aliases().values() for name in names]
+
+    def to_native(self, value: Any) -> list[Any] | None:
+        if not isinstance(value, self.imported().Booster):
+            return None
+        return [value.model_to_string(num_iteration=-1).encode(), value.best_iteration]
+
+    def from_native(self, *parts: Any) -> Any:
+        trees, best_iteration = parts
+        booster = self.imported().Booster(model_str=trees.decode())
+        booster.best_iteration = best_iteration
+        return booster

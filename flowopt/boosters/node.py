@@ -1,0 +1,151 @@
+"""The node that runs a booster."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from .._utils.parameters import check_known
+from ..context import current_context
+from ..data import Batch, ModelPrediction
+from ..data.labels import encode, label_index
+from ..errors import InputError, SpecError, listing
+from ..node.adapter import SklearnNode
+from . import boosters_in, library_of
+from .columns import Columns
+
+
+class BoosterNode(SklearnNode):
+    """An estimator of XGBoost, LightGBM or CatBoost, or one that holds such, as a node.
+
+    Chains wrap these estimators in it by themselves. Unless their parameters say otherwise, the
+    boosters print nothing, write no file, take the run's seed and keep to their share of the
+    threads. They take any labels, and text columns reach them as categories.
+
+    Parameters
+    ----------
+    estimator : estimator
+    role : {"predict", "transform"}, optional
+        For an estimator that can do both. A chain decides by the node that follows.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: XGBClassifier
+          parameters: {max_depth: 3, n_estimators: 20}
+    """
+
+    def validate(self) -> None:
+        super().validate()
+        for booster, library in boosters_in(self.estimator):
+            # The libraries take a misspelt keyword with a warning at most, and that is turned off.
+            check_known(booster.get_params(deep=False), library.parameter_names(type(booster)))
+
+    def get_output_type(self, input_type: str) -> str:
+        if input_type == "TimeSeries" and library_of(type(self.estimator)):
+            raise SpecError(
+                f"{self.name} takes FeatureVector, but is given TimeSeries. Put a feature node "
+                "such as Time_Domain_Features before it."
+            )
+        return super().get_output_type(input_type)
+
+    def _check_training_data(self, data: Batch) -> None:
+        super()._check_training_data(data)
+        self._columns = self._learn_columns(super()._inputs(data))
+
+    def _learn_columns(self, data: Batch) -> dict[str, Any] | None:
+        """The fields of a ``Columns``, or ``None`` if the estimator takes the data as it is."""
+        if any(isinstance(part, Pipeline) for part in self._parts()) or len(data.shape) != 2:
+            return None  # a pipeline's own steps are there to prepare the columns
+        booster, library = next(boosters_in(self.estimator))
+        parameters = booster.get_params(deep=False)
+        is_table = hasattr(data.X, "iloc") or data.X.dtype.kind in "OU"
+        # Parameters may name columns. If none does, a plain array is quicker than a DataFrame.
+        names = getattr(data, "feature_names", None) or ()
+        lists_categories = any(parameters.get(key) is not None for key in library.category_names)
+        refers_to_columns = lists_categories or any(
+            isinstance(value, Mapping | list | tuple) and any(name in str(value) for name in names)
+            for value in parameters.values()
+        )
+        if is_table or (refers_to_columns and isinstance(data.X, np.ndarray)):
+            return Columns.learn(data, library, parameters)._asdict()
+        return None
+
+    def _parts(self) -> list[Any]:
+        return [self.estimator, *self.estimator.get_params().values()]
+
+    def _inputs(self, data: Batch) -> Batch:
+        data = super()._inputs(data)
+        if self._columns is None:
+            return data
+        return data.replace(X=Columns(**self._columns).convert(data))
+
+    def input_steps(self) -> list[Any]:
+        """scikit-learn steps that prepare the data for the estimator, as this node does."""
+        return [] if self._columns is None else Columns(**self._columns).sklearn_steps()
+
+    def as_estimator(self, data: Batch) -> Any:
+        categories = list(self._columns["categories"]) if self._columns else []
+        if library := library_of(type(self.estimator)):
+            parameters = self.estimator.get_params(deep=False)
+            if (classes := self._targets(data)[1]) is not None:
+                for name in set(library.label_names) & set(parameters):
+                    parameters[name] = _with_indices(parameters[name], classes, name)
+            for name in library.category_names if categories else ():
+                parameters.pop(name, None)  # the types of the columns now say it
+            estimator = type(self.estimator)(**parameters)
+        else:
+            estimator = super().as_estimator(data)
+        # A wrapper with workers of its own runs several fits side by side.
+        threads = None if library or getattr(estimator, "n_jobs", None) in (None, 1) else 1
+        for booster, library in boosters_in(estimator):
+            given = booster.get_params(deep=False)
+            booster.set_params(**library.settings(given, current_context().run, threads))
+            if categories:
+                booster.set_params(**library.category_settings(categories))
+        return estimator
+
+    def _targets(self, data: Batch) -> tuple[Any, np.ndarray | None]:
+        """Classes as indices, unless the boosters can take them as they are."""
+        y = data.y
+        if self.estimator_type() != "classifier" or y.ndim > 1:
+            return y, None
+        classes, codes = encode(y)
+        if len(classes) < 2:
+            raise InputError(
+                f"{self.name} needs two classes, but its training data has only {listing(classes)}."
+            )
+        are_indices = y.dtype.kind in "iu" and np.array_equal(codes, y)
+        are_kept = all(library.keeps_labels for _, library in boosters_in(self.estimator))
+        # Labels such as 0.5 would be taken for the targets of a regression.
+        return (y, None) if are_indices or (are_kept and y.dtype.kind != "f") else (codes, classes)
+
+    def _execute(self, data: Batch) -> Batch:
+        output = super()._execute(data)
+        return output.derive(BoosterPrediction, **vars(output)) if self.predicts() else output
+
+
+class BoosterPrediction(ModelPrediction):
+    """Predictions in the shape that scikit-learn has them, made within the share of threads."""
+
+    def respond(self, method: str) -> Any:
+        responses = vars(self).setdefault("_responses", {})
+        if method not in responses:
+            library = library_of(type(self.model))
+            options = library.prediction_options() if library else {}
+            response = getattr(self.model, method)(self.inputs.X.copy(), **options)
+            # CatBoost predicts one of several classes as a column.
+            is_column = method == "predict" and response.shape[1:] == (1,)
+            responses[method] = response[:, 0] if is_column else response
+        return responses[method]
+
+
+def _with_indices(value: Any, classes: np.ndarray, parameter: str) -> Any:
+    """A parameter that names labels, for a booster that learns their indices."""
+    if isinstance(value, Mapping):
+        return {label_index(label, classes, parameter): each for label, each in value.items()}
+    if parameter.endswith("_names") and value is not None:
+        return [label_index(label, classes, parameter) for label in value]
+    return value

@@ -1,0 +1,86 @@
+"""Building blocks for exporting nodes as scikit-learn steps that need no flowopt.
+
+A pickle names each function by its module. So these steps are made only of the functions and
+methods of Python, NumPy, pandas and scikit-learn, and never of a function defined here.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from operator import itemgetter, methodcaller
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.utils import check_array
+
+from ..data.categories import MISSING
+from ..errors import SpecError
+
+
+class ExportError(SpecError, AttributeError):
+    """A node has no plain counterpart. As an ``AttributeError`` it suits ``best_estimator_``."""
+
+    def __init__(self, node_name: str, reason: str) -> None:
+        super().__init__(
+            f"The node {node_name} cannot be exported to scikit-learn: {reason}. Replace it by a "
+            "scikit-learn estimator, or use the flowopt model itself."
+        )
+
+
+def calling(method: str, /, *arguments: Any, **keywords: Any) -> FunctionTransformer:
+    """A step that calls a method of its input."""
+    return FunctionTransformer(methodcaller(method, *arguments, **keywords))
+
+
+def selecting(columns: str | list[str]) -> FunctionTransformer:
+    return FunctionTransformer(itemgetter(columns))
+
+
+def to_frame(names: Sequence[str]) -> list[FunctionTransformer]:
+    """Steps that give a DataFrame whose columns have these names, by position."""
+    import pandas as pd
+
+    return [FunctionTransformer(pd.DataFrame), calling("set_axis", list(names), axis=1)]
+
+
+def to_floats(*, accept_sparse: bool = False) -> FunctionTransformer:
+    """A step that gives an array of finite floats, and refuses anything else."""
+    options = {"dtype": np.float64, "accept_sparse": accept_sparse}
+    return FunctionTransformer(check_array, kw_args=options)
+
+
+def scaling(centre: np.ndarray, width: np.ndarray) -> StandardScaler:
+    """A fitted step that computes ``(X - centre) / width``."""
+    scaler = StandardScaler().fit(centre[None])
+    scaler.scale_, scaler.var_ = width, width**2
+    return scaler
+
+
+def spelling(categories: Mapping[str, Sequence[str]], dtypes: Mapping[str, Any]) -> Any:
+    """A step that respells the named columns as their categories, and casts them to ``dtypes``.
+
+    A gap counts as ``MISSING``. What is no category becomes a gap.
+    """
+    columns = {
+        name: _respelling(name, known, dtypes[name]).transform for name, known in categories.items()
+    }
+    return calling("assign", **columns)
+
+
+def _respelling(name: str, known: Sequence[str], dtype: Any) -> Pipeline:
+    """From a table to one column. Padding and case count only if they tell categories apart."""
+    steps = [selecting(name), calling("astype", "string"), calling("fillna", MISSING)]
+    spellings = {category: category for category in known}
+    simplifiers: tuple[Callable[[str], str], ...] = (str.strip, str.casefold)
+    for simplify in simplifiers:
+        simpler = {simplify(text): category for text, category in spellings.items()}
+        if len(simpler) == len(spellings):
+            spellings = simpler
+            steps.append(calling("map", simplify))
+    for category in known:
+        with suppress(ValueError):  # pandas reads the code "02" as 2, or beside a gap as 2.0
+            number = int(category) if category.isdigit() else float(category)
+            for text in (str(number), f"{number}.0"):
+                spellings.setdefault(text, category)
+    return make_pipeline(*steps, calling("map", spellings), calling("astype", dtype))
