@@ -1,11 +1,14 @@
 """Commands and their options. The work is imported by the command that needs it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from .. import __version__
 from .._utils.files import tracking_inputs
@@ -47,6 +50,14 @@ Group = Annotated[
 Ignored = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="Leave a column out. Can be repeated.")
 ]
+Roles = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=ROLE",
+        help="Read a column as text, number, date, id, label, group, time or ignore. "
+        "Can be repeated.",
+    ),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
@@ -57,6 +68,24 @@ Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes; -
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask cluster.")
 ]
+
+
+class _Command(TyperCommand):
+    """Refuses an option that is given twice, of which the parser would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                advice = " Join the tables into one file, or put recordings into one folder."
+                ctx.fail(
+                    f"{option.opts[0]} is given {count} times, but takes one value."
+                    + (advice if option.opts[0] == "--input" else "")
+                )
+        return super().parse_args(ctx, args)
+
+
+_command = partial(app.command, cls=_Command)
 
 
 @contextmanager
@@ -81,7 +110,7 @@ def _options(
     """Tune and evaluate chains of processing nodes."""
 
 
-@app.command(epilog="\b\nflowopt run chain.yaml --input table.csv --label-column outcome --jobs 4")
+@_command(epilog="\b\nflowopt run chain.yaml --input table.csv --label-column outcome --jobs 4")
 @_guarded()
 def run(
     spec: Spec,
@@ -94,6 +123,7 @@ def run(
     label_column: Label = None,
     group_column: Group = None,
     ignore_column: Ignored = None,
+    column: Roles = None,
     settings: Settings = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -101,12 +131,14 @@ def run(
     from . import commands
     from .loading import DataOptions
 
-    data = DataOptions(source, storage, label_column, group_column, ignore_column or [])
+    data = DataOptions(
+        source, storage, label_column, group_column, ignore_column or [], column or []
+    )
     folder = output or Path("results", spec.stem)
     commands.run(spec, settings or [], data, folder, jobs, scheduler)
 
 
-@app.command(epilog="\b\nflowopt report results/quickstart")
+@_command(epilog="\b\nflowopt report results/quickstart")
 @_guarded()
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="What `flowopt run` wrote.")],
@@ -117,16 +149,31 @@ def report(
     commands.report(folder)
 
 
-@app.command(epilog="\b\nflowopt check chain.yaml --set C=1")
+@_command(
+    epilog="\b\nflowopt check chain.yaml --set C=1\nflowopt check chain.yaml --input table.csv"
+)
 @_guarded()
-def check(spec: Spec, settings: Settings = None) -> None:
-    """Check a spec without reading any data."""
+def check(
+    spec: Spec,
+    source: Input = None,
+    storage: Storage = None,
+    label_column: Label = None,
+    group_column: Group = None,
+    ignore_column: Ignored = None,
+    column: Roles = None,
+    settings: Settings = None,
+) -> None:
+    """Check a spec. With --input, also show how each column is read."""
     from .check import check
+    from .loading import DataOptions
 
-    check(spec, settings or [])
+    data = DataOptions(
+        source, storage, label_column, group_column, ignore_column or [], column or []
+    )
+    check(spec, settings or [], data)
 
 
-@app.command(epilog="\b\nflowopt fit chain.yaml --input table.csv --model tuned.flowopt")
+@_command(epilog="\b\nflowopt fit chain.yaml --input table.csv --model tuned.flowopt")
 @_guarded()
 def fit(
     spec: Spec,
@@ -137,6 +184,7 @@ def fit(
     label_column: Label = None,
     group_column: Group = None,
     ignore_column: Ignored = None,
+    column: Roles = None,
     settings: Settings = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -144,11 +192,13 @@ def fit(
     from . import commands
     from .loading import DataOptions
 
-    data = DataOptions(source, storage, label_column, group_column, ignore_column or [])
+    data = DataOptions(
+        source, storage, label_column, group_column, ignore_column or [], column or []
+    )
     commands.fit(spec, settings or [], data, model, jobs, scheduler)
 
 
-@app.command(epilog="\b\nflowopt predict tuned.flowopt --input new.csv --output predictions.csv")
+@_command(epilog="\b\nflowopt predict tuned.flowopt --input new.csv --output predictions.csv")
 @_guarded()
 def predict(
     model: Annotated[Path, typer.Argument(help="A file that `flowopt fit` wrote.")],
@@ -161,7 +211,7 @@ def predict(
     predict(model, source, output)
 
 
-@app.command(epilog="\b\nflowopt nodes AGS_Search\nflowopt nodes RandomForestClassifier")
+@_command(epilog="\b\nflowopt nodes AGS_Search\nflowopt nodes RandomForestClassifier")
 @_guarded()
 def nodes(
     name: Annotated[str | None, typer.Argument(help="A node or an estimator.")] = None,

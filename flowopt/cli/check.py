@@ -3,13 +3,58 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..data import Dataset
 from ..spec import collect_advice
-from .loading import read_spec
+from .loading import DataOptions, read_datasets, read_spec
+
+#: Of a wider table, the features that need no remark are only counted.
+_MOST_ROWS = 200
 
 
-def check(spec: Path, settings: Sequence[str]) -> None:
+def check(spec: Path, settings: Sequence[str], data: DataOptions) -> None:
     with collect_advice() as remarks:
-        variants = read_spec(spec, settings).variants()
+        operation = read_spec(spec, settings)
+        variants = operation.variants()
     for remark in remarks:
         print(f"note: {remark}")
+    if any(data):
+        for dataset in read_datasets(operation, variants[0].nodes, data):
+            _print_dataset(dataset)
     print(f"{spec} is valid" + (f", with {len(variants)} settings." if variants[1:] else "."))
+
+
+def _print_dataset(dataset: Dataset) -> None:
+    if dataset.schema is None:
+        print(f"{dataset.name}: {dataset.data!r}")
+    else:
+        rows = dataset.schema.rows()
+        print(f"{dataset.name}: {len(dataset.data):,} rows, {len(rows):,} columns")
+        shown = [
+            row
+            for index, row in enumerate(rows)
+            if index < _MOST_ROWS or row["role"] != "feature" or row["note"]
+        ]
+        _print_rows(shown)
+        if len(shown) < len(rows):
+            print(f"and {len(rows) - len(shown):,} more features")
+    for note in dataset.notes:
+        print(f"note: {note}")
+
+
+def _print_rows(rows: Sequence[dict[str, str]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    keys = [key for key in rows[0] if any(row[key] for row in rows)]
+    for key in keys:
+        table.add_column(key, overflow="fold", no_wrap=key in ("role", "type", "format"))
+    for row in rows:
+        table.add_row(*(Text(row[key]) for key in keys))
+    console = Console()
+    if console.is_terminal:
+        console.print(table)
+    else:  # one line for each column, for tools such as grep
+        lines = Console(width=10_000).render_lines(table, pad=False)
+        print("\n".join("".join(part.text for part in line).rstrip() for line in lines))

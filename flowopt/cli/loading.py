@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 from .._utils.parameters import require
 from ..chain.evaluation import generated_data
+from ..chain.frames import takes_dates
 from ..chain.operation import Operation
 from ..data import Dataset
+from ..data.batch import plain_name
 from ..errors import InputError
 from ..io import load_input
+from ..io.roles import TYPES, given_roles
 from ..node.base import BaseNode
 from ..node.roles import SourceNode
 from ..spec import parse_yaml
@@ -24,6 +27,8 @@ class DataOptions(NamedTuple):
     label_column: str | None
     group_column: str | None
     ignore_columns: Sequence[str]
+    #: Each is ``NAME=ROLE``.
+    columns: Sequence[str] = ()
 
 
 def read_spec(spec: Path, settings: Sequence[str]) -> Operation:
@@ -39,21 +44,47 @@ def read_spec(spec: Path, settings: Sequence[str]) -> Operation:
 def load_datasets(
     operation: Operation, nodes: Sequence[BaseNode], data: DataOptions
 ) -> list[Dataset]:
-    keys = operation.keys
-    source = data.source or keys.input_path
+    """Read the input, and print the reader's notes."""
+    datasets = read_datasets(operation, nodes, data)
+    print_reader_notes(datasets)
+    return datasets
+
+
+def read_datasets(
+    operation: Operation, nodes: Sequence[BaseNode], data: DataOptions
+) -> list[Dataset]:
+    source = data.source or operation.keys.input_path
     if source is None:
         return [Dataset("synthetic", generated_data(nodes))]
-    datasets = load_input(
+    return load_input(
         source,
         storage=data.storage,
         base=None if data.source else operation.folder,
-        label_column=data.label_column or keys.label_column,
-        group_column=data.group_column or keys.group_column,
-        ignore_columns=[*data.ignore_columns, *keys.ignore_columns],
+        keep_dates=takes_dates(nodes),
         input_type=input_type(nodes),
+        columns=_column_roles(operation, data),
     )
-    print_reader_notes(datasets)
-    return datasets
+
+
+def _column_roles(operation: Operation, data: DataOptions) -> list[tuple[str, str]]:
+    """What the spec says about the columns, except where an option says otherwise."""
+    options = []
+    for option in data.columns:
+        name, _, role = option.rpartition("=")
+        require(name.strip(), "--column", option, "NAME=ROLE")
+        options.append((name.strip(), role.strip().lower()))
+    options += given_roles(data.label_column, data.group_column, data.ignore_columns, ())
+    keys = operation.keys
+    in_spec = given_roles(keys.label_column, keys.group_column, keys.ignore_columns, ())
+
+    def overrides(option: tuple[str, str], name: str, role: str) -> bool:
+        if plain_name(option[0]) != plain_name(name):
+            return option[1] == role and role in ("label", "group", "time")
+        # The labels can have a type as well.
+        return not ("label" in (option[1], role) and (option[1] in TYPES or role in TYPES))
+
+    kept = [pair for pair in in_spec if not any(overrides(option, *pair) for option in options)]
+    return [*kept, *options]
 
 
 def print_reader_notes(datasets: Sequence[Dataset]) -> None:

@@ -20,15 +20,20 @@ def predict(model: Path, source: str, output: Path) -> None:
         source,
         input_type=input_type(chain.nodes_),
         needs_labels=False,
+        schema=chain.schema_,
         feature_names=chain._input_layout.get("feature_names"),
         text_columns=chain._input_layout.get("text_columns", ()),
     )
     refuse_overwriting([output], "--output")
     print_reader_notes(datasets)
-    predictions = chain.transform(only_dataset(datasets).data)
+    dataset = only_dataset(datasets)
+    predictions = chain.transform(dataset.data)
     if not isinstance(predictions, PredictionVector):
         raise SpecError(f"{model} does not predict: it has no classifier or regressor.")
-    write_csv(pd.DataFrame(_prediction_columns(predictions)), output)
+    columns = _prediction_columns(predictions)
+    for name, ids in dataset.ids.items():
+        columns[f"{name} (input)" if name in columns else name] = ids
+    write_csv(pd.DataFrame(columns), output)
     print(f"{len(predictions)} predictions are in {output}")
 
 

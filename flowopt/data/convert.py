@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from .batch import Batch
-from .features import FeatureVector
+from .features import FeatureVector, as_pandas
 from .from_mne import from_mne, is_mne
 from .series import TimeSeries
 
@@ -22,6 +22,7 @@ def as_batch(X: Any, y: Any = None, **annotations: Any) -> Batch:
         X = from_mne(objects)
     if isinstance(X, Batch):
         return X.annotate(y=y, **annotations)
+    X = as_pandas(X)
     if hasattr(X, "tocsr"):
         X = X.tocsr()
     elif not hasattr(X, "iloc"):

@@ -37,6 +37,7 @@ class FeatureVector(Batch):
         schema: Schema | None = None,
         **annotations: Any,
     ) -> None:
+        X = as_pandas(X)
         super().__init__(X, y, **annotations)
         names = column_names(X) if feature_names is None else list(feature_names)
         if names is not None and self.shape[1:] != (len(names),):
@@ -50,9 +51,10 @@ class FeatureVector(Batch):
             return self.replace(X=self.X.toarray()).numeric()
         if hasattr(self.X, "select_dtypes"):
             others = self.X.infer_objects().select_dtypes(exclude=["number", "bool"])
-            for name in others.columns[:1]:
+            for name, dtype in others.dtypes[:1].items():
+                node = "Date_Features" if dtype.kind == "M" else "One_Hot_Encoding"
                 raise InputError(
-                    f"Column {name!r} does not hold numbers. Put the node One_Hot_Encoding first "
+                    f"Column {name!r} does not hold numbers. Put the node {node} first "
                     "among the nodes that learn, or leave the column out."
                 )
             return self.replace(X=self.X.to_numpy(dtype=np.float64, na_value=np.nan)).numeric()
@@ -75,6 +77,8 @@ class FeatureVector(Batch):
 
     def conform(self, layout: Mapping[str, Any]) -> Self:
         """Also as an array or a DataFrame: scikit-learn warns if that differs from training."""
+        if self.schema and layout.get("schema"):
+            self.schema.require_units_of(Schema.from_plain(layout["schema"]))
         data = self._with_columns_of(layout)
         if layout.get("is_frame") and isinstance(data.X, np.ndarray):
             import pandas as pd

@@ -5,7 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
-from ..errors import listing
+import numpy as np
+
+from ..errors import InputError, listing
+
+#: What a user may say about a column. The first three make it a feature of that type.
+ROLES = ("text", "number", "date", "id", "label", "group", "time", "ignore")
 
 Role = Literal["feature", "label", "group", "time", "id", "ignore"]
 Type = Literal["number", "flag", "text", "prose", "date", ""]
@@ -72,6 +77,16 @@ class Schema:
     def features(self) -> list[Column]:
         return [column for column in self.columns if column.role == "feature"]
 
+    def require_units_of(self, trained: Self) -> None:
+        """Refuse a table that was read on its own and has other units than the model's."""
+        units = {column.name: column.unit for column in trained.features if column.holds_numbers}
+        for column in self.features:
+            if units.get(column.name, column.unit) != column.unit:
+                raise InputError(
+                    f"Column {column.name!r} is in another unit than the training data. Read the "
+                    "table with load_input(path, schema=chain.schema_, needs_labels=False)."
+                )
+
     def rows(self) -> list[dict[str, str]]:
         """A row of text for each column, to show to the user."""
         return [
@@ -101,12 +116,22 @@ class Schema:
         return cls(tuple(Column(**column) for column in plain["columns"]), plain["has_header"])
 
 
+def number_column(name: str, values: np.ndarray, unit: str = "", mark: str = "") -> Column:
+    is_flag = not unit and ((values == 0) | (values == 1) | np.isnan(values)).all()
+    return Column(name, type="flag" if is_flag else "number", unit=unit, format=mark)
+
+
+def text_column(name: str, values: np.ndarray) -> Column:
+    words = (value for value in set(values.tolist()) if isinstance(value, str))
+    return Column(name, type="text", categories=tuple(sorted(words)))
+
+
 def is_prose(name: str, texts: Any) -> bool:
     """Whether text is written freely, for a vectorizer, rather than chosen from categories."""
     first = [text for text in texts[:200] if isinstance(text, str)]
     if not first or 2 * len(set(first)) <= len(first):
         return False
-    words = name.casefold().replace("_", " ")
+    words = str(name).casefold().replace("_", " ")
     if _PROSE_NAME.search(words):
         return True
     # Chinese and Japanese set no spaces, and need about two characters for a word.

@@ -28,6 +28,7 @@ _DATE = re.compile(
     rf"|(19|20)\d\d([-/](0[1-9]|1[0-2])|-?q[1-4])|(0?[1-9]|1[0-2])/(19|20)\d\d|{_MONTH}[- ]\d{{4}}",
     re.IGNORECASE,
 )
+_NO_DATE = ("", "?", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none")
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d),?(.*)"
 #: Numbers under such a name count time: 20240131, a spreadsheet's days, or Unix seconds.
 _TIME_NAME = re.compile(r"(.* )?(date|datum|date ?time|time ?stamp|unix time)( utc| m?s)?")
@@ -90,8 +91,10 @@ def holds_dates(values: np.ndarray) -> bool:
             dates += 1
         elif isinstance(value, date | pd.Period):
             dates += value is not pd.NaT
-        elif isinstance(value, str) and (others := others + 1) > 2:
-            return False
+        elif isinstance(value, str) and value.strip().lower() not in _NO_DATE:
+            others += 1
+            if others > 2:
+                return False
     return dates > 2 * others
 
 
@@ -100,6 +103,7 @@ def read_dates(cells: pd.Series, order: str = "") -> tuple[np.ndarray, str]:
 
     ``order`` settles that only where the column itself does not show it.
     """
+    cells = cells.mask(cells.astype(str).str.lower().isin(_NO_DATE))
     readings = _readings(cells)
     if len(readings) > 1:
         in_order = [key for key, dates in readings.items() if _is_in_order(dates)]

@@ -1,34 +1,31 @@
-"""From a column's text to numbers, however they are spelt."""
+"""A column's cells, and the numbers in them, however they are spelt."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from .units import CURRENCIES, conversion_factor
 
 #: Missing in any column. All of these words are compared in lower case.
 BLANKS = ("", "?", "nan", "n/a", "#n/a", "<na>")
 #: Missing among numbers. Among words, "None" or "NA" may well be a category.
-NO_NUMBER = (
-    *BLANKS,
-    *("na", "n.a.", "null", "none", "nil", "missing", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
-    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+NO_NUMBER = frozenset(
+    (
+        *BLANKS,
+        *("na", "n.a.", "null", "none", "nil", "missing", ".", "-", "--"),
+        *("\N{EN DASH}", "\N{EM DASH}", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    )
 )
 _AMBIGUOUS = "may have decimals or thousands. Use one decimal mark, and no thousands marks."
-_STRAY = "is not a number, unlike the rest. Mend or empty the cell, or give --ignore-column."
-_TRUTH = {"true": 1.0, "false": 0.0}
-_CURRENCIES = "$€£¥"
 _SIGNS = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
-    | dict.fromkeys(_CURRENCIES)
 )
 _MARKS = {".": ",", ",": "."}
 #: A number, by its decimal mark. Thousands are set off by the other mark, a space or a tick.
@@ -38,6 +35,51 @@ _NUMBER = {
     for mark, other in _MARKS.items()
 }
 _PATTERNS = {mark: re.compile(pattern, re.IGNORECASE) for mark, pattern in _NUMBER.items()}
+_TO_PLAIN = {mark: str.maketrans(mark, ".", f"{other} '") for mark, other in _MARKS.items()}
+_CURRENCY = re.compile(f"[{CURRENCIES}]")
+_ACCOUNTANTS_MINUS = re.compile(r"\((.*)\)|(.*)-")
+_WITH_UNIT = re.compile(r"(.*[0-9])( *%| [^\d\s]\S{0,9})")
+#: Among words, "10a" is a code. Where a number is expected, it has a unit.
+_WITH_CLOSE_UNIT = re.compile(r"(.*?[0-9]) *([^\d\s.,']\S{0,9})")
+
+
+class Cells:
+    """A column as its distinct words, so that each of them is looked at only once."""
+
+    def __init__(self, name: str, values: np.ndarray, rows: Any) -> None:
+        import pandas as pd
+
+        self.name, self.rows = name, rows
+        #: Each row's index into ``words``, or -1 for an empty cell.
+        self.codes, self.distinct = pd.factorize(values)
+        suffix = ".0" if values.dtype.kind == "f" else ""
+        self.words = [str(value).strip().removesuffix(suffix) for value in self.distinct]
+        self.counts = np.bincount(self.codes + 1, minlength=1)[1:]
+
+    def per_row(self, per_word: Sequence[Any], empty: Any = np.nan) -> np.ndarray:
+        """An object array that has each row's entry of ``per_word``."""
+        return np.array([*per_word, empty], object)[self.codes]
+
+    def text(self) -> np.ndarray:
+        """The cells without surrounding spaces, blank ones as NaN."""
+        return self.per_row([np.nan if word.lower() in BLANKS else word for word in self.words])
+
+    def as_typed(self) -> np.ndarray:
+        """The cells with nothing changed, empty ones as empty text."""
+        return self.per_row(self.distinct if self.distinct.dtype == object else self.words, "")
+
+    def refusal(self, is_wrong: Sequence[bool] | np.ndarray, problem: str) -> InputError:
+        """An error about the first of the words that are wrong."""
+        word = int(np.argmax(is_wrong))
+        row = self.rows[np.argmax(self.codes == word)]
+        return InputError(f"{self.words[word]!r} in row {row}, column {self.name!r} {problem}")
+
+
+class Numbers(NamedTuple):
+    values: np.ndarray
+    unit: str = ""
+    #: The decimal mark with which they were read, or empty if nothing showed it.
+    mark: str = ""
 
 
 def marks_that_fit(cell: str) -> str:
@@ -47,87 +89,134 @@ def marks_that_fit(cell: str) -> str:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark of the cells that can be read in one way only, if there are some and they agree."""
-    marks = set(map(marks_that_fit, cells)).intersection(_MARKS)
+    marks = set(map(marks_that_fit, set(cells))).intersection(_MARKS)
     return marks.pop() if len(marks) == 1 else None
 
 
-def as_text(cells: pd.Series) -> pd.Series:
-    """The cells without surrounding spaces, blank ones as missing."""
+def find_numbers(cells: Cells, decimal: str | None) -> Numbers | None:
+    """A column's numbers, or ``None`` if it holds text. A stray word among numbers is an error.
+
+    ``decimal`` is the file's decimal mark, if that is known.
+    """
+    if numbers := _plain_numbers(cells, decimal):
+        return numbers
+    if not any(re.match(r"\W*\d", word) for word in cells.words[:1000]):
+        truths = {"true": 1.0, "false": 0.0} | dict.fromkeys(NO_NUMBER, np.nan)
+        if not all(word.lower() in truths for word in cells.words):
+            return None
+        return Numbers(cells.per_row([truths[word.lower()] for word in cells.words]).astype(float))
+    amounts = _Amounts(cells, decimal, _WITH_UNIT)
+    amounts.drop_unlike_units()
+    if (is_word := amounts.is_word()).any():
+        if not _are_strays(cells.counts[is_word], cells.counts[amounts.is_number()]):
+            return None
+        raise cells.refusal(
+            is_word,
+            "is not a number, unlike the rest. Mend or empty the cell, or give the column the "
+            f"role text or ignore, as in --column '{cells.name}=text'.",
+        )
+    return amounts.in_usual_unit()
+
+
+def read_numbers(cells: Cells, decimal: str | None, unit: str | None = None) -> Numbers:
+    """A column that must hold numbers. With ``unit``, they are converted to it or refused."""
+    if not unit and (numbers := _plain_numbers(cells, decimal)):
+        return numbers
+    amounts = _Amounts(cells, decimal, _WITH_CLOSE_UNIT)
+    if (is_word := amounts.is_word()).any():
+        raise cells.refusal(is_word, "is not a number. Mend or empty the cell.")
+    return amounts.in_usual_unit() if unit is None else amounts.in_unit(unit)
+
+
+def _plain_numbers(cells: Cells, decimal: str | None) -> Numbers | None:
+    """The quick way, for numbers that are written as a program writes them."""
     import pandas as pd
 
-    codes, distinct = pd.factorize(cells.to_numpy(object))
-    words = [str(cell).strip() for cell in distinct]
-    known = [np.nan if word.lower() in BLANKS else word for word in words]
-    return pd.Series(np.array([*known, np.nan], object)[codes], cells.index, object, cells.name)
-
-
-def as_values(cells: pd.Series, decimal: str | None) -> pd.Series:
-    """A column as floats, or else as text. ``decimal`` is the file's mark, if that is known."""
-    import pandas as pd
-
-    if cells.dtype.kind in "biuf":
-        return cells.astype(float)
-    if decimal == ".":
+    if cells.distinct.dtype.kind in "biuf":
+        return Numbers(np.append(cells.distinct, np.nan)[cells.codes])
+    if decimal == "." and cells.words and marks_that_fit(cells.words[0]):
         with suppress(ValueError):
-            return pd.to_numeric(cells).astype(float)
-    text = as_text(cells)
-    codes, distinct = pd.factorize(text.to_numpy())
-    if len(distinct) > 1000 and not any(re.match(r"\W*\d", word) for word in distinct[:1000]):
-        return text
-    words = pd.Series(distinct, dtype="str").str.normalize("NFKC").str.lower()
-    counts = np.bincount(codes + 1)[1:]
-    is_missing = words.isin(NO_NUMBER).to_numpy()
-    if words[~is_missing].isin(_TRUTH).all():
-        numbers = other = words.map(_TRUTH).to_numpy(float)
-    else:
-        readings = _readings(_without_unit(words, is_missing), first=decimal or ".")
-        numbers, other = sorted(readings, key=lambda values: counts[np.isnan(values)].sum())
-
-    def refuse(wrong: np.ndarray, problem: str) -> InputError:
-        row = np.isin(codes, np.flatnonzero(wrong)).argmax()
-        place = f"row {text.index[row]}, column {text.name!r}"
-        return InputError(f"{text.iloc[row]!r} in {place} {problem}")
-
-    is_number = ~np.isnan(numbers)
-    if (is_word := ~is_number & ~is_missing).any():
-        if not _are_strays(counts[is_word], counts[is_number]):
-            return text
-        raise refuse(is_word, _STRAY)
-    if (is_odd := _in_another_unit(words, numbers)).any():
-        raise refuse(is_odd, "is in another unit than the rest. Use one throughout.")
-    differs = is_number & (numbers != other)
-    if decimal is None and differs.any() and not np.isnan(other[is_number]).any():
-        raise refuse(differs, _AMBIGUOUS)
-    return pd.Series(np.append(numbers, np.nan)[codes], text.index, name=text.name)
+            values = pd.to_numeric(cells.distinct).astype(float)
+            return Numbers(np.append(values, np.nan)[cells.codes], mark=".")
+    return None
 
 
-def _without_unit(words: pd.Series, is_missing: np.ndarray) -> pd.Series:
-    """The numbers in "5.1 cm" and so on, if all have the same unit."""
-    first = re.fullmatch(r".*[0-9]( [^\d\s]\S{0,9})", words[~is_missing].iloc[0])
-    if first and words[~is_missing].str.endswith(first[1]).all():
-        return words.str.removesuffix(first[1])
-    return words
+class _Amounts:
+    """Each distinct word of a column as a number and a unit."""
+
+    def __init__(self, cells: Cells, decimal: str | None, with_unit: re.Pattern[str]) -> None:
+        self.cells, self.decimal = cells, decimal
+        self.is_missing = np.array([word.lower() in NO_NUMBER for word in cells.words], bool)
+        parts = [_split_unit(word, with_unit) for word in cells.words]
+        self.units = np.array([unit for _, unit in parts], object)
+        readings = {
+            mark: np.array([_number(digits, mark) for digits, _ in parts], float)
+            for mark in (decimal or ".", _MARKS[decimal or "."])
+        }
+        # The file's mark holds, unless the other one makes numbers of more cells.
+        self.mark = min(readings, key=lambda mark: cells.counts[np.isnan(readings[mark])].sum())
+        self.values, self.other_reading = readings[self.mark], readings[_MARKS[self.mark]]
+
+    def is_number(self) -> np.ndarray:
+        return ~np.isnan(self.values)
+
+    def is_word(self) -> np.ndarray:
+        return ~self.is_number() & ~self.is_missing
+
+    def usual_unit(self) -> str:
+        return next(filter(None, self.units[self.is_number()]), "")
+
+    def drop_unlike_units(self) -> None:
+        """Words after numbers are units only if all numbers have one that measures the same."""
+        units = set(self.units[~self.is_missing])
+        if any(conversion_factor(unit, self.usual_unit()) is None for unit in units):
+            is_sign = np.isin(self.units, ["", "%", *CURRENCIES])
+            self.values = np.where(is_sign, self.values, np.nan)
+
+    def in_usual_unit(self) -> Numbers:
+        unit = self.usual_unit()
+        # A spreadsheet may show some cells of a column as 6% and others as 0.06.
+        is_share = (unit == "%") & (self.units == "") & (np.abs(self.values) <= 1)
+        problem = "is in another unit than the rest. Use one throughout."
+        return self._converted(unit, problem, is_share)
+
+    def in_unit(self, unit: str) -> Numbers:
+        then = f"were in {unit}" if unit else "had no unit"
+        problem = f"is in another unit than the training data, whose values {then}. Write it alike."
+        return self._converted(unit, problem, self.values == 0)
+
+    def _converted(self, unit: str, problem: str, needs_no_unit: np.ndarray) -> Numbers:
+        cells, is_number = self.cells, self.is_number()
+        factors = np.array([conversion_factor(each, unit) for each in self.units], float)
+        factors[needs_no_unit] = 1
+        if (is_odd := is_number & np.isnan(factors)).any():
+            raise cells.refusal(is_odd, problem)
+        shows_mark = np.isnan(self.other_reading[is_number]).any()
+        differs = is_number & (self.values != self.other_reading)
+        if self.decimal is None and differs.any() and not shows_mark:
+            raise cells.refusal(differs, _AMBIGUOUS)
+        values = self.values * factors / np.where(self.units == "%", 100, 1)
+        mark = self.mark if shows_mark or self.decimal else ""
+        return Numbers(np.append(values, np.nan)[cells.codes], unit, mark)
 
 
-def _in_another_unit(words: pd.Series, numbers: np.ndarray) -> np.ndarray:
-    """Where a second currency stands, or among percentages a 7, which is 7% or 700%."""
-    signs = words.str.extract(f"([{_CURRENCIES}%])", expand=False).fillna("").to_numpy(str)
-    usual = next(filter(None, signs), "")
-    return (signs != usual) & ((signs != "") | (usual == "%") & (np.abs(numbers) > 1))
+def _split_unit(word: str, with_unit: re.Pattern[str]) -> tuple[str, str]:
+    """``("-5", "$")`` for ``($5)``, and ``("5.1", "cm")`` for ``5.1 cm``."""
+    if not word.isascii():
+        word = unicodedata.normalize("NFKC", word).translate(_SIGNS)
+    unit = ""
+    if currency := _CURRENCY.search(word):
+        word, unit = word.replace(currency[0], "").strip(), currency[0]
+    if negative := _ACCOUNTANTS_MINUS.fullmatch(word):
+        word = "-" + (negative[1] or negative[2] or "").strip()
+    if not unit and (parts := with_unit.fullmatch(word)) and not marks_that_fit(word):
+        return parts[1], parts[2].strip()
+    return word, unit
 
 
-def _readings(words: pd.Series, first: str) -> list[np.ndarray]:
-    """The words as numbers, or NaN, with the decimal mark ``first`` and with the other one."""
-    words = words.str.translate(_SIGNS).str.strip()
-    words = words.str.replace(r"^\((.*)\)$|^(.*)-$", r"-\1\2", regex=True)  # accountants' minus
-    divisor = np.where(words.str.endswith("%"), 100, 1)
-    words = words.str.removesuffix("%").str.strip()
-    readings = []
-    for mark in (first, _MARKS[first]):
-        numbers = words.where(words.str.fullmatch(_NUMBER[mark]), "nan")
-        plain = numbers.str.replace(f"[{_MARKS[mark]} ']", "", regex=True).str.replace(mark, ".")
-        readings.append(plain.to_numpy(object).astype(float) / divisor)
-    return readings
+def _number(digits: str, mark: str) -> float:
+    fits = _PATTERNS[mark].fullmatch(digits)
+    return float(digits.translate(_TO_PLAIN[mark])) if fits else np.nan
 
 
 def _are_strays(word_counts: np.ndarray, number_counts: np.ndarray) -> bool:

@@ -9,8 +9,9 @@ from ..data import Markers, Recordings
 from ..data.batch import plain_name
 from ..data.triggers import changes, trigger_events
 from ..errors import InputError, listing
-from .columns import LABEL_NAMES
-from .tables import Table, naming, open_table
+from .roles import LABEL_NAMES
+from .table import Table
+from .tables import naming, open_table
 
 #: These match the start of a column's name in lower case.
 _MARKER = re.compile(r"(marker|event|trigger|stim|stimulus|annotation)s?(?![a-z])")

@@ -1,6 +1,7 @@
 """pySPACE's storage: a summary is a folder of data sets, each a folder with a metadata.yaml."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,15 @@ import numpy as np
 
 from .._utils.text import read_text
 from ..data import Batch, Dataset, Fold, concatenate
-from ..data.batch import plain_name
 from ..errors import InputError, listing
 from ..spec.document import load_yaml
-from .columns import Columns, to_features
+from .columns import to_features
+from .delimited import parse_delimited
+from .new_tables import expected_by, read_by_schema
 from .recordings import MNE_SUFFIXES, read_recordings
-from .tables import Table, naming, parse_arff, parse_delimited
+from .roles import Columns, given_roles
+from .table import Expected, Table
+from .tables import naming, parse_arff
 
 METADATA = "metadata.yaml"
 _FORMATS = ("csv", "csvUnnamed", "arff")
@@ -69,11 +73,11 @@ def _read_dataset(folder: Path, columns: Columns) -> Dataset:
 class _Reader:
     def __init__(self, folder: Path, metadata: Mapping[str, Any], columns: Columns) -> None:
         self.folder, self.metadata = folder, metadata
-        self.columns = columns._replace(
-            label=columns.label or str(metadata.get("label_column", -1)),
-            ignored=[*self.entries("ignored_columns"), *columns.ignored],
-            has_text_labels=True,
-        )
+        if columns.has("time"):
+            raise InputError("pySPACE's storage has no times. Give its table file as the input.")
+        label = None if columns.has("label") else metadata.get("label_column", -1)
+        stored = given_roles(label, None, self.entries("ignored_columns"), ())
+        self.columns = columns._replace(given=[*stored, *columns.given], is_storage=True)
         self.notes: list[str] = []
         self.format = next(iter(self.entries("storage_format")), "pickle")
         if self.format == "pickle":
@@ -127,24 +131,27 @@ class _Reader:
         path = self.folder / name.replace("\\", "/")
         refuse_pickle(path)
         with naming(path):
-            table = self.parse(path, {plain_name(name) for name in self.columns.typed})
-            data = to_features(table, self.columns)
+            if (schema := self.columns.schema) is None:
+                table = self.parse(path, self.columns.expected())
+                data = to_features(table, self.columns)
+            else:
+                table = self.parse(path, expected_by(schema))
+                data = read_by_schema(table, schema, self.columns)
         self.notes += [note for note in table.notes if note not in self.notes]
-        self.columns = self.columns._replace(  # alike in every part
-            features=data.feature_names, text_features=data.layout()["text_columns"]
-        )
+        self.columns = self.columns._replace(schema=data.schema)  # the other parts are read alike
         return data
 
-    def parse(self, path: Path, typed: set[str]) -> Table:
+    def parse(self, path: Path, expected: Expected) -> Table:
         text = read_text(path)
         if ignored := set(self.entries("ignored_rows")):
             lines = enumerate(text.split("\n"), 1)
             text = "\n".join("" if str(number) in ignored else line for number, line in lines)
         if self.format == "arff":
-            return parse_arff(text, typed)
+            return parse_arff(text, expected)
         delimiter = str(self.metadata.get("delimiter") or "").replace("\\t", "\t")
         if len(delimiter.encode()) > 1 or delimiter in ("\n", '"'):
             raise InputError(
                 f"delimiter in {METADATA} must be one ASCII character, not {delimiter!r}."
             )
-        return parse_delimited(text, typed, delimiter or None, has_header=self.format == "csv")
+        expected = replace(expected, has_header=self.format == "csv")
+        return parse_delimited(text, expected, delimiter or None)

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from ..context import SharedWork
 from ..data import Batch, ModelPrediction, PredictionVector, as_batch
 from ..data.labels import REST, spelt_as
+from ..data.schema import Schema
 from ..errors import InputError, SpecError, UnavailableMethodError
 from .core import UNKNOWN_TYPE, type_name
 from .retraining import Retraining
@@ -95,7 +96,7 @@ class EstimatorApi(Retraining):
     ) -> Self:
         """``fit``, with the work that the engine shares if this node is a step of a Pipeline."""
         self._forget()
-        data = self._input_batch(X, y, groups=groups, weights=sample_weight)
+        data = self._training_batch(X, y, groups=groups, weights=sample_weight)
         self.validate()
         self.get_output_type(type_name(data))
         if 0 in data.shape:
@@ -168,6 +169,13 @@ class EstimatorApi(Retraining):
         metric = r2_score if classes is None else accuracy_score
         return float(metric(truth, predictions.predicted, sample_weight=predictions.weights))
 
+    @property
+    def schema_(self) -> Schema | None:
+        """How the training table was read, or ``None`` if the data was no table."""
+        self._check_trained()
+        plain = vars(self).get("_input_layout", {}).get("schema")
+        return plain and Schema.from_plain(plain)
+
     def _predictions(self, X: Any) -> PredictionVector:
         output = self.execute(self._later_batch(X))
         if not isinstance(output, PredictionVector):
@@ -176,6 +184,9 @@ class EstimatorApi(Retraining):
 
     def _input_batch(self, X: Any, y: Any = None, **annotations: Any) -> Batch:
         return as_batch(X, y, **annotations)
+
+    def _training_batch(self, X: Any, y: Any, **annotations: Any) -> Batch:
+        return self._input_batch(X, y, **annotations)
 
     def _later_batch(self, X: Any) -> Batch:
         """Data that comes after training, laid out as the training data was."""

@@ -1,3 +1,4 @@
+from .dates import DateFeaturesNode
 from .encoding import OneHotEncodingNode
 from .normalization import (
     EuclideanFeatureNormalizationNode,
@@ -7,6 +8,7 @@ from .normalization import (
 from .signal import LocalStraightLineFeatureNode, LogVarianceFeaturesNode, TimeDomainFeaturesNode
 
 __all__ = [
+    "DateFeaturesNode",
     "EuclideanFeatureNormalizationNode",
     "GaussianFeatureNormalizationNode",
     "LocalStraightLineFeatureNode",

@@ -213,7 +213,7 @@ def test_a_model_finds_its_columns_if_their_names_are_numbers(read):
 
 
 def test_a_wide_table_with_gaps_is_not_read_column_by_column(read, monkeypatch):
-    monkeypatch.delattr("flowopt.io.tables.as_values")
+    monkeypatch.delattr("flowopt.io.columns.find_numbers")
     rows = [["NA"] * 1200 + ["None"], [0.5] * 1200 + ["Mild"]] * 3
     data = read(saved(rows, [*(f"g{i}" for i in range(1200)), "label"])).data
     assert (np.nansum(data.X), data.y[0]) == (1800, "None")

@@ -1,0 +1,104 @@
+"""A DataFrame that is given to a chain gets its groups and times as a table file does."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ..data import Batch, FeatureVector
+from ..data.features import column_names
+from ..data.individuals import id_kind, individual_column
+from ..data.schema import Column, Schema, is_prose, number_column, text_column
+from ..data.times import TimeOrder, find_time_order, holds_dates
+from ..errors import InputError, SpecError
+from ..node.base import BaseNode
+from ..node.registry import find_class
+
+_ADVICE = (
+    "Pass groups=X['{name}'] to keep its rows together. To use the frame as it is, pass "
+    "FeatureVector(X) for X."
+)
+_KNOWN_PACKAGES = ("flowopt", "flowopt_nodes", "sklearn")
+
+
+def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: bool) -> Batch:
+    """A frame's batch with the groups and times that its columns show, and with its schema.
+
+    The columns that gave them are no features, unless the nodes may pick columns themselves.
+    ``is_split`` says whether the rows will be split, without which no doubt is worth an error.
+    """
+    frame = data.X
+    if not isinstance(data, FeatureVector) or not hasattr(frame, "columns"):
+        return data
+    order = find_time_order(frame)
+    data = data.annotate(times=order and order.times)
+    if column_names(frame) is None or not frame.columns.is_unique:
+        return data
+    parts = list(_parts(nodes))
+    named = {part for part in parts if isinstance(part, str)}.intersection(frame.columns)
+    group = None
+    if data.groups is None:
+        features = [name for name in named if id_kind(frame, name) != "individual"]
+        group = individual_column(frame.drop(columns=features), _ADVICE, stop_in_doubt=is_split)
+        if group is not None and is_split and frame[group].hasnans:
+            raise InputError(f"column {group!r} gives the groups, but has gaps. Fill them in.")
+        if group is not None and not frame[group].hasnans:
+            data = data.annotate(groups=frame[group].to_numpy())
+    has_date_node = takes_dates(nodes)
+    left_out = {} if any(map(_picks_columns, parts)) else _left_out(group, order, has_date_node)
+    left_out = {name: column for name, column in left_out.items() if name not in named}
+    if len(left_out) == frame.shape[1]:
+        raise InputError("no column is left to be a feature.")
+    columns = [left_out.get(name) or _described(name, cells) for name, cells in frame.items()]
+    X = frame.drop(columns=list(left_out)) if left_out else frame
+    return data.replace(X=X, feature_names=list(X.columns), schema=Schema(tuple(columns)))
+
+
+def takes_dates(nodes: Sequence[BaseNode]) -> bool:
+    """Whether one of the nodes, at any depth, makes features of dates."""
+    return any(getattr(part, "takes_dates", False) for part in _parts(nodes))
+
+
+def _left_out(group: str | None, order: TimeOrder | None, keeps_dates: bool) -> dict[str, Column]:
+    columns = [] if group is None else [Column(group, "group", reason="it is an id that repeats")]
+    if order and order.column is not None and not keeps_dates:
+        columns.append(Column(order.column, "time", reason="the rows are in its order"))
+    return {column.name: column for column in columns}
+
+
+def _described(name: str, cells: Any) -> Column:
+    if cells.dtype.kind in "biuf":
+        return number_column(name, cells.to_numpy(float, na_value=np.nan), mark=".")
+    values = cells.to_numpy()
+    if cells.dtype.kind == "M" or (holds_dates(values) and not isinstance(values[0], str)):
+        return Column(name, type="date")
+    if not all(isinstance(value, str) for value in cells.dropna().head(100).tolist()):
+        return Column(name)  # other objects: a file's cells are read as they look
+    return Column(name, type="prose") if is_prose(name, values) else text_column(name, values)
+
+
+def _parts(value: Any) -> Iterator[type | str]:
+    """The classes and the words in nodes and their parameters, at any depth."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        if isinstance(name := value.get("node"), str):
+            with suppress(SpecError):  # it may be a variable
+                yield find_class(name)
+        yield from _parts(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _parts(item)
+    elif hasattr(value, "fit") and not isinstance(value, type):
+        yield type(value)
+        yield from _parts(value.get_params(deep=False) if hasattr(value, "get_params") else ())
+
+
+def _picks_columns(part: type | str) -> bool:
+    """Whether a step may look for any column, by name or position, as the user's own code may."""
+    if isinstance(part, str):
+        return False
+    is_foreign = part.__module__.partition(".")[0] not in _KNOWN_PACKAGES
+    is_general = part.__name__ in ("ColumnTransformer", "FunctionTransformer", "RowWise")
+    return is_general or (is_foreign and hasattr(part, "transform"))
