@@ -47,7 +47,7 @@ def few_warnings() -> Iterator[list[str]]:
         pattern = re.sub(r"[\d.]+(e[-+]?\d+)?", "", text)
         if _is_verbose() or (pattern not in printed and len(printed) < _MOST_WARNINGS):
             printed.add(pattern)
-            _say("warning", text if _is_verbose() else wording.both_ends(text, 400))
+            _say("warning", text if _is_verbose() else wording.one_line(text, 400))
         else:
             left_out += 1
 

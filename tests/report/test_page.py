@@ -56,6 +56,8 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 const pause = () => new Promise((resume) => setTimeout(resume, 200));
 addEventListener("load", async () => {
   let overflow = 0;
+  all(".option details")[0].open = true;
+  await pause();
   for (const index of [0, 1]) {
     for (const select of all("select")) {
       select.selectedIndex = index;
@@ -72,6 +74,9 @@ addEventListener("load", async () => {
     requests: performance.getEntriesByType("resource").map((entry) => entry.name),
     drawn: shown.map((plot) => Boolean(plot.querySelector(".trace, .hm"))),
     views: all("main > .switch > .option").map((view) => !view.hidden),
+    open: all("main > .switch > .option > details").map((details) => details.open),
+    zooms: shown.some((plot) => plot.layout.dragmode),
+    papers: [...new Set(shown.map((plot) => plot.layout.paper_bgcolor))],
     planted: all("main img, main a").length,
     ticks: all(".xtick, .ytick").map((tick) => tick.textContent),
   });
@@ -172,6 +177,7 @@ def test_in_a_browser_all_is_drawn_offline_and_text_stays_text(busy, tmp_path):
     probed.write_text(page_of(busy).replace("<title>", PROBE + "<title>", 1), encoding="utf-8")
     flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
         --disable-background-networking --disable-component-update
+        --force-dark-mode --blink-settings=preferredColorScheme=0
         --window-size=500,900 --virtual-time-budget=5000 --dump-dom""".split()  # noqa: SIM905
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [browser, *flags, f"--user-data-dir={tmp_path / 'profile'}", probed.as_uri()]
@@ -180,5 +186,8 @@ def test_in_a_browser_all_is_drawn_offline_and_text_stays_text(busy, tmp_path):
     assert seen["faults"] == seen["requests"] == []
     assert seen["overflow"] == seen["planted"] == 0
     assert seen["views"] == [False, True]
+    assert seen["open"] == [True, True]
+    assert not seen["zooms"]
+    assert seen["papers"] == ["#1c232a"]
     assert seen["drawn"] == [True] * 10
     assert any(tick.startswith(MARKUP[:20]) for tick in seen["ticks"])
