@@ -117,8 +117,8 @@ def test_a_second_run_replaces_all_files_of_the_first_and_none_of_the_users(has_
     for name in own:
         Path("o", name).write_text("mine")
     operation(splits=2)
-    assert flowopt(RUN).status == flowopt(RUN, "--output", "fresh").status == 0
-    assert contents("o").keys() == contents("fresh").keys() | own
+    assert flowopt(RUN).status == flowopt(RUN + "_fresh").status == 0
+    assert contents("o").keys() == contents("o_fresh").keys() | own
 
 
 def test_a_users_file_with_the_name_of_a_result_is_not_replaced():

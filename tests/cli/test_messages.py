@@ -1,5 +1,6 @@
 """Errors are one message, and all else that a command says is a few lines."""
 
+import html
 import json
 import sys
 import warnings
@@ -88,6 +89,22 @@ def test_a_flood_of_warnings_is_a_few_lines_and_the_report_has_the_rest():
     assert len(json.loads(Path("o/run.json").read_bytes())["warnings"]) == 58
     page = Path("o/report.html").read_text(encoding="utf-8")
     assert "Step 49 is &lt;b&gt;slow" in page
+
+
+def test_the_readers_notes_and_the_schema_are_in_the_folder_and_on_the_page():
+    header, *rows = Path("t.csv").read_text().splitlines()
+    Path("t.csv").write_text("\n".join([f"id,{header}", *(f"{i},{r}" for i, r in enumerate(rows))]))
+    chain("CV_Splitter, parameters: {splits: 2}", "GaussianNB")
+    said = flowopt(RUN).err
+    [dataset] = json.loads(Path("o/run.json").read_bytes())["datasets"]
+    assert dataset["notes"] == [line.removeprefix("note: ") for line in said.splitlines()] != []
+    roles = {row["column"]: row["role"] for row in dataset["schema"]}
+    assert (list(roles), roles["id"], roles["label"]) == (["id", "x", "z", "label"], "id", "label")
+    Path("o/report.html").unlink()
+    assert flowopt("report o").status == 0
+    page = html.unescape(Path("o/report.html").read_text(encoding="utf-8"))
+    assert dataset["notes"][0] in page
+    assert "<td>label</td><td>label</td>" in page
 
 
 def test_many_notes_are_cut_short_unless_all_are_asked_for(capsys, monkeypatch):
