@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 
-from flowopt.search.strategies.ags import AGSOptions
+from flowopt.search.space import Space
+from flowopt.search.strategies.ags import AdaptiveSearch
 from flowopt.search.trial import Objective, Outcome
 
 #: No constant of the search was tuned on these.
@@ -37,10 +38,11 @@ class Scores:
 
 
 def run_search(evaluator, grid, **settings):
-    options = AGSOptions(**settings)
-    search = options.new_search(evaluator, Objective())
     # As the tables' own estimator does, start in a corner: that is no help to the search.
-    options.run_swarm(search, grid, {name: values[0] for name, values in grid.items()})
+    space = Space(grid).with_defaults({name: values[0] for name, values in grid.items()})
+    strategy = AdaptiveSearch(**settings)
+    search = strategy.new_search(evaluator, Objective(), space)
+    strategy.explore(search, space)
     return search
 
 

@@ -11,13 +11,18 @@ if TYPE_CHECKING:
     from .data import Batch, FeatureVector, Fold, PredictionVector, Recordings, TimeSeries
     from .errors import FlowoptError, InputError, SearchError, SpecError
     from .estimators.adaptive import AdaptiveGreedySearch
+    from .estimators.custom import StrategySearchCV
     from .estimators.grid import GridSearchCV
     from .estimators.pattern import PatternSearchCV
+    from .estimators.random import RandomizedSearchCV
     from .node.adapter import EstimatorNode, RowWise, SklearnNode
     from .node.base import BaseNode
     from .node.roles import SinkNode, SourceNode, SplitterNode
     from .node.samplers import SamplerNode
     from .node.text import VectorizerNode
+    from .search.ranges import Integer, Real
+    from .search.space import Space
+    from .search.strategies.base import Strategy
 
 # Loaded on first use, so that `flowopt --help` does not wait for scikit-learn.
 _MODULES = {
@@ -30,10 +35,13 @@ _MODULES = {
     "Fold": ".data",
     "GridSearchCV": ".estimators.grid",
     "InputError": ".errors",
+    "Integer": ".search.ranges",
     "NodeChain": ".chain.chain",
     "ParameterOptimizationBase": ".chain.optimizer.base",
     "PatternSearchCV": ".estimators.pattern",
     "PredictionVector": ".data",
+    "RandomizedSearchCV": ".estimators.random",
+    "Real": ".search.ranges",
     "Recordings": ".data",
     "RowWise": ".node.adapter",
     "SamplerNode": ".node.samplers",
@@ -41,8 +49,11 @@ _MODULES = {
     "SinkNode": ".node.roles",
     "SklearnNode": ".node.adapter",
     "SourceNode": ".node.roles",
+    "Space": ".search.space",
     "SpecError": ".errors",
     "SplitterNode": ".node.roles",
+    "Strategy": ".search.strategies.base",
+    "StrategySearchCV": ".estimators.custom",
     "TimeSeries": ".data",
     "VectorizerNode": ".node.text",
 }
@@ -56,10 +67,13 @@ __all__ = [
     "Fold",
     "GridSearchCV",
     "InputError",
+    "Integer",
     "NodeChain",
     "ParameterOptimizationBase",
     "PatternSearchCV",
     "PredictionVector",
+    "RandomizedSearchCV",
+    "Real",
     "Recordings",
     "RowWise",
     "SamplerNode",
@@ -67,8 +81,11 @@ __all__ = [
     "SinkNode",
     "SklearnNode",
     "SourceNode",
+    "Space",
     "SpecError",
     "SplitterNode",
+    "Strategy",
+    "StrategySearchCV",
     "TimeSeries",
     "VectorizerNode",
 ]

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from .._utils.parameters import from_mapping, require
 from ..errors import SpecError
-from ..search.strategies.grid import check_axes, cross_product
+from ..search.space import Space
 from ..spec import advise, advise_overridden, load_yaml, parse_yaml
 from ..spec.section import like, located
 from ..spec.sequence import check_entries
@@ -38,6 +38,7 @@ class _Keys:
     label_column: str | None = None
     group_column: str | None = None
     ignore_columns: Sequence[str] = ()
+    columns: Mapping[str | int, str] = field(default_factory=dict)
     runs: int = 1
     node_chain: Any = None
     templates: Sequence[str] | None = None
@@ -108,9 +109,9 @@ class Operation:
         constrained = free_variables(constraints)
         overrides = spelled_as(used | constrained, parameters)
         if keys.parameter_ranges is not None:
-            check_axes(keys.parameter_ranges, "parameter_ranges")
+            ranges = Space(keys.parameter_ranges, "parameter_ranges")
             fixed = {name: [value] for name, value in overrides.items()}
-            settings = cross_product({**keys.parameter_ranges, **fixed})
+            settings = ranges.crossed_with(Space(fixed)).points()
         else:
             settings = [{**setting, **overrides} for setting in keys.parameter_settings or [{}]]
         for setting in settings:

@@ -1,19 +1,15 @@
 """Adaptive greedy search as a scikit-learn estimator."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils.parameters import require
-from ..errors import SearchError
-from ..search.loop import Search
-from ..search.strategies.ags import AGSOptions
-from ..search.strategies.grid import check_axes
+from ..search.space import Space
+from ..search.strategies.ags import AdaptiveSearch
 from ..search.trial import Trial
 from .base import SearchEstimator
-from .results import nothing_scored
 
 
 def _result(read: Callable[[Any], Any]) -> property:
@@ -27,28 +23,49 @@ def _result(read: Callable[[Any], Any]) -> property:
 
 
 @dataclass(eq=False, repr=False)
-class AdaptiveGreedySearch(AGSOptions, SearchEstimator):
+class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
     """Find a good point of a grid of any size in few fits, with a swarm of greedy climbers.
 
-    It has the other parameters, the attributes and the methods of :class:`GridSearchCV`. The
-    manual's page on strategies describes the algorithm and all its parameters.
+    It also has the other parameters, the attributes and the methods of :class:`GridSearchCV`. The
+    manual's page on strategies describes the algorithm.
 
     Parameters
     ----------
     estimator : estimator
+        The model or pipeline to tune. Its own settings, or the closest to them, are tried first.
     param_grid : dict or list of dicts
-        The estimator's own settings, or the closest to them, are tried first.
+        Maps parameter names to lists of values, to :class:`Real` or :class:`Integer` ranges, or
+        to SciPy's distributions.
     cv : int, splitter or iterable, default=5
-        An integer gives folds shuffled by ``random_state``, stratified for a classifier.
+        An integer gives folds that are shuffled by ``random_state``, and stratified for a
+        classifier. A DataFrame in order of time gets forward folds instead.
     max_fits, max_evaluations : int, optional
         The most fold fits, and the most candidates. With neither, the fits of 25 candidates.
+    early_stopping_patience : int, optional
+        End the search after so many new candidates without a new best one.
     n_climbers : int or None, default=4
-        ``None`` is 75% of the cores.
+        The climbers that propose candidates side by side. ``None`` is 75% of the cores.
+    climber_patience : int, default=10
+        Proposals in a row without a gain, after which a climber retires.
+    max_neighbor_radius : int, default=4
+        How far a climber looks when it has visited all its neighbours.
     surrogate_type : {"gp", "tpe"}, default="gp"
+        The model that rates unvisited candidates: a Gaussian process or a Parzen estimator.
+    exploration_weight : float, default=2.8
+        The weight of the surrogate's uncertainty in its rating.
+    tpe_gamma, tpe_bandwidth : float, default=0.25, 1.0
+        The share of the candidates that TPE counts as good, and a factor on its kernels' width.
     pruning_strategy : {"racing", "percentile", "optimistic", "none"}, default="racing"
+        When to skip the remaining folds of a weak candidate.
+    enable_pruning : bool, default=True
+        ``False`` is the same as ``pruning_strategy="none"``.
+    min_folds_before_pruning : int, optional
+        The least number of folds that a candidate runs before it can be pruned. By default 2;
+        with racing, a tenth of the folds.
     n_jobs : int, default=-1
-        It changes the time, never the result.
+        The number of worker processes. It changes the time, never the result.
     random_state : int, RandomState or None, default=42
+        Seeds the search and the shuffle of the folds.
 
     Attributes
     ----------
@@ -69,6 +86,16 @@ class AdaptiveGreedySearch(AGSOptions, SearchEstimator):
     stopped_early : bool
     total_time : float
         Seconds, without the refit.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> from flowopt import AdaptiveGreedySearch, Real
+    >>> space = {"C": Real(0.01, 100, log=True), "kernel": ["linear", "rbf"]}
+    >>> search = AdaptiveGreedySearch(SVC(), space, max_fits=40)
+    >>> bool(search.fit(*load_iris(return_X_y=True)).best_score_ > 0.95)
+    True
     """
 
     param_grid: Any
@@ -92,13 +119,10 @@ class AdaptiveGreedySearch(AGSOptions, SearchEstimator):
     plateau_escapes = _result(lambda self: self.swarm_.plateau_escapes)
     stopped_early = _result(lambda self: self.swarm_.stopped_early)
 
-    def check_options(self) -> None:
-        super().check_options()
-        grids = self.param_grid
-        is_list = isinstance(grids, list | tuple) and len(grids) > 0
-        require(is_list or isinstance(grids, Mapping), "param_grid", grids, "a dict or several")
-        for grid in grids if is_list else [grids]:
-            check_axes(grid, "param_grid")
+    strategy_type = AdaptiveSearch
+
+    def _space(self) -> Space:
+        return Space(self.param_grid, "param_grid").with_defaults(self.estimator.get_params())
 
     def _splitter(self, y: Any) -> Any:
         splitter = super()._splitter(y)
@@ -106,34 +130,8 @@ class AdaptiveGreedySearch(AGSOptions, SearchEstimator):
             return splitter
         return type(splitter)(splitter.n_splits, shuffle=True, random_state=self.random_state)
 
-    def _ranges(self) -> Any:
-        return self.param_grid
-
-    def _expected_fits(self, n_folds: int) -> int:
-        return self.most_fits(n_folds)
-
-    def _explore(self, search: Search) -> Sequence[Trial]:
-        self.swarm_ = self.run_swarm(search, self.param_grid, self.estimator.get_params())
-        return search.trials
-
-    def _keep_results(
-        self, trials: Sequence[Trial], scorer: Any, refit_metric: Any
-    ) -> Trial | None:
-        """Neither ``error_score`` nor a callable ``refit`` lets an unfinished candidate win."""
-        best = super()._keep_results(trials, scorer, refit_metric)
-        if best is None or best.is_complete:
-            return best
-        if callable(self.refit):
-            raise SearchError(
-                f"refit chose {dict(best.params)}, a {best.status} candidate. Only one with a "
-                "score on every fold can win: skip the NaN in cv_results_, as numpy.nanargmax does."
-            )
-        if not (complete := [trial for trial in trials if trial.is_complete]):
-            raise nothing_scored(trials)
-        best = max(complete, key=lambda trial: trial.objective)
-        self.best_index_ = trials.index(best)
-        self.best_params_, self.best_score_ = dict(best.params), best.objective
-        return best
+    def _keep_details(self, details: Any) -> None:
+        self.swarm_ = details
 
     def _entry(self, trial: Trial) -> dict[str, Any]:
         return {

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
-from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import _check_response_method
 
+from .._compat import scorers
 from ..data import Batch, Fold, ModelPrediction
 from ..data.predictions import defensive_copy
 from ..engine.problem import Problem, Stage
 from ..engine.runner import PartlyScored
 from ..errors import describe
-from ..node.scoring import score
+from ..node.scoring import score, score_range
 from .steps import reassembled, resolved
 
 _DEFAULT_SCORERS = {
@@ -78,10 +77,9 @@ class EstimatorProblem(Problem):
     def _scores(self, scorer: Any, predictions: ModelPrediction, causes: list[str]) -> Any:
         """Each metric fails alone, and adds to ``causes``."""
         params = resolved(self.score_params, predictions)
-        if isinstance(scorer, _MultimetricScorer) and not params and self.allows_stand_ins():
-            return {
-                n: self._scores(each, predictions, causes) for n, each in scorer._scorers.items()
-            }
+        several = scorers.by_name(scorer)
+        if several and not params and self.allows_stand_ins():
+            return {name: self._scores(each, predictions, causes) for name, each in several.items()}
         try:
             result = _called(scorer, predictions, params)
         except Exception as error:
@@ -91,7 +89,7 @@ class EstimatorProblem(Problem):
             return None
         if not isinstance(result, dict):
             return _number(result)
-        if not isinstance(scorer, _MultimetricScorer):
+        if not several:
             return {name: _number(value) for name, value in result.items()}
         tracebacks = {name: value for name, value in result.items() if isinstance(value, str)}
         causes += tracebacks.values()
@@ -100,13 +98,13 @@ class EstimatorProblem(Problem):
 
 def _called(scorer: Any, predictions: ModelPrediction, params: Mapping[str, Any]) -> Any:
     model = predictions.model
-    if isinstance(scorer, _PassthroughScorer):
+    if scorers.calls_own_score(scorer):
         scorer = default_scorer(getattr(model, "stands_for", model)) or scorer
-    if type(scorer) is _Scorer:
+    if scorers.is_metric_scorer(scorer):
         try:
             return score(scorer, predictions, **params)
         except AttributeError:
-            _check_response_method(model, scorer._response_method)  # this names the estimator
+            scorers.check_model_responds(model, scorer)  # its error names the estimator
             raise
     data = [predictions.inputs.X] + ([] if predictions.y is None else [predictions.y])
     return scorer(model, *(defensive_copy(each, model) for each in data), **params)
@@ -130,6 +128,15 @@ def default_scorer(estimator: Any) -> Any | None:
 
 def reads_only_responses(scorer: Any) -> bool:
     """Whether the scorer needs only the last step's answers, rather than the whole estimator."""
-    if isinstance(scorer, _MultimetricScorer):
-        return all(map(reads_only_responses, scorer._scorers.values()))
-    return type(scorer) in (_Scorer, _PassthroughScorer)
+    if several := scorers.by_name(scorer):
+        return all(map(reads_only_responses, several.values()))
+    return scorers.is_metric_scorer(scorer) or scorers.calls_own_score(scorer)
+
+
+def upper_bound(scorer: Any, estimator: Any, refit: Any) -> float:
+    """The most that the metric which guides the search can be; infinite if that is not known."""
+    if several := scorers.by_name(scorer):
+        scorer = several[refit] if isinstance(refit, str) else next(iter(several.values()))
+    elif scorers.calls_own_score(scorer):
+        scorer = default_scorer(estimator)
+    return score_range(scorer)[1]

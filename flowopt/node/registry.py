@@ -69,11 +69,18 @@ def _nodes_by_key() -> dict[str, type]:
     found: dict[str, type] = {}
     for cls in _installed_nodes():
         for name in (cls.__name__, *vars(cls).get("aliases", ())):
-            if (other := found.setdefault(normalized(name), cls)) is not cls:
+            other = found.setdefault(normalized(name), cls)
+            if other is not cls and _is_built_in(other) == _is_built_in(cls):
                 raise SpecError(
                     f"{other.__module__} and {cls.__module__} both offer a node {name!r}."
                 )
+            if _is_built_in(other):  # a plug-in keeps its name when flowopt gains such a node too
+                found[normalized(name)] = cls
     return found
+
+
+def _is_built_in(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] in ("flowopt", "flowopt_nodes")
 
 
 @cache
@@ -91,16 +98,22 @@ def enable_experimental(class_name: str) -> None:
             import_module(f"sklearn.experimental.{module}")
 
 
-@cache
-def _import_estimator(name: str) -> type:
+def import_dotted(name: str, key: str) -> Any:
+    """What a dotted name in a spec stands for. ``key`` is the entry that holds the name."""
     module, _, attribute = name.rpartition(".")
-    if not all(part.isidentifier() and part != "__main__" for part in name.split(".")):
-        raise SpecError(f"{name!r} is not the dotted name of a class.", "node")
+    parts = name.split(".")
+    if not module or "__main__" in parts or not all(map(str.isidentifier, parts)):
+        raise SpecError(f"{name!r} is not the dotted name of a class.", key)
     enable_experimental(attribute)
     try:
-        cls = getattr(import_module(module), attribute)
+        return getattr(import_module(module), attribute)
     except (ImportError, AttributeError) as error:
-        raise UnknownNameError(f"cannot load {name!r}: {error}.", "node") from None
+        raise UnknownNameError(f"cannot load {name!r}: {error}.", key) from None
+
+
+@cache
+def _import_estimator(name: str) -> type:
+    cls = import_dotted(name, "node")
     if not (isclass(cls) and issubclass(cls, BaseEstimator)):
         raise SpecError(f"{name!r} is not a node or a scikit-learn estimator.", "node")
     return cls

@@ -9,7 +9,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from ..search.record import Bounds, SearchRecord
+from ..search.ranges import Range
+from ..search.record import SearchRecord
+from ..search.space import is_listed
 from .wording import as_number
 
 #: Of a longer list of numbers only the ends are kept.
@@ -81,13 +83,13 @@ class SearchFacts:
         params = params_as_text(record)
         listed: dict[str, list[Any]] = {name: [] for each in params for name in each}
         bounds = {}
-        for grid in record.grids:
+        for grid in record.space.alternatives:
             for name in listed.keys() & grid.keys():
-                if isinstance(grid[name], Bounds):
-                    ends = zip(("lowest", "highest"), grid[name], strict=True)
+                if is_listed(values := grid[name]):
+                    listed[name].extend(values)
+                elif isinstance(values, Range):
+                    ends = [("lowest", values.low), ("highest", values.high)]
                     bounds[name] = {side: float(end) for side, end in ends if math.isfinite(end)}
-                else:
-                    listed[name].extend(grid[name])
         for name, text in dict.fromkeys(item for each in params for item in each.items()):
             if as_number(text) is None:
                 listed[name].append(text)
@@ -242,12 +244,14 @@ def params_as_text(record: SearchRecord) -> list[dict[str, str]]:
 
 
 def _winning_grid(record: SearchRecord) -> dict[str, list[str]]:
-    if record.best is None or len(record.grids) < 2:
+    if record.best is None or len(record.space.alternatives) < 2:
         return {}
     won = {name: str(value) for name, value in record.best.params.items()}
-    for grid in record.grids:
-        listed = {name: axis for name, axis in grid.items() if not isinstance(axis, Bounds)}
+    for grid in record.space.alternatives:
+        listed = {name: axis for name, axis in grid.items() if is_listed(axis)}
         if grid.keys() == won.keys() and all(won[n] in map(str, listed[n]) for n in listed):
+            if all(is_listed(axis) and len(axis) == 1 for axis in grid.values()):
+                break  # candidates that are listed one by one are judged together
             return {name: _abridged(values) for name, values in listed.items()}
     return {}
 

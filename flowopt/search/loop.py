@@ -2,15 +2,15 @@
 
 import math
 import time
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Protocol
 
 from .._utils.keys import freeze
 from ..context import current_context
 from ..errors import SearchError
 from .pruning import PruningRule, Stop
-from .trial import Objective, Outcome, Point, Trial, level
+from .trial import Objective, Outcome, Point, Trial
+from .winner import Ties, best_of
 
 
 class Evaluator(Protocol):
@@ -28,7 +28,7 @@ class Evaluator(Protocol):
 class Search:
     """Owns the budget, the pruning and the record of trials.
 
-    ``tie_key`` orders candidates with equal objectives; without it the earlier one wins.
+    A strategy calls :meth:`evaluate` with a round of points, for as long as ``has_budget``.
     """
 
     def __init__(
@@ -40,7 +40,8 @@ class Search:
         max_evaluations: int | None = None,
         max_fits: int | None = None,
         max_time: float | None = None,
-        tie_key: Callable[[Point], Any] | None = None,
+        ties: Ties = "first",
+        callback: Callable[[Trial], Any] | None = None,
     ) -> None:
         self._evaluator = evaluator
         self.n_folds = evaluator.n_folds
@@ -49,11 +50,18 @@ class Search:
         self.max_evaluations = math.inf if max_evaluations is None else max_evaluations
         self.max_fits = math.inf if max_fits is None else max_fits
         self.deadline = math.inf if max_time is None else time.monotonic() + max_time
-        self._tie_key = tie_key
+        self._ties, self._callback = ties, callback
         self._trials: dict[Hashable, Trial] = {}
         #: Every fold score so far, in order.
         self.log: list[tuple[Trial, int]] = []
+        #: The best complete candidate so far.
         self.best: Trial | None = None
+        #: The winner, if the strategy has named one.
+        self.chosen: Trial | None = None
+        #: The trials of a list of candidates, in which one that is listed twice stands twice.
+        self.listing: list[Trial] | None = None
+        #: What the strategy wants on record beside the trials.
+        self.details: Any = None
 
     @property
     def trials(self) -> list[Trial]:
@@ -90,6 +98,7 @@ class Search:
     def run(self, trials: Sequence[Trial]) -> list[Trial]:
         """Run one round, and return the trials that have had at least one fold."""
         running = [t for t in dict.fromkeys(trials) if not t.is_complete and t.error is None]
+        started = list(running)
         self.rule.begin_round(self)
         while running and self.has_budget:
             running = self._run_next_folds(running)
@@ -99,6 +108,7 @@ class Search:
                 del self._trials[freeze(trial.params)]
         trials = [trial for trial in trials if trial.outcomes]
         self._update_best(trials)
+        self._call_back([trial for trial in started if trial.outcomes])
         return trials
 
     def _run_next_folds(self, trials: list[Trial]) -> list[Trial]:
@@ -128,41 +138,36 @@ class Search:
         if math.isfinite(outcome.score):
             trial.values[fold] = self.objective.sign * outcome.score
             if len(trial.values) == self.n_folds:
-                trial.objective = self.objective.of(list(trial.values.values()))
+                trial.objective = self.objective.of([trial.values[k] for k in range(self.n_folds)])
         elif trial.error is None:
             trial.error = outcome.error or f"the score on a fold is {outcome.score}"
 
     def _update_best(self, trials: list[Trial]) -> None:
-        best = self.best_of([self.best, *trials] if self.best else trials)
+        best = best_of([self.best, *trials] if self.best else trials, self._ties)
         if best is not None and best is not self.best:
             self.best = best
             if not current_context().nested:
                 current_context().progress.improve(best.objective, best.params)
 
-    def best_of(self, trials: Iterable[Trial]) -> Trial | None:
-        """The complete trial with the highest objective, by the tie rule."""
-        levels = {trial: level(trial.objective) for trial in trials if trial.is_complete}
-        top = max(levels.values(), default=None)
-        tied = [trial for trial, value in levels.items() if value == top]
-        if (tie_key := self._tie_key) and len(tied) > 1:
-            return min(tied, key=lambda trial: tie_key(trial.params))
-        return tied[0] if tied else None
+    def _call_back(self, trials: list[Trial]) -> None:
+        for trial in trials:
+            if self._callback is not None and self._callback(trial):
+                self._callback, self.deadline = None, -math.inf  # it ends as if time were up
 
-    def winner(self) -> Trial:
-        if self.best is None:
-            raise no_winner(self.trials)
-        return self.best
+    def choose(self, point: Point, objective: float) -> None:
+        """Name the winner, for a strategy that does not simply want the best score.
 
+        A point that was evaluated keeps its own objective, and cannot win unless it is complete.
+        """
+        known = self._trials.get(freeze(point))
+        if known is not None and not known.is_complete and self.best is not None:
+            raise SearchError(
+                f"The strategy chose {dict(point)}, a {known.status} candidate. Only one with a "
+                "score on every fold can win."
+            )
+        self.chosen = known or Trial(point, objective=objective)
 
-def no_winner(trials: Sequence[Trial]) -> SearchError:
-    """The error of a search in which no candidate has a finite score on every fold."""
-    return SearchError(f"None of the {len(trials)} candidates could be scored.\n{causes(trials)}")
-
-
-def causes(trials: Iterable[Trial], limit: int = 5) -> str:
-    """Why trials are not complete, grouped by cause."""
-    counts = Counter(t.error or t.prune_reason for t in trials if not t.is_complete)
-    lines = [f"  {count} x {cause}" for cause, count in counts.most_common(limit)]
-    if len(counts) > limit:
-        lines.append(f"  and {len(counts) - limit} other causes")
-    return "\n".join(lines)
+    def winner(self) -> Trial | None:
+        """The chosen candidate, or else the best. ``None`` if it has no finite objective."""
+        winner = self.chosen or best_of(self.trials, self._ties)
+        return winner if winner is not None and math.isfinite(winner.objective) else None

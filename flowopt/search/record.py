@@ -3,16 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
+from .space import Space
 from .trial import Objective, Trial
-
-
-class Bounds(NamedTuple):
-    """The range of a continuous variable. An end is infinite if it has no limit."""
-
-    low: float
-    high: float
 
 
 @dataclass
@@ -26,14 +20,18 @@ class SearchRecord:
     trials: list[Trial]
     best: Trial | None
     seconds: float
-    #: The engine's counts: ``steps_asked``, ``steps_trained`` and ``seconds_spent``.
-    savings: Mapping[str, float] = field(default_factory=dict)
-    #: The values or the ``Bounds`` that the user gave, which an adaptive search does not exhaust.
-    grids: Sequence[Mapping[str, Any]] = ()
+    #: The engine's ``Savings``, as a mapping.
+    savings: Mapping[str, Any] = field(default_factory=dict)
+    #: What the search could choose from. An adaptive search does not exhaust it.
+    space: Space = field(default_factory=lambda: Space({}))
     #: The variables of ``nominal_ranges``: each combination had a search of its own.
     nominal: Sequence[str] = ()
     #: Whether it ran in the final training of another optimizer's winner.
     is_nested: bool = False
+    #: The trials as the user listed their candidates, who may have listed one twice.
+    listing: Sequence[Trial] = ()
+    #: What the strategy left beside the trials, for each search of ``nominal``.
+    details: Sequence[Any] = ()
 
     def rows(self) -> list[dict[str, Any]]:
         """A row per candidate, as in ``trials.csv``. Scores are the metric's own, unsigned."""

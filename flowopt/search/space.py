@@ -1,191 +1,157 @@
-"""A grid as a place to walk in. It is never written out, so it may have any size."""
+"""What a search may choose from. Every strategy, both front ends and the report read this type."""
 
-import itertools
 import math
-import numbers
-from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from itertools import chain, islice, product, zip_longest
 from typing import Any
 
 import numpy as np
 
-from .._utils.keys import freeze
+from ..errors import SpecError
+from .ranges import Integer, Range
 from .trial import Point
 
-#: A place in a :class:`Space`: which grid, and then an index on each axis.
-State = tuple[int, ...]
-Grid = Mapping[str, Sequence[Any]]
+MAX_GRID_POINTS = 1_000_000
+#: The most points that :meth:`Space.examples` gives.
+MAX_EXAMPLES = 100
 
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and value == value
-
-
-class Axis:
-    """A parameter's distinct values: the numbers in rising order, then the others as listed."""
-
-    def __init__(self, name: str, listed: Sequence[Any], ordered: bool = True) -> None:
-        first: dict[Hashable, int] = {}
-        for index, value in enumerate(listed):
-            first.setdefault(freeze(value), index)
-        numeric = [i for i in first.values() if ordered and _is_number(listed[i])]
-        others = [i for i in first.values() if not (ordered and _is_number(listed[i]))]
-        self.name = name
-        #: Where each value stands in the user's list.
-        self.indices = sorted(numeric, key=lambda index: listed[index]) + others
-        self.values = [listed[index] for index in self.indices]
-        self.n_numbers = len(numeric)
-        self.middle = max(self.n_numbers - 1, 0) // 2
-
-        # Among numbers, None means "no limit", so it continues their scale.
-        on_scale = [
-            index
-            for index, value in enumerate(self.values)
-            if index < self.n_numbers or (value is None and numeric)
-        ]
-        self.n_steps = max(len(on_scale) - 1, 0)
-        #: From 0 to 1 along the scale; values that are not on it stand in its middle.
-        self.positions = np.full(len(self.values), 0.5)
-        self.positions[on_scale] = np.linspace(0, 1, len(on_scale))
-        #: The scale is one category, and each other value is one.
-        categories = np.arange(len(self.values))
-        categories[on_scale] = 0
-        self.categories = np.unique(categories, return_inverse=True)[1]
-        # On a long axis single steps lead nowhere, so there are longer ones too.
-        self._strides = [3**power for power in range(30) if 3**power <= max(self.n_steps / 4, 1)]
-        self.neighbors = cache(self._neighbors)
-
-    def _neighbors(self, index: int) -> list[int]:
-        """Numbers neighbour by value; any other value neighbours the whole axis."""
-        if index >= self.n_numbers:
-            return [other for other in range(len(self.values)) if other != index]
-        near = [index + sign * stride for stride in self._strides for sign in (-1, 1)]
-        others = range(self.n_numbers, len(self.values))
-        return [*(other for other in near if 0 <= other < self.n_numbers), *others]
-
-    def nearest(self, setting: Any) -> int | None:
-        """The index of this value, or else of the closest number."""
-        keys = [freeze(value) for value in self.values]
-        if freeze(setting) in keys:
-            return keys.index(freeze(setting))
-        if not self.n_numbers or not (setting is None or _is_number(setting)):
-            return None
-        scale = np.array(self.values[: self.n_numbers], dtype=float)
-        if setting is None or setting >= scale[-1]:
-            return self.n_numbers - 1
-        if setting > 0 and scale[0] > 0:
-            return int(np.abs(np.log(scale) - math.log(setting)).argmin())
-        return int(np.abs(scale - max(setting, scale[0])).argmin())
+#: Maps each name to its listed values, to a ``Range``, or to one of SciPy's distributions.
+Alternative = Mapping[str, Any]
 
 
 class Space:
-    """One grid or several. Grids share an axis where they list the same values for a name.
+    """A list of alternatives. A candidate takes one of them, and a value for each of its names.
 
-    A state stands in the middle of the axes that its grid lacks.
+    Parameters
+    ----------
+    alternatives : dict or list of dicts
+        Each maps names to lists of values, to ``Real`` or ``Integer`` ranges, or to
+        distributions with a method ``rvs``.
+    called : str, default="the space"
+        The user's name for it, such as ``param_grid``, for messages.
+
+    Attributes
+    ----------
+    alternatives : list of dicts
+    names : list of str
+        The names of all alternatives, in the order in which they first occur.
+    defaults : dict
+        The values that the parameters have when they are not tuned. A strategy may start there.
+
+    Examples
+    --------
+    >>> from flowopt import Integer, Space
+    >>> Space([{"kernel": ["linear"]}, {"kernel": ["poly"], "degree": Integer(2, 3)}]).points()
+    [{'kernel': 'linear'}, {'kernel': 'poly', 'degree': 2}, {'kernel': 'poly', 'degree': 3}]
     """
 
-    def __init__(self, grids: Grid | Sequence[Grid]) -> None:
-        self._is_list = not isinstance(grids, Mapping)
-        grids = [grids] if isinstance(grids, Mapping) else grids
-        self.axes = [Axis("grid", range(len(grids)), ordered=False)]
-        self._columns: list[list[int]] = []  # each grid's axes
-        known: dict[Hashable, int] = {}
-        for grid in grids:
-            self._columns.append([])
-            for name, values in grid.items():
-                listed = list(values)
-                column = known.setdefault((name, freeze(listed)), len(self.axes))
-                if column == len(self.axes):
-                    self.axes.append(Axis(name, listed))
-                self._columns[-1].append(column)
-        self._lay_out_coordinates()
+    def __init__(
+        self, alternatives: Alternative | Sequence[Alternative], called: str = "the space"
+    ) -> None:
+        #: Whether the user gave a list, even if it has only one entry.
+        self.is_list = isinstance(alternatives, list | tuple) and len(alternatives) > 0
+        given: Any = alternatives if self.is_list else [alternatives]
+        self.called = called
+        self.alternatives = [self._checked(alternative) for alternative in given]
+        self.names = list(dict.fromkeys(chain.from_iterable(self.alternatives)))
+        self.defaults: Point = {}
 
-    def _lay_out_coordinates(self) -> None:
-        axes = self.axes
-        self._offsets = np.cumsum([0] + [len(axis.values) for axis in axes[:-1]])
-        self._positions = np.concatenate([axis.positions for axis in axes])
-        self._categories = np.concatenate([axis.categories for axis in axes])
-        self._scales = np.flatnonzero([axis.n_steps for axis in axes])
-        flags = [
-            (column, category)
-            for column, axis in enumerate(axes)
-            if axis.categories.any()
-            for category in range(axis.categories.max() + 1)
+    def _checked(self, alternative: Any) -> dict[str, Any]:
+        if not isinstance(alternative, Mapping):
+            raise SpecError(
+                f"{self.called} must map each name to a list of values, not {alternative!r}.",
+                self.called,
+            )
+        for name, values in alternative.items():
+            if not is_listed(values):
+                continue
+            is_sequence = isinstance(values, Sequence) and not isinstance(values, str | bytes)
+            if not is_sequence and np.ndim(values) == 0:
+                raise SpecError(
+                    f"{self.called} needs a list of values for {name}, not {values!r}. "
+                    "A single value goes in brackets.",
+                    name,
+                )
+            if len(values) == 0:
+                raise SpecError(f"{self.called} has no values for {name}.", name)
+        # A pandas Series would be indexed by its labels, and not by position.
+        return {n: list(v) if hasattr(v, "iloc") else v for n, v in alternative.items()}
+
+    def with_defaults(self, defaults: Point) -> "Space":
+        """This space, with the values that its parameters have when they are not tuned."""
+        other = copy(self)
+        other.defaults = {name: value for name, value in defaults.items() if name in self.names}
+        return other
+
+    def crossed_with(self, other: "Space") -> "Space":
+        """Each of these alternatives together with each of the other's."""
+        pairs = product(self.alternatives, other.alternatives)
+        return Space([own | others for own, others in pairs], self.called)
+
+    def count_points(self) -> int:
+        """The size of the grid. It is an error if that cannot be written out."""
+        count = sum(math.prod(map(len, axes.values())) for axes in self._grids())
+        if count > MAX_GRID_POINTS:
+            raise SpecError(
+                f"the grid has {count:,} points, past the limit of {MAX_GRID_POINTS:,} for an "
+                "exhaustive search. AGS searches grids of any size."
+            )
+        return count
+
+    def points(self) -> list[dict[str, Any]]:
+        """Every combination of each alternative in turn, with the last name varying fastest."""
+        self.count_points()
+        return [
+            dict(zip(axes, values, strict=True))
+            for axes in self._grids()
+            for values in product(*axes.values())
         ]
-        self._flag_axes, self._flag_categories = np.array(flags, dtype=int).reshape(-1, 2).T
-        #: Steps from end to end of each scale.
-        self.n_steps = np.array([axes[column].n_steps for column in self._scales], dtype=int)
-        #: For each coordinate, the scale or the set of categories that it belongs to.
-        self.directions = np.concatenate(
-            [
-                np.arange(len(self._scales)),
-                len(self._scales) + np.unique(self._flag_axes, return_inverse=True)[1],
-            ]
-        )
 
-    @property
-    def size(self) -> int:
-        """The number of states."""
-        return sum(math.prod(len(self.axes[c].values) for c in grid) for grid in self._columns)
+    def _grids(self) -> Iterator[dict[str, Sequence[Any]]]:
+        for alternative in self.alternatives:
+            yield {name: self._every_value(name, values) for name, values in alternative.items()}
 
-    def coordinates(self, states: Sequence[State]) -> np.ndarray:
-        """A row per state: its position on each scale, then a flag for each category.
+    def _every_value(self, name: str, values: Any) -> Sequence[Any]:
+        if isinstance(values, Integer):
+            return range(values.low, values.high + 1)
+        if not is_listed(values):
+            raise SpecError(
+                f"{self.called} needs a list of values for {name}, because every value is to be "
+                "tried. Random search and AGS take ranges.",
+                name,
+            )
+        return values
 
-        The ends of a scale lie 1 apart, and so do any two categories.
-        """
-        entries = np.array(states) + self._offsets
-        flags = self._categories[entries[:, self._flag_axes]] == self._flag_categories
-        return np.concatenate([self._positions[entries[:, self._scales]], flags * 0.5**0.5], axis=1)
+    def examples(self) -> list[dict[str, Any]]:
+        """A few points that between them use each listed value, and the ends of each range."""
+        by_alternative = [_examples(each) for each in self.alternatives[:MAX_EXAMPLES]]
+        in_turn = chain.from_iterable(zip_longest(*by_alternative))
+        return list(islice((point for point in in_turn if point is not None), MAX_EXAMPLES))
 
-    def params(self, state: State) -> Point:
-        return {self.axes[c].name: self.axes[c].values[state[c]] for c in self._columns[state[0]]}
 
-    def indices(self, state: State) -> tuple[int, ...]:
-        """The values' indices in the user's lists, after the grid's index in a list of grids."""
-        indices = tuple(self.axes[c].indices[state[c]] for c in self._columns[state[0]])
-        return (state[0], *indices) if self._is_list else indices
+def is_listed(values: Any) -> bool:
+    """Whether a parameter's values are a list, rather than a range or a distribution."""
+    return not isinstance(values, Range) and not hasattr(values, "rvs")
 
-    def neighbors(self, state: State) -> list[State]:
-        """The states that differ on one axis, and the closest state of each other grid."""
-        found = [self._in_grid(grid, state) for grid in self.axes[0].neighbors(state[0])]
-        for column in self._columns[state[0]]:
-            moved = list(state)
-            for index in self.axes[column].neighbors(state[column]):
-                moved[column] = index
-                found.append(tuple(moved))
-        return found
 
-    def nearest(self, settings: Mapping[str, Any]) -> State | None:
-        """The state closest to these parameter values, unless no axis has anything like them."""
-        found = [
-            axis.nearest(settings[axis.name]) if column and axis.name in settings else None
-            for column, axis in enumerate(self.axes)
-        ]
-        matches = [sum(found[column] is not None for column in grid) for grid in self._columns]
-        if not any(matches):
-            return None
-        state = [axis.middle if i is None else i for axis, i in zip(self.axes, found, strict=True)]
-        return self._in_grid(int(np.argmax(matches)), state)
+def spread_over(values: Any, count: int) -> Sequence[Any]:
+    """Up to ``count`` values that cover a range or a distribution evenly; a list as it is."""
+    if is_listed(values):
+        return values
+    if isinstance(values, Range):
+        chosen = [values.value_at(position) for position in np.linspace(0, 1, count).tolist()]
+    elif hasattr(values, "ppf"):
+        # The middles of equally likely stretches, since the ends may be infinite.
+        quantiles = values.ppf((np.arange(count) + 0.5) / count)
+        chosen = quantiles.astype(np.asarray(values.rvs(random_state=0)).dtype).tolist()
+    else:
+        generator = np.random.RandomState(0)
+        return [values.rvs(random_state=generator) for _ in range(count)]
+    return list(dict.fromkeys(chosen))
 
-    def sample(self, count: int, rng: np.random.Generator, taken: Container[State]) -> list[State]:
-        """Up to ``count`` random states that are not taken; none only if all are."""
-        sizes = [len(axis.values) for axis in self.axes]
-        drawn: Any = map(tuple, rng.integers(sizes, size=(count, len(sizes))).tolist())
-        if len(self._columns) > 1:
-            drawn = (self._in_grid(state[0], state) for state in drawn)
-        free = [state for state in dict.fromkeys(drawn) if state not in taken]
-        return free or list(itertools.islice((s for s in self if s not in taken), count))
 
-    def __iter__(self) -> Iterator[State]:
-        for grid, columns in enumerate(self._columns):
-            choices = [
-                range(len(axis.values)) if column in columns else [axis.middle]
-                for column, axis in enumerate(self.axes)
-            ]
-            yield from itertools.product([grid], *choices[1:])
-
-    def _in_grid(self, grid: int, state: Sequence[int]) -> State:
-        moved = [grid, *(axis.middle for axis in self.axes[1:])]
-        for column in self._columns[grid]:
-            moved[column] = state[column]
-        return tuple(moved)
+def _examples(alternative: Alternative) -> Iterator[dict[str, Any]]:
+    axes = {name: spread_over(values, 3) for name, values in alternative.items()}
+    for index in range(max(map(len, axes.values()), default=1)):
+        yield {name: values[index % len(values)] for name, values in axes.items()}

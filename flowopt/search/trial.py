@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 #: A candidate: a value for each parameter.
 Point = Mapping[str, Any]
 
@@ -31,8 +33,9 @@ class Objective(NamedTuple):
     upper_bound: float = math.inf
 
     def of(self, values: list[float]) -> float:
-        """The objective of fold scores that already have the sign."""
-        mean = math.fsum(values) / len(values)
+        """The objective of scores that already have the sign, in the order of the folds."""
+        # NumPy's order of adding gives scikit-learn's mean to the last digit, and so its winner.
+        mean = float(np.add.reduce(values)) / len(values)
         if not self.std_weight:
             return mean
         deviation = math.hypot(*(value - mean for value in values)) / math.sqrt(len(values))
@@ -81,23 +84,3 @@ class Trial:
 def level(objective: float) -> float:
     """An objective for comparing: rounding noise must not decide what the tie rule should."""
     return -math.inf if math.isnan(objective) else float(f"{objective:.12g}")
-
-
-def smallest_values(params: Point) -> tuple[Any, ...]:
-    """pySPACE's tie rule as a sort key: the (name, value) pairs, sorted by name."""
-    return tuple((name, _orderable(params[name])) for name in sorted(params))
-
-
-def _orderable(value: Any) -> tuple[Any, ...]:
-    """Python 2's order across types: None, numbers, lists, text."""
-    if value is None:
-        return (0,)
-    if (
-        hasattr(value, "__float__")
-        and getattr(value, "ndim", 0) == 0
-        and not isinstance(value, str)
-    ):
-        return (1, float(value))
-    if isinstance(value, list | tuple):
-        return (2, tuple(map(_orderable, value)))
-    return (3, str(value))

@@ -13,6 +13,7 @@ import numpy as np
 import simpleeval
 
 from ..errors import SpecError, listing, suggestion
+from ..search.ranges import Integer, Real
 from .advice import advise
 
 MAX_CHARACTERS = 10_000
@@ -126,6 +127,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "logspace": _spaced(np.logspace),
     "linspace": _spaced(np.linspace),
     "round": _round,
+    "Real": Real,
+    "Integer": Integer,
     **{function.__name__: function for function in (int, float, abs, min, max, len, list)},
 }
 _BIT_OPERATORS = (ast.BitXor, ast.BitOr, ast.BitAnd, ast.Invert, ast.LShift, ast.RShift)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 from copy import copy
+from enum import Enum
+from inspect import signature
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -27,6 +29,15 @@ _DECLARING = (
 )
 
 
+class _Unset(Enum):
+    UNSET = "unset"
+
+
+#: The value of a variable that the candidate's alternative lacks. A parameter that uses such a
+#: variable is left out, and so keeps its default.
+UNSET = _Unset.UNSET
+
+
 class _Verbatim(str):
     """A value that looks like a placeholder or an expression, but is not to be read as one."""
 
@@ -47,7 +58,8 @@ def fill(tree: Any, values: Mapping[str, Any]) -> Any:
     if _is_pending(tree):
         return _fill_text(tree[1], {**values, **dict(tree[2])})
     if type(tree) in (list, tuple):
-        return type(tree)(fill(item, values) for item in tree)
+        items = type(tree)(fill(item, values) for item in tree)
+        return UNSET if any(item is UNSET for item in items) else items
     if type(tree) in (dict, Section):
         own = declared_variables(tree)
         outer = (
@@ -56,14 +68,26 @@ def fill(tree: Any, values: Mapping[str, Any]) -> Any:
         filled = {}
         for key, item in tree.items():
             try:
-                filled[_key(fill(key, outer))] = fill(item, outer)
+                if (value := fill(item, outer)) is not UNSET:
+                    filled[_key(fill(key, outer))] = value
             except SpecError as error:
                 locate(error, tree, key=key)
                 raise
         return like(tree, filled)
     if isinstance(tree, BaseEstimator) and any(map(_is_active, _texts(tree))):
-        return copy(tree).set_params(**fill(tree.get_params(deep=False), values))
+        return _fill_estimator(tree, values)
     return tree
+
+
+def _fill_estimator(estimator: BaseEstimator, values: Mapping[str, Any]) -> BaseEstimator:
+    given = estimator.get_params(deep=False)
+    filled = fill(given, values)
+    for name in given.keys() - filled.keys():
+        declared = signature(type(estimator)).parameters.get(name)
+        if declared is not None and declared.default is declared.empty:
+            raise SpecError(f"{name} has no default, so each alternative must give its variables.")
+        filled[name] = None if declared is None else declared.default
+    return copy(estimator).set_params(**filled)
 
 
 def _key(value: Any) -> Any:
@@ -77,6 +101,8 @@ def _fill_text(text: str, values: Mapping[str, Any]) -> Any:
         return text
     names = _names_in(text)
     known = {name: values[name] for name in names if name in values}
+    if any(value is UNSET for value in known.values()):
+        return UNSET
     if len(known) < len(set(names)):
         return (_PENDING, text, tuple(known.items())) if known else text
     if _PLACEHOLDER.fullmatch(text):

@@ -3,7 +3,16 @@
 from flowopt.chain.optimizer.base import ParameterOptimizationBase
 
 from .ags import AGSSearchNode
+from .custom import StrategySearchNode
 from .grid import GridSearchNode
 from .pattern import PatternSearchNode
+from .random import RandomSearchNode
 
-__all__ = ["AGSSearchNode", "GridSearchNode", "ParameterOptimizationBase", "PatternSearchNode"]
+__all__ = [
+    "AGSSearchNode",
+    "GridSearchNode",
+    "ParameterOptimizationBase",
+    "PatternSearchNode",
+    "RandomSearchNode",
+    "StrategySearchNode",
+]

@@ -1,40 +1,21 @@
 """Exhaustive search as a node."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from flowopt.chain.optimizer.base import ParameterOptimizationBase
-from flowopt.chain.optimizer.subflow import MAX_PROBES, probes
+from flowopt.chain.optimizer.sections import Optimization
 from flowopt.errors import SpecError
-from flowopt.search.options import PruningOptions
-from flowopt.search.strategies.grid import check_axes, check_grid_size, cross_product, grid_search
-from flowopt.search.trial import Point
+from flowopt.search.space import Space
+from flowopt.search.strategies.grid import GridSearch
 from flowopt.spec import advise_overridden
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class GridOptions(PruningOptions):
-    ranges: Any = None
+@dataclass(kw_only=True)
+class _GridKeys(Optimization):
+    #: pySPACE's way to list the candidates one by one.
     grid: Sequence[Mapping[str, Any]] | None = None
-
-    def check_options(self) -> None:
-        super().check_options()
-        advise_overridden(self, "ranges", "grid")
-        if self.ranges is not None:
-            check_axes(self.ranges, "ranges")
-            check_grid_size(self.n_points)
-        elif not self.grid:
-            raise SpecError("Grid_Search needs ranges or grid.", "optimization")
-        elif any(point.keys() != self.grid[0].keys() for point in self.grid):
-            raise SpecError("each entry of grid must give the same variables a value.", "grid")
-
-    @property
-    def n_points(self) -> int:
-        if self.ranges is None:
-            return len(self.grid or ())
-        return math.prod(map(len, self.ranges.values()))
 
 
 class GridSearchNode(ParameterOptimizationBase):
@@ -68,20 +49,16 @@ class GridSearchNode(ParameterOptimizationBase):
     """
 
     aliases = ("Grid_Search",)
-    options_type = GridOptions
+    strategy_type = GridSearch
+    optimization_type = _GridKeys
 
-    def get_best_parametrization(self) -> tuple[dict[str, Any], float]:
-        options = self.options()
-        points = options.grid if options.ranges is None else cross_product(options.ranges)
-        grid_search(self.search, points)
-        return self.best_found()
-
-    def sample_candidates(self) -> Sequence[Point]:
-        options = self.options()
-        return options.grid[:MAX_PROBES] if options.ranges is None else list(probes(options.ranges))
-
-    def _ranges(self) -> Mapping[str, Any]:
-        return self.options().ranges or {}
-
-    def expected_fits(self, n_folds: int) -> int:
-        return self.options().n_points * n_folds
+    def _read_space(self, keys: Any, options: dict[str, Any]) -> tuple[Space, dict[str, Any]]:
+        advise_overridden(keys, "ranges", "grid")
+        if keys.ranges is not None:
+            return super()._read_space(keys, options)
+        if keys.grid is None or not len(keys.grid):
+            raise SpecError("Grid_Search needs ranges or grid.", "optimization")
+        if any(point.keys() != keys.grid[0].keys() for point in keys.grid):
+            raise SpecError("each entry of grid must give the same variables a value.", "grid")
+        points = [{name: [value] for name, value in point.items()} for point in keys.grid]
+        return Space(points, "grid"), options

@@ -7,27 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from flowopt._utils.parameters import check_known, matches_type, require
+from flowopt._utils.parameters import require
 from flowopt.chain.optimizer.base import ParameterOptimizationBase
+from flowopt.chain.optimizer.sections import Optimization
 from flowopt.errors import SpecError
-from flowopt.search.record import Bounds
-from flowopt.search.strategies.pattern import (
-    PatternOptions,
-    PatternWalk,
-    Vector,
-    exact,
-    unit_directions,
-)
-from flowopt.search.trial import Point
-from flowopt.spec.section import located
+from flowopt.search.ranges import Range
+from flowopt.search.space import Space
+from flowopt.search.strategies.pattern import PatternSearch, VectorSpec, numbers_by_name
 
-VectorSpec = Sequence[float] | Mapping[str, float] | None
+#: What the strategy's options are by default when the walk is given in pySPACE's way.
+_AS_IN_PYSPACE = {
+    "relative_steps": False,
+    "open_bounds": True,
+    "start_step_size": 1.0,
+    "stop_step_size": 1e-10,
+}
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class PatternNodeOptions(PatternOptions):
-    start: VectorSpec = None
-    directions: Sequence[VectorSpec] | None = None
+@dataclass(kw_only=True)
+class _PatternKeys(Optimization):
     min_bound: VectorSpec = None
     max_bound: VectorSpec = None
     #: Accepted and unused, as in pySPACE.
@@ -37,18 +35,25 @@ class PatternNodeOptions(PatternOptions):
 class PatternSearchNode(ParameterOptimizationBase):
     """Walk through continuous variables, polling around the best point with a shrinking step.
 
-    ``variables`` orders the coordinates. A vector is a list in that order, or a mapping. For a
-    logarithmic scale write ``eval(10**~~X~~)`` in the subflow. The sections that all optimizers
-    have are described under ``ParameterOptimizationBase``.
+    The sections that all optimizers have are described under ``ParameterOptimizationBase``.
 
     Parameters
     ----------
     optimization : mapping
-        ``start`` (all ones) and ``directions`` (plus and minus each axis). The step begins at
-        ``start_step_size`` (1), grows by ``up_scaling_factor`` (1) after a gain, shrinks by
-        ``scaling_factor`` (0.5) otherwise, and ends the search below ``stop_step_size`` (1e-10).
-        Only points strictly between ``min_bound`` and ``max_bound`` are tried, and at most
-        ``max_iter`` of them. Pruning and time limits are those of ``Grid_Search``.
+        ``ranges`` maps each variable to a ``Real`` or an ``Integer``. The other keys are then the
+        parameters of ``PatternSearchCV``, with its defaults.
+
+        Without ``ranges``, the walk is pySPACE's. ``variables`` orders the coordinates, and a
+        vector is a list in that order or a mapping. It begins at ``start`` (all ones), and polls
+        along ``directions`` (up and down each axis). The step begins at ``start_step_size`` (1),
+        grows by ``up_scaling_factor`` (1) after a gain, shrinks by ``scaling_factor`` (0.5)
+        otherwise, and ends the search below ``stop_step_size`` (1e-10). Only points strictly
+        between ``min_bound`` and ``max_bound`` are tried, and at most ``max_iter`` of them.
+
+    Attributes
+    ----------
+    steps_ : list of dict
+        The start, and the centre after each poll with the step that the poll used.
 
     Examples
     --------
@@ -66,73 +71,45 @@ class PatternSearchNode(ParameterOptimizationBase):
     """
 
     aliases = ("Pattern_Search",)
-    options_type = PatternNodeOptions
-
-    def prepare_optimization(self) -> None:
-        """Evaluate the start."""
-        options = self.options()
-        start, directions, low, high = self._geometry()
-
-        def point_at(position: Vector) -> Point | None:
-            vector = np.array(position, dtype=float)
-            return self.v2d(vector) if np.all((low < vector) & (vector < high)) else None
-
-        self._walk = PatternWalk(self.search, options, exact(start), directions, point_at)
-
-    def ps_step(self) -> None:
-        """Poll once around the centre, then move there or shrink the step."""
-        self._walk.poll()
-
-    def get_best_parametrization(self) -> tuple[dict[str, Any], float]:
-        self._walk.run(self.ps_step)
-        self.steps_ = self._walk.steps
-        del self._walk  # it holds the search, and so the data
-        return self.best_found()
+    strategy_type = PatternSearch
+    optimization_type = _PatternKeys
 
     def get_vector(self, v_spec: VectorSpec, default: float | None = None) -> np.ndarray:
         """A list, tuple or mapping as an array. ``default`` stands in for what is not given."""
-        names = self._coordinates()
-        if isinstance(v_spec, Mapping):
-            check_known(v_spec, names, "variable")
-            values = [v_spec.get(name, default) for name in names]
-        else:
-            values = [default] * len(names) if v_spec is None or not len(v_spec) else list(v_spec)
-        if len(values) != len(names) or not matches_type(values, Sequence[float]):
-            raise SpecError(f"{v_spec!r} must have a number for each of {', '.join(names)}.")
-        return np.array(values, dtype=float)
+        return np.array(list(self._numbers(v_spec, default, "vector").values()))
 
     def v2d(self, v: Sequence[float] | np.ndarray) -> dict[str, float]:
         """A vector as a mapping from the variables to their values."""
         return dict(zip(self._coordinates(), map(float, v), strict=True))
 
+    def _read_space(self, keys: Any, options: dict[str, Any]) -> tuple[Space, dict[str, Any]]:
+        if keys.ranges is not None:
+            if keys.min_bound is not None or keys.max_bound is not None:
+                raise SpecError("give either ranges, or min_bound and max_bound.", "ranges")
+            return super()._read_space(keys, options)
+        start = self._numbers(options.get("start"), 1.0, "start")
+        low = self._numbers(keys.min_bound, -math.inf, "min_bound")
+        high = self._numbers(keys.max_bound, math.inf, "max_bound")
+        if options.get("relative_steps"):
+            raise SpecError("relative_steps needs ranges.", "relative_steps")
+        space = Space({name: Range(low[name], high[name]) for name in start}, "optimization")
+        return space, _AS_IN_PYSPACE | options | {"start": start}
+
+    def _numbers(self, vector: VectorSpec, default: float | None, key: str) -> dict[str, float]:
+        names = self._coordinates()
+        given = numbers_by_name(vector, names, key)
+        is_whole = default is not None or len(given) == len(names)
+        require(is_whole, key, vector, f"a number for each of {', '.join(names)}")
+        return {name: float(given.get(name, default or 0)) for name in names}
+
     def _coordinates(self) -> list[str]:
         start = (self.optimization or {}).get("start")
         if names := list(self.variables or (start if isinstance(start, Mapping) else ())):
             return names
-        raise SpecError("Pattern_Search needs variables, the list of its coordinates.", "nodes")
+        raise SpecError("Pattern_Search needs ranges, or its coordinates as variables.", "nodes")
 
-    def _geometry(self) -> tuple[np.ndarray, list[Vector], np.ndarray, np.ndarray]:
-        options = self.options()
-
-        def vector(key: str, spec: VectorSpec, default: float) -> np.ndarray:
-            with located(self.optimization, key, key):
-                return self.get_vector(spec, default)
-
-        start = vector("start", options.start, 1.0)
-        low = vector("min_bound", options.min_bound, -math.inf)
-        high = vector("max_bound", options.max_bound, math.inf)
-        inside = np.all((low < start) & (start < high))
-        require(inside, "start", start.tolist(), "strictly between min_bound and max_bound")
-        given = [vector("directions", each, 0.0) for each in options.directions or ()]
-        require(np.isfinite(given).all(), "directions", options.directions, "finite")
-        return start, [exact(each) for each in given] or unit_directions(len(start)), low, high
-
-    def sample_candidates(self) -> Sequence[Point]:
-        return [self.v2d(self._geometry()[0])]
-
-    def _ranges(self) -> Mapping[str, Bounds]:
-        *_, low, high = self._geometry()
-        return dict(zip(self._coordinates(), map(Bounds, low, high), strict=True))
+    def _keep_details(self, details: Sequence[Any]) -> None:
+        self.steps_ = details[-1]
 
     def _state(self) -> Mapping[str, Any]:
         return {**super()._state(), "steps": self.steps_}

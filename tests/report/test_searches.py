@@ -17,7 +17,9 @@ from flowopt.report.facts import SearchFacts
 from flowopt.report.page import Report
 from flowopt.report.tuning import Entry, Tuning
 from flowopt.search.loop import Search
-from flowopt.search.record import Bounds, SearchRecord
+from flowopt.search.ranges import Range
+from flowopt.search.record import SearchRecord
+from flowopt.search.space import Space
 from flowopt.search.trial import Objective, Outcome
 from flowopt.testing import sample_features
 from flowopt_nodes import GridSearchNode, PatternSearchNode
@@ -41,8 +43,8 @@ def tuning_of(*records):
 
 
 def won_by(winner, tried, listed):
-    points = [{"x": x} for x in tried]
-    return record_of(points, lambda x: [float(x == winner)] * 2, grids=[{"x": listed}])
+    points, space = [{"x": x} for x in tried], Space({"x": listed} if listed else {})
+    return record_of(points, lambda x: [float(x == winner)] * 2, space=space)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +90,7 @@ def test_rivals_are_complete_and_within_one_standard_error(sign):
 def test_the_landscape_has_the_best_of_each_cell_over_the_two_strongest_variables():
     grid = {"weak": [0, 1, 2], "x": [0, 1, 2, 3], "y": [0, 1, 2]}
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    record = record_of(points, lambda weak, x, y: [weak + 10 * x + 100 * y] * 2, grids=[grid])
+    record = record_of(points, lambda weak, x, y: [weak + 10 * x + 100 * y] * 2, space=Space(grid))
     tiles, winner = figures.landscapes(tuning_of(record))["Split 1"]["data"]
     assert tiles["z"] == [[2 + 10 * x + 100 * y for x in range(4)] for y in range(3)]
     assert (winner["x"], winner["y"]) == ([3], [2])
@@ -141,14 +143,14 @@ def test_chains_and_nodes_report_until_they_are_saved(tmp_path):
 
 def test_a_few_trials_in_a_vast_grid_make_a_small_figure():
     grid = {"x": range(400), "y": range(400)}
-    record = record_of([{"x": x, "y": x} for x in range(9)], lambda x, y: [x, y], grids=[grid])
+    record = record_of([{"x": x, "y": x} for x in range(9)], lambda x, y: [x, y], space=Space(grid))
     assert len(str(figures.landscapes(tuning_of(record)))) < 5000
 
 
 def test_ten_thousand_trials_are_quick_and_small(tmp_path):
     grid = {"x": range(100), "y": range(100)}
     points = [{"x": x, "y": y} for x, y in product(*grid.values())]
-    record = record_of(points, lambda x, y: [x * y / 7, x + y], grids=[grid])
+    record = record_of(points, lambda x, y: [x * y / 7, x + y], space=Space(grid))
     started = time.process_time()
     Report.of_searches("large", [record]).save(tmp_path / "page.html")
     assert time.process_time() - started < 3
@@ -159,7 +161,7 @@ def test_ten_thousand_trials_are_quick_and_small(tmp_path):
     ("high", "remark"), [(2.5, "its highest value tried won, near the bound 2.5"), (100, "")]
 )
 def test_a_walk_is_at_an_edge_only_near_its_bound(high, remark):
-    [variable] = tuning_of(won_by(2, [0, 1, 2], Bounds(-np.inf, high))).variables
+    [variable] = tuning_of(won_by(2, [0, 1, 2], Range(-np.inf, high))).variables
     assert variable.edge_remark == remark
 
 
@@ -197,7 +199,7 @@ def test_an_edge_is_named_only_where_better_values_may_lie_beyond(name, scores, 
 def test_each_of_several_grids_is_judged_by_itself():
     grids = [{"kernel": ["a"], "C": [2, 3, 4]}, {"kernel": ["b"], "C": [4, 5, 6]}]
     points = [{"kernel": grid["kernel"][0], "C": C} for grid in grids for C in grid["C"]]
-    record = record_of(points, lambda kernel, C: [C * (kernel == "a")] * 2, grids=grids)
+    record = record_of(points, lambda kernel, C: [C * (kernel == "a")] * 2, space=Space(grids))
     assert tuning_of(record).variables[1].edges == {"highest": 1}
 
 

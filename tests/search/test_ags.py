@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from fold_scores import FoldScores
 
-from flowopt.errors import SearchError, SpecError
-from flowopt.search.strategies.ags import AGSOptions
+from flowopt.errors import SpecError
+from flowopt.search.space import Space
+from flowopt.search.strategies.ags import AdaptiveSearch
 from flowopt.search.trial import Objective
+from flowopt.search.winner import no_winner
 
 GRID = {"x": range(12), "y": range(12), "kind": ["a", "b", "c"]}
 TOP = {"x": 8, "y": 3, "kind": "b"}
@@ -26,12 +28,13 @@ def hill(point, fold):
 
 
 def searched(score=hill, grid=GRID, n_folds=5, objective=BOUNDED, own=None, **settings):
-    options, scores = AGSOptions(**settings), FoldScores(score, n_folds)
-    options.check_options()
-    search = options.new_search(scores, objective)
-    swarm = options.run_swarm(search, grid, own or {})
+    options, scores = AdaptiveSearch(**settings), FoldScores(score, n_folds)
+    space = Space(grid).with_defaults(own or {})
+    options.check(space)
+    search = options.new_search(scores, objective, space)
+    options.explore(search, space)
     assert len(set(scores.asked)) == len(scores.asked) == search.n_fits
-    return search, swarm
+    return search, search.details
 
 
 def course(search):
@@ -146,8 +149,8 @@ def test_a_candidate_that_fails_on_one_fold_never_wins():
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_if_all_fail_the_error_says_why(strategy):
     search, _ = searched(lambda *_: math.nan, pruning_strategy=strategy, max_fits=30)
-    with pytest.raises(SearchError, match="the score on a fold is nan"):
-        search.winner()
+    assert search.winner() is None
+    assert "the score on a fold is nan" in str(no_winner(search.trials))
 
 
 @pytest.mark.parametrize("surrogate", ["gp", "tpe"])

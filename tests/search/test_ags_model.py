@@ -7,10 +7,11 @@ from scipy.stats import multivariate_normal
 from flowopt.search.space import Space
 from flowopt.search.strategies.ags.evidence import MAX_POINTS, Evidence
 from flowopt.search.strategies.ags.gp import GaussianProcess
+from flowopt.search.strategies.ags.lattice import Lattice
 from flowopt.search.trial import Trial
 
 N_FOLDS = 4
-SPACE = Space({"x": range(30), "y": [1, 2, "auto", None], "z": ["a", "b", "c"]})
+SPACE = Lattice(Space({"x": range(30), "y": [1, 2, "auto", None], "z": ["a", "b", "c"]}))
 
 
 def evidence_of(count):

@@ -5,7 +5,8 @@ from fold_scores import FoldScores
 
 from flowopt.errors import SearchError
 from flowopt.search.loop import Search
-from flowopt.search.trial import Objective, smallest_values
+from flowopt.search.trial import Objective
+from flowopt.search.winner import no_winner
 
 POINTS = [{"i": i} for i in range(3)]
 
@@ -42,18 +43,29 @@ def test_time_does_not_run_out_before_there_is_a_winner():
 def test_only_finite_scores_win(bad):
     search = Search(FoldScores.table([[9, bad], [1, 1]]))
     search.evaluate(POINTS[:1])
-    with pytest.raises(SearchError, match=f"1 x the score on a fold is {bad}"):
-        search.winner()
+    assert search.winner() is None
+    assert f"1 x the score on a fold is {bad}" in str(no_winner(search.trials))
     search.evaluate(POINTS[:2])
     assert search.winner().params == {"i": 1}
 
 
-def test_rounding_does_not_decide_a_tie():
-    rows = [[0.3, 0.0], [0.1 + 0.2, 0.0], [0.3, 0.0]]
-    for tie_key, winner in [(None, 2), (smallest_values, 0)]:
-        search = Search(FoldScores.table(rows), tie_key=tie_key)
-        search.evaluate(POINTS[::-1])
-        assert search.winner().params == {"i": winner}
+@pytest.mark.parametrize(
+    ("ties", "middle", "winner"),
+    [("first", 0.3, 2), ("first", 0.1 + 0.2, 1), ("smallest", 0.3, 0), ("smallest", 0.1 + 0.2, 0)],
+)
+def test_rounding_decides_a_tie_only_as_it_does_in_scikit_learn(ties, middle, winner):
+    search = Search(FoldScores.table([[0.3, 0.0], [middle, 0.0], [0.3, 0.0]]), ties=ties)
+    search.evaluate(POINTS[::-1])
+    assert search.winner().params == {"i": winner}
+
+
+def test_a_strategy_may_choose_any_complete_candidate_but_no_failed_one():
+    search = Search(FoldScores.table([[1, 1], [2, 2], [9, math.nan]]))
+    search.evaluate(POINTS)
+    search.choose({"i": 0}, 99)
+    assert (search.winner().params, search.winner().objective) == ({"i": 0}, 1)
+    with pytest.raises(SearchError, match="a failed candidate"):
+        search.choose({"i": 2}, 9)
 
 
 @pytest.mark.parametrize("scale", [1, 1e-200, 1e200])

@@ -6,21 +6,26 @@ import numpy as np
 import pytest
 from fold_scores import FoldScores
 
+from flowopt.search.ranges import Range
+from flowopt.search.space import Space
 from flowopt.search.strategies import pattern
-from flowopt.search.strategies.pattern import PatternOptions, PatternWalk, exact, unit_directions
+from flowopt.search.strategies.pattern import PatternSearch
 from flowopt.search.trial import Objective
 
 
 def walk(score, dimension, bound, **settings):
-    def point_at(position):
-        return {"x": tuple(map(float, position))} if max(map(abs, position)) < bound else None
+    def of_vector(point, fold):
+        return score({"x": tuple(point.values())}, fold)
 
-    options = PatternOptions(**settings)
-    search = options.new_search(FoldScores(score, 3), Objective())
-    steps = PatternWalk(
-        search, options, exact([0] * dimension), unit_directions(dimension), point_at
+    space = Space({f"x{axis}": Range(-bound, bound) for axis in range(dimension)})
+    settings = {"start_step_size": 1, "stop_step_size": 1e-10, **settings}
+    options = PatternSearch(
+        start=[0] * dimension, relative_steps=False, open_bounds=True, **settings
     )
-    steps.run(steps.poll)
+    search = options.new_search(FoldScores(of_vector, 3), Objective(), space)
+    options.explore(search, space)
+    for trial in search.trials:
+        trial.params = {"x": tuple(trial.params.values())}
     return search
 
 

@@ -3,19 +3,19 @@ import pytest
 from fold_scores import FoldScores
 
 from flowopt.errors import SpecError
-from flowopt.search.options import PruningOptions
-from flowopt.search.strategies.grid import grid_search
+from flowopt.search.space import Space
+from flowopt.search.strategies.grid import GridSearch
 from flowopt.search.trial import Objective
 
 BOUNDED = Objective(upper_bound=1.0)
 
 
 def searched(rows, strategy, objective=BOUNDED, **settings):
-    options = PruningOptions(pruning_strategy=strategy, **settings)
-    options.check_options()
-    search = options.new_search(FoldScores.table(rows), objective)
+    options = GridSearch(pruning_strategy=strategy, **settings)
+    options.check(Space({}))
+    search = options.new_search(FoldScores.table(rows), objective, Space({}))
     for index in range(len(rows)):
-        grid_search(search, [{"i": index}])
+        options.evaluate_in_order(search, [{"i": index}])
     return search
 
 
@@ -96,4 +96,4 @@ def test_the_optimistic_rule_never_changes_the_winner(objective):
 )
 def test_a_wrong_setting_is_named(settings, message):
     with pytest.raises(SpecError, match=message):
-        PruningOptions(**settings).check_options()
+        GridSearch(**settings).check(Space({}))

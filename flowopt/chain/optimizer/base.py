@@ -3,28 +3,40 @@
 import math
 import sys
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import asdict, replace
-from time import perf_counter
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..._utils.keys import freeze
-from ...context import current_context
 from ...data import Batch
-from ...engine.engine import Engine
+from ...engine.run_search import run_search, sharing_table
 from ...errors import InputError, SpecError
-from ...search.loop import no_winner
+from ...search.loop import Search
 from ...search.record import SearchRecord
-from ...search.strategies.grid import check_axes, cross_product
-from ...search.trial import Objective, Outcome, Point, level, smallest_values
+from ...search.space import Space
+from ...search.strategies.base import Strategy
+from ...search.trial import Trial
+from ...search.winner import best_of, no_winner
 from ...spec.sequence import final_estimator_type
 from ...spec.variables import fill
 from ..chain import NodeChain
 from ..evaluation import draw_folds
 from ..flow import merged_columns
-from .parameters import OptimizerParameters
+from .parameters import OptimizerParameters, Settings, untuned_values
 from .subflow import SubflowProblem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class _Running(NamedTuple):
+    """What the hooks of an optimizer work on while it searches."""
+
+    strategy: Strategy
+    search: Search
+    space: Space
 
 
 class ParameterOptimizationBase(OptimizerParameters):
@@ -39,7 +51,10 @@ class ParameterOptimizationBase(OptimizerParameters):
     nodes : list
         The subflow, with ``~~VARIABLES~~``. It ends in a classifier or a regressor.
     optimization : mapping
-        The strategy's own settings.
+        ``ranges`` maps each variable to its values. It can also be a list of such mappings, which
+        are alternatives: a parameter whose variable an alternative lacks keeps its default. The
+        other keys are the options of the strategy, under the same names as in its estimator:
+        ``max_time``, ``fit_timeout``, ``pruning_strategy``, ``share`` and so on.
     validation_set : mapping, optional
         ``splits`` (5) of the default ``CV_Splitter``; or ``split_node``, another splitter, or
         ``Noop`` to use the one in ``nodes``. ``runs`` (1) repeats the splitting with the seeds
@@ -66,6 +81,8 @@ class ParameterOptimizationBase(OptimizerParameters):
     best_params_ : dict
     best_score_ : float
         The winner's objective on the inner folds. It is no estimate of held-out performance.
+    sharing_ : DataFrame
+        For each estimator, how many of its fits were shared, and why the others were not.
     record_ : SearchRecord
         Every trial.
     """
@@ -74,7 +91,12 @@ class ParameterOptimizationBase(OptimizerParameters):
 
     def get_best_parametrization(self) -> tuple[dict[str, Any], float]:
         """Run the strategy, and return the best values with their objective."""
-        raise NotImplementedError(f"{self.name} must implement get_best_parametrization.")
+        if self._strategy_class() is None:
+            raise NotImplementedError(f"{self.name} must implement get_best_parametrization.")
+        strategy, search, space = self._running
+        strategy.explore(search, space)
+        winner = search.winner()
+        return ({}, -math.inf) if winner is None else (dict(winner.params), winner.objective)
 
     def re_init(self) -> None:
         """Forget an earlier search. Called before each, as is ``prepare_optimization``."""
@@ -84,25 +106,22 @@ class ParameterOptimizationBase(OptimizerParameters):
 
     def evaluate_parametrizations(self, points: Sequence[dict[str, Any]]) -> list[float]:
         """The objective of each candidate; minus infinity for one that failed or was pruned."""
-        if vars(self).get("search") is None:
+        if "_running" not in vars(self):
             raise SpecError("candidates are evaluated during fit, in get_best_parametrization.")
-        trials = self.search.evaluate([dict(point) for point in points])
+        trials = self._running.search.evaluate([dict(point) for point in points])
         objectives = {freeze(t.params): t.objective for t in trials if t.is_complete}
         return [objectives.get(freeze(point), -math.inf) for point in points]
 
-    def _ranges(self) -> Mapping[str, Any]:
-        """Each variable's values or ``Bounds``, by which the report knows an edge."""
-        return {}
-
-    def expected_fits(self, n_folds: int) -> int | None:
-        """The most fold fits that one search takes, if that is known."""
-        return None
-
     def get_best_dict_entry(self, performance_dict: Mapping[Any, float]) -> tuple[dict, float]:
         """The best of ``{p2key(parameters): objective}``. Ties go to the smallest values."""
-        trials = self.search.trials if vars(self).get("search") is not None else []
+        trials = self._running.search.trials if "_running" in vars(self) else []
         given = {self.p2key(trial.params): trial.params for trial in trials}
-        return _best_of([(dict(given.get(k, k)), value) for k, value in performance_dict.items()])
+        entries = [
+            Trial(dict(given.get(key, key)), objective=value)
+            for key, value in performance_dict.items()
+        ]
+        best = best_of(entries, "smallest") or entries[0]
+        return dict(best.params), best.objective
 
     @staticmethod
     def p2key(parameters: Mapping[str, Any]) -> tuple[tuple[str, Hashable], ...]:
@@ -112,9 +131,7 @@ class ParameterOptimizationBase(OptimizerParameters):
     @staticmethod
     def search_grid(parameter_ranges: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
         """Every combination of the values in ``parameter_ranges``."""
-        ranges = fill(parameter_ranges, {})
-        check_axes(ranges, "ranges")
-        return cross_product(ranges)
+        return Space(fill(parameter_ranges, {}), "ranges").points()
 
     # Training
 
@@ -124,78 +141,63 @@ class ParameterOptimizationBase(OptimizerParameters):
     def _stop_training(self) -> None:
         data = self._training_data
         del self._training_data
-        try:
-            self.best_params_, self.best_score_ = self._optimize(data)
-        finally:
-            self.search: Any = None  # it holds the data and the cache
-        final = self._subflow(self.final_training_parameter_settings)
-        self._train_nodes(final.nodes(self.best_params_), data)
-
-    def _optimize(self, data: Batch) -> tuple[dict[str, Any], float]:
-        started, options = perf_counter(), self.options()
-        problem, objective, engine = self._set_up(data, options)
-        combinations = cross_product(self._nominal_axes())
-        fits = self.expected_fits(engine.n_folds)
-        winners, trials, fits_before = [], [], 0
-        with engine.running(self.name, fits and fits * len(combinations)):
-            if not current_context().nested:
-                current_context().progress.aim(problem.metric, objective.sign)
-            for nominal in combinations:
-                evaluator = _WithValues(engine, nominal)
-                self.search = options.new_search(evaluator, objective, tie_key=smallest_values)
-                self.re_init()
-                self.prepare_optimization()
-                params, value = self.get_best_parametrization()
-                winners.append(({**params, **nominal}, value))
-                for trial in self.search.trials:
-                    trial.params = {**trial.params, **nominal}
-                    trial.fits_so_far += fits_before
-                trials += self.search.trials
-                fits_before += self.search.n_fits
-        params, value = _best_of(winners)
-        best = next((trial for trial in trials if freeze(trial.params) == freeze(params)), None)
-        seconds, savings = perf_counter() - started, asdict(engine.savings)
-        self.record_ = SearchRecord(
-            self.name, problem.metric, objective, engine.n_folds, trials, best, seconds, savings
-        )
-        self.record_.grids = [self._ranges(), self._nominal_axes()]
-        self.record_.nominal = list(self._nominal_axes())
+        settings = self._settings()
+        self.record_ = record = self._search(data, settings)
         if self.debug:
-            for trial in trials:
+            for trial in record.trials:
                 outcome = trial.error or trial.prune_reason or f"{trial.objective:.6g}"
                 print(f"{self.name} {dict(trial.params)}: {outcome}", file=sys.stderr)
-        if not math.isfinite(value):
-            raise no_winner(trials)
-        self.n_evaluations_ = len(trials)
-        return params, value
+        if record.best is None:
+            raise no_winner(record.trials)
+        self.best_params_, self.best_score_ = dict(record.best.params), record.best.objective
+        self.n_evaluations_ = len(record.trials)
+        self._keep_details(record.details)
+        final = self._subflow(settings, self.final_training_parameter_settings)
+        self._train_nodes(final.nodes(self.best_params_), data)
 
-    def _set_up(self, data: Batch, options: Any) -> tuple[SubflowProblem, Objective, Engine]:
-        validation, scoring, parallelization = self._sections()
-        subflow = self._subflow(self.validation_parameter_settings)
+    def _search(self, data: Batch, settings: Settings) -> SearchRecord:
+        strategy, space, nominal, validation, scoring, parallelization, n_jobs = settings
+        subflow = self._subflow(settings, self.validation_parameter_settings)
         is_regression = final_estimator_type(subflow.typical_nodes()) == "regressor"
         splitter, runs = subflow.splitter(validation.splitter()), validation.run_numbers()
         folds = draw_folds(splitter, data, runs, is_regression=is_regression)
         if not all(len(fold.test) for fold in folds):
             raise InputError(f"{splitter.name} leaves {self.name} no data to validate on.")
         sink = scoring.sink().for_data(data, is_regression=is_regression)
-        problem = SubflowProblem(data, folds, sink, scoring.metric or sink.default_metric())
-        sink.check_folds(problem.metric, data, folds)
-        engine = Engine(
-            problem,
+        metric = scoring.metric or sink.default_metric()
+        sink.check_folds(metric, data, folds)
+        return run_search(
+            strategy,
+            space.with_defaults(dict(untuned_values(self.nodes))),
+            SubflowProblem(data, folds, sink, metric),
             lambda point: subflow.steps(point, splitter),
-            n_jobs=getattr(options, "n_jobs", None) or parallelization.n_jobs(),
+            scoring.objective(sink, metric),
+            title=self.name,
+            metric=metric,
+            nominal=nominal,
+            explore=partial(self._explore, strategy),
+            n_jobs=n_jobs or parallelization.n_jobs(),
             use_cluster=parallelization.uses_cluster(),
-            fit_timeout=options.fit_timeout,
-            cache_mb=options.cache_mb,
         )
-        return problem, scoring.objective(sink, problem.metric), engine
 
-    def best_found(self) -> tuple[dict[str, Any], float]:
-        """The best candidate of the running search, as ``get_best_parametrization`` returns it."""
-        best = self.search.best
-        return ({}, -math.inf) if best is None else (dict(best.params), best.objective)
+    def _explore(self, strategy: Strategy, search: Search, space: Space) -> None:
+        """Run one search through the hooks that a subclass may override."""
+        self._running = _Running(strategy, search, space)
+        try:
+            self.re_init()
+            self.prepare_optimization()
+            search.choose(*self.get_best_parametrization())
+        finally:
+            del self._running  # it holds the data and the cache
+
+    def _keep_details(self, details: Sequence[Any]) -> None:
+        """Turn what the strategy left beside the trials into attributes."""
 
     # The trained node
+
+    @property
+    def sharing_(self) -> "pd.DataFrame":
+        return sharing_table(self.record_)
 
     def _get_flow(self) -> NodeChain:
         """The trained subflow."""
@@ -218,26 +220,6 @@ class ParameterOptimizationBase(OptimizerParameters):
             "objective": self.best_score_,
             "trials": trials,
         }
-
-
-class _WithValues:
-    """The engine, as one search of ``nominal_ranges`` sees it: with some variables fixed."""
-
-    def __init__(self, engine: Engine, values: Mapping[str, Any]) -> None:
-        self.n_folds = engine.n_folds
-        self._engine, self._values = engine, values
-
-    def __call__(
-        self, jobs: Sequence[tuple[Point, int]], deadline: float = math.inf
-    ) -> Sequence[Outcome | None]:
-        if self._values:
-            whole = {id(point): {**point, **self._values} for point, _ in jobs}
-            jobs = [(whole[id(point)], fold) for point, fold in jobs]
-        return self._engine(jobs, deadline)
-
-
-def _best_of(scored: Sequence[tuple[dict[str, Any], float]]) -> tuple[dict[str, Any], float]:
-    return min(scored, key=lambda entry: (-level(entry[1]), smallest_values(entry[0])))
 
 
 def _hashable(value: Any) -> Any:

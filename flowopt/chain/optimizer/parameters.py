@@ -1,21 +1,30 @@
 """An optimizer before there is data: its parameters, and how they are checked."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from inspect import Parameter, signature
+from typing import Any, ClassVar, NamedTuple
 
-from ..._utils.parameters import field_types, from_mapping
+from ..._utils.parameters import check_known, field_types, from_mapping
+from ...context import current_context
 from ...errors import SpecError
 from ...node.base import UNKNOWN_TYPE, BaseNode
-from ...search.options import SearchOptions
-from ...search.strategies.grid import check_axes
-from ...search.trial import Point
+from ...node.registry import find_class
+from ...search.space import Space
+from ...search.strategies.base import Strategy
 from ...spec.build import build_node
 from ...spec.section import located
 from ...spec.sequence import check_entries
-from ...spec.variables import check_bound, check_used, declared_variables, fill, free_variables
+from ...spec.variables import (
+    UNSET,
+    check_bound,
+    check_used,
+    declared_variables,
+    fill,
+    free_variables,
+)
 from ..flow import FlowNode
-from .sections import Parallelization, Scoring, ValidationSet
-from .subflow import Subflow, probes
+from .sections import Optimization, Parallelization, Scoring, ValidationSet
+from .subflow import Subflow
 
 Section = Mapping[str, Any] | None
 _SECTIONS: dict[str, Any] = {
@@ -23,6 +32,19 @@ _SECTIONS: dict[str, Any] = {
     "evaluation": Scoring,
     "parallelization": Parallelization,
 }
+
+
+class Settings(NamedTuple):
+    """An optimizer's parameters, read and checked."""
+
+    strategy: Strategy
+    space: Space
+    nominal: Space
+    validation: ValidationSet
+    scoring: Scoring
+    parallelization: Parallelization
+    #: The workers that ``optimization`` asks for, which go before ``parallelization``.
+    n_jobs: int | None
 
 
 class OptimizerParameters(FlowNode):
@@ -40,12 +62,11 @@ class OptimizerParameters(FlowNode):
     debug: bool = False
 
     output_type = "PredictionVector"
-    #: The dataclass that checks ``optimization``. With ``None`` a subclass reads it as it is.
-    options_type: ClassVar[type[SearchOptions] | None] = None
-
-    def sample_candidates(self) -> Sequence[Point]:
-        """A few candidates that between them use each value, for checking the subflow."""
-        return [{}]
+    #: Its options are keys of ``optimization``. With ``None``, a subclass searches by itself and
+    #: reads ``optimization`` as it likes.
+    strategy_type: ClassVar[type[Strategy] | None] = None
+    #: The other keys of ``optimization``, from which the space is made.
+    optimization_type: ClassVar[Any] = Optimization
 
     @classmethod
     def node_from_yaml(cls, node_spec: Mapping[str, Any]) -> BaseNode:
@@ -62,71 +83,28 @@ class OptimizerParameters(FlowNode):
 
     @classmethod
     def section_of(cls, key: Any) -> str | None:
-        sections = {**_SECTIONS, "optimization": cls.options_type}
-        return next((name for name, kind in sections.items() if key in field_types(kind)), None)
+        sections = list(_SECTIONS.items())
+        if cls.strategy_type is not None:
+            sections += [("optimization", k) for k in (cls.strategy_type, cls.optimization_type)]
+        return next((name for name, kind in sections if key in field_types(kind)), None)
 
     def validate(self) -> None:
         super().validate()
         check_entries(self.nodes)
-        validation, _, _ = self._sections()
-        self._check_variables()
-        subflow = self._subflow(self.validation_parameter_settings)
+        settings = self._settings()
+        self._check_variables(settings)
+        subflow = self._subflow(settings, self.validation_parameter_settings)
         subflow.check()
-        subflow.splitter(validation.splitter())
+        subflow.splitter(settings.validation.splitter())
         if self.final_training_parameter_settings:
-            self._subflow(self.final_training_parameter_settings).check()
-
-    def _sections(self) -> tuple[ValidationSet, Scoring, Parallelization]:
-        validation, scoring, workers = (self._section(k, name) for name, k in _SECTIONS.items())
-        return validation, scoring, workers
-
-    def _section(self, kind: Any, name: str) -> Any:
-        section = getattr(self, name)
-        with located(section, name):
-            options = from_mapping(kind, fill(section, {}))
-            options.check_options()
-        return options
-
-    def options(self) -> Any:
-        """``optimization``, checked, as an object of ``options_type``."""
-        if self.options_type is None:
-            return SearchOptions()
-        return self._section(self.options_type, "optimization")
-
-    def _nominal_axes(self) -> Mapping[str, Sequence[Any]]:
-        ranges = fill(self.nominal_ranges or {}, {})
-        check_axes(ranges, "nominal_ranges")
-        return ranges
-
-    def _check_variables(self) -> None:
-        used = free_variables(self.nodes)
-        searched = {name for candidate in self.sample_candidates() for name in candidate}
-        if self.options_type is None:
-            searched |= {*(self.variables or used)}
-        check_used([*declared_variables(vars(self)), *sorted(searched)], used)
-        for settings in (
-            self.validation_parameter_settings,
-            self.final_training_parameter_settings,
-        ):
-            given = [*sorted(searched), *self._nominal_axes(), *(settings or {})]
-            check_bound(used, given)
-            if twice := [name for name in used if given.count(name) > 1 and self.options_type]:
-                raise SpecError(f"the variable {twice[0]} is given values twice.", twice[0])
-
-    def _subflow(self, settings: Section) -> Subflow:
-        own, nominal = self.sample_candidates(), list(probes(self._nominal_axes()))
-        samples = [
-            {**own[index % len(own)], **nominal[index % len(nominal)]}
-            for index in range(max(len(own), len(nominal)))
-        ]
-        return Subflow(self.nodes, settings, samples)
+            self._subflow(settings, self.final_training_parameter_settings).check()
 
     def planned_nodes(self) -> list[BaseNode]:
-        return self._subflow(self.final_training_parameter_settings).typical_nodes()
+        return self._final_subflow().typical_nodes()
 
     def get_output_type(self, input_type: str, as_string: bool = True) -> Any:
         if "nodes_" not in vars(self) and input_type != UNKNOWN_TYPE:
-            self._subflow(self.final_training_parameter_settings).check_input(input_type)
+            self._final_subflow().check_input(input_type)
             input_type = UNKNOWN_TYPE  # some candidate fits it, though the typical one may not
         return super().get_output_type(input_type, as_string)
 
@@ -135,3 +113,82 @@ class OptimizerParameters(FlowNode):
 
     def runs_searches(self) -> bool:
         return True
+
+    def _strategy_class(self) -> type[Strategy] | None:
+        return self.strategy_type
+
+    def _settings(self) -> Settings:
+        validation, scoring, workers = (self._section(k, name) for name, k in _SECTIONS.items())
+        with located(self.optimization, "optimization"):
+            strategy, space, keys = self._read_optimization()
+        keys.apply_to(validation, scoring, self.validation_set or {})
+        return Settings(strategy, space, self._nominal(), validation, scoring, workers, keys.n_jobs)
+
+    def _section(self, kind: Any, name: str) -> Any:
+        section = getattr(self, name)
+        with located(section, name):
+            options = from_mapping(kind, fill(section, {}))
+            options.check_options()
+        return options
+
+    def _nominal(self) -> Space:
+        return Space(fill(self.nominal_ranges or {}, {}), "nominal_ranges")
+
+    def _read_optimization(self) -> tuple[Strategy, Space, Optimization]:
+        strategy_type: Any = self._strategy_class()
+        if strategy_type is None:
+            return Strategy(ties="smallest"), Space({}), Optimization()
+        given, own = fill(self.optimization or {}, {}), field_types(self.optimization_type)
+        check_known(given, [*own, *field_types(strategy_type)], "key")
+        keys = from_mapping(self.optimization_type, {k: v for k, v in given.items() if k in own})
+        keys.check_options()
+        options = {"ties": "smallest"} | {k: v for k, v in given.items() if k not in own}
+        space, options = self._read_space(keys, options)
+        strategy: Any = from_mapping(strategy_type, options)
+        if getattr(strategy, "random_state", 0) is None:
+            strategy.random_state = current_context().run
+        strategy.check(space)
+        return strategy, space, keys
+
+    def _read_space(self, keys: Any, options: dict[str, Any]) -> tuple[Space, dict[str, Any]]:
+        """A node overrides this if pySPACE has another way to say what it searches."""
+        if keys.ranges is None:
+            raise SpecError(f"{self.name} needs ranges.", "optimization")
+        return Space(keys.ranges, "ranges"), options
+
+    def _check_variables(self, settings: Settings) -> None:
+        used, has_strategy = free_variables(self.nodes), self._strategy_class() is not None
+        searched = sorted(settings.space.names if has_strategy else {*(self.variables or used)})
+        check_used([*declared_variables(vars(self)), *searched], used)
+        for phase in (self.validation_parameter_settings, self.final_training_parameter_settings):
+            given = [*searched, *settings.nominal.names, *(phase or {})]
+            check_bound(used, given)
+            if has_strategy and (twice := [name for name in used if given.count(name) > 1]):
+                raise SpecError(f"the variable {twice[0]} is given values twice.", twice[0])
+
+    def _final_subflow(self) -> Subflow:
+        return self._subflow(self._settings(), self.final_training_parameter_settings)
+
+    def _subflow(self, settings: Settings, phase: Section) -> Subflow:
+        own, nominal = settings.strategy.examples(settings.space), settings.nominal.examples()
+        examples = [
+            {**own[index % len(own)], **nominal[index % len(nominal)]}
+            for index in range(max(len(own), len(nominal)))
+        ]
+        unset = dict.fromkeys([*settings.space.names, *settings.nominal.names], UNSET)
+        return Subflow(self.nodes, phase, examples, unset)
+
+
+def untuned_values(entries: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    """For each variable that is a whole parameter, the value that the parameter has by default."""
+    for entry in entries:
+        if not isinstance(entry, Mapping):
+            kind, given = type(entry), vars(entry)
+        elif free_variables(entry["node"]) or not isinstance(entry.get("parameters"), Mapping):
+            continue
+        else:
+            kind, given = entry["node"], entry["parameters"]
+        accepted = signature(kind if isinstance(kind, type) else find_class(kind)).parameters
+        for name, parameter in accepted.items():
+            if isinstance(given.get(name), str) and parameter.default is not Parameter.empty:
+                yield given[name], parameter.default

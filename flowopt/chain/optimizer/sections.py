@@ -1,5 +1,6 @@
 """The sections of an optimizer's spec that all strategies have."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,6 +14,34 @@ from ...spec import advise, advise_overridden
 from ...spec.build import build_node
 from ...spec.section import located
 from ..evaluation import DEFAULT_SINK
+
+
+@dataclass(kw_only=True)
+class Optimization:
+    """The keys of the section ``optimization`` that are no options of the strategy."""
+
+    ranges: Any = None
+    # The estimators' names for what the other sections say.
+    cv: int | None = None
+    scoring: str | None = None
+    n_jobs: int | None = None
+
+    def check_options(self) -> None:
+        require(self.cv is None or self.cv >= 2, "cv", self.cv, "2 or more")
+        require(self.n_jobs != 0, "n_jobs", self.n_jobs, "1 or more, or -1")
+
+    def apply_to(
+        self, validation: "ValidationSet", scoring: "Scoring", validation_keys: Collection[str]
+    ) -> None:
+        if self.cv is not None:
+            if "splits" in validation_keys or "split_node" in validation_keys:
+                raise SpecError("cv and validation_set both give the folds.", "optimization")
+            validation.splits = self.cv
+        if self.scoring is not None:
+            if scoring.metric is not None:
+                raise SpecError("scoring and evaluation both give the metric.", "optimization")
+            scoring.metric = self.scoring
+            scoring.check_options()
 
 
 @dataclass(kw_only=True)

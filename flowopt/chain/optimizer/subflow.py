@@ -13,14 +13,12 @@ from ...engine.problem import Problem, Stage
 from ...errors import SpecError, UnknownNameError
 from ...node.base import UNKNOWN_TYPE, BaseNode
 from ...node.roles import SinkNode, SplitterNode
+from ...search.space import MAX_EXAMPLES
 from ...search.trial import Point
 from ...spec import advise
 from ...spec.sequence import final_estimator_type, first_of, working_nodes
 from ...spec.template import Template
 from ...spec.variables import fill
-
-#: Candidates that a check tries. A wrong value beyond them fails in the search instead.
-MAX_PROBES = 100
 
 
 @dataclass
@@ -32,44 +30,45 @@ class SubflowProblem(Problem):
         return self.sink.metric(self.metric, stage.test), None
 
 
-def probes(axes: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
-    """Candidates that between them use each value of each axis."""
-    for index in range(min(max(map(len, axes.values()), default=1), MAX_PROBES)):
-        yield {name: values[index % len(values)] for name, values in axes.items()}
-
-
 class Subflow:
     """The nodes under the settings of one phase: the validation, or the final training."""
 
     def __init__(
-        self, entries: Sequence[Any], settings: Mapping[str, Any] | None, samples: Sequence[Point]
+        self,
+        entries: Sequence[Any],
+        settings: Mapping[str, Any] | None,
+        examples: Sequence[Point],
+        unset: Point,
     ) -> None:
-        """``samples`` are some candidates. A user's strategy may leave variables out of them."""
-        self._template = Template(entries)
+        """``examples`` are some candidates. A user's strategy may leave variables out of them.
+
+        ``unset`` stands in for the variables that a candidate's alternative does not have.
+        """
+        self._template, self._unset = Template(entries), unset
         self._settings = fill(settings or {}, {})
-        self._samples = [{**sample, **self._settings} for sample in samples]
+        self._examples = [{**unset, **example, **self._settings} for example in examples]
 
     def nodes(self, point: Point) -> list[BaseNode]:
-        return self._template.valid_nodes({**point, **self._settings})
+        return self._template.valid_nodes({**self._unset, **point, **self._settings})
 
     def typical_nodes(self) -> list[BaseNode]:
         """The nodes of some candidate, as far as they are known before the search."""
-        for values in self._samples[:-1]:
+        for values in self._examples[:-1]:
             with suppress(SpecError):
                 return self._template.known_nodes(values)
-        return self._template.known_nodes(self._samples[-1])
+        return self._template.known_nodes(self._examples[-1])
 
     def check(self, input_type: str = UNKNOWN_TYPE) -> None:
         """Raise ``SpecError`` for a name that does not exist, or if no candidate is valid.
 
         Other wrong values only fail their own candidates, and the search goes on.
         """
-        if not self._template.variables <= self._samples[0].keys():
+        if not self._template.variables <= self._examples[0].keys():
             self.typical_nodes()
             return
         faults: list[SpecError] = []
-        for tried, values in enumerate(islice(self._samples_then_mixtures(), 3 * MAX_PROBES)):
-            if tried >= len(self._samples) and len(faults) < tried:
+        for tried, values in enumerate(islice(self._examples_then_mixtures(), 3 * MAX_EXAMPLES)):
+            if tried >= len(self._examples) and len(faults) < tried:
                 break
             try:
                 self._template.checked_nodes(values, input_type)
@@ -86,15 +85,15 @@ class Subflow:
     def check_input(self, input_type: str) -> None:
         """Raise ``SpecError`` if no candidate takes this type of data."""
         try:
-            self._template.checked_nodes(self._samples[0], input_type)
+            self._template.checked_nodes(self._examples[0], input_type)
         except SpecError:
             self.check(input_type)
 
-    def _samples_then_mixtures(self) -> Iterator[Point]:
-        yield from self._samples
+    def _examples_then_mixtures(self) -> Iterator[Point]:
+        yield from self._examples
         rng = random.Random(0)
-        while len(self._samples) > 1:
-            yield {name: rng.choice(self._samples)[name] for name in self._samples[0]}
+        while len(self._examples) > 1:
+            yield {name: rng.choice(self._examples)[name] for name in self._examples[0]}
 
     def splitter(self, given: SplitterNode | None) -> SplitterNode:
         """What splits the validation data: ``split_node``, or with ``Noop`` one of the nodes."""

@@ -1,7 +1,7 @@
 """Adaptive greedy search: a swarm of climbers on a grid, guided by a shared surrogate."""
 
 from .climber import Climber
-from .options import AGSOptions
+from .strategy import AdaptiveSearch
 from .swarm import SwarmRecord
 
-__all__ = ["AGSOptions", "Climber", "SwarmRecord"]
+__all__ = ["AdaptiveSearch", "Climber", "SwarmRecord"]

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from ...space import Space, State
+from .lattice import Lattice, State
 
 #: Steps that a climber takes on the surrogate alone, before a real fit checks where it is.
 _MAX_STEPS = 4
@@ -16,7 +16,7 @@ _RING_SOURCES = 16
 
 
 class Surrogate(Protocol):
-    """Rates unvisited candidates, given as rows of ``Space.coordinates``. Higher is more."""
+    """Rates unvisited candidates, given as rows of ``Lattice.coordinates``. Higher is more."""
 
     def acquisition(self, coordinates: np.ndarray) -> np.ndarray: ...
 
@@ -43,12 +43,16 @@ class Climber:
 
 
 def nearest_ring(
-    space: Space, start: State, visited: Container[State], max_radius: int, rng: np.random.Generator
+    lattice: Lattice,
+    start: State,
+    visited: Container[State],
+    max_radius: int,
+    rng: np.random.Generator,
 ) -> tuple[list[State], int]:
     """The unvisited states of the closest ring that has any, and its radius: 1 for neighbours."""
     sources, inside = [start], {start}
     for radius in range(1, max(max_radius, 1) + 1):
-        around = (state for source in sources for state in space.neighbors(source))
+        around = (state for source in sources for state in lattice.neighbors(source))
         ring = [state for state in dict.fromkeys(around) if state not in inside]
         if free := [state for state in ring if state not in visited]:
             return free, radius
@@ -60,7 +64,10 @@ def nearest_ring(
 
 
 def climb(
-    space: Space, surrogate: Surrogate, first_steps: list[list[State]], visited: Container[State]
+    lattice: Lattice,
+    surrogate: Surrogate,
+    first_steps: list[list[State]],
+    visited: Container[State],
 ) -> list[tuple[State, float]]:
     """From each list take the best state, and go on to neighbours while the acquisition rises.
 
@@ -74,7 +81,7 @@ def climb(
         if not choices:
             break
         states = [state for states in choices.values() for state in states]
-        ratings = iter(surrogate.acquisition(space.coordinates(states)).tolist())
+        ratings = iter(surrogate.acquisition(lattice.coordinates(states)).tolist())
         moved = []
         for climber, states in choices.items():
             height, state = max((next(ratings), state) for state in states)
@@ -84,14 +91,18 @@ def climb(
         choices = {
             climber: free
             for climber in moved
-            if (free := [state for state in space.neighbors(ends[climber]) if state not in visited])
+            if (
+                free := [
+                    state for state in lattice.neighbors(ends[climber]) if state not in visited
+                ]
+            )
         }
     return list(zip(ends, heights, strict=True))
 
 
-def spread_out(space: Space, pool: list[State], count: int) -> list[State]:
+def spread_out(lattice: Lattice, pool: list[State], count: int) -> list[State]:
     """Max-Min seeding: the pool's first state, then each time the farthest from all chosen."""
-    points = space.coordinates(pool)
+    points = lattice.coordinates(pool)
     gaps, chosen = np.full(len(pool), np.inf), []
     for _ in range(min(count, len(pool))):
         chosen.append(int(gaps.argmax()))

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...space import Space, State
 from ...trial import Trial
+from .lattice import Lattice, State
 
 #: The most candidates that a surrogate learns from: its cost is cubic in their number.
 MAX_POINTS = 128
@@ -48,8 +48,8 @@ class Targets(NamedTuple):
 class Evidence:
     """A row for each candidate, in the order of the visits."""
 
-    def __init__(self, space: Space, n_folds: int, std_weight: float) -> None:
-        self.space = space
+    def __init__(self, lattice: Lattice, n_folds: int, std_weight: float) -> None:
+        self.lattice = lattice
         self.std_weight = std_weight
         self.visited: set[State] = set()
         self.rows: dict[Trial, int] = {}
@@ -98,7 +98,7 @@ class Evidence:
             priority = np.minimum(rank, rows[::-1])
             priority[[self.rows[trial] for trial in needed]] = -1
             rows = np.sort(np.argsort(priority, kind="stable")[: max(MAX_POINTS, len(needed))])
-        coordinates = self.space.coordinates([self.states[row] for row in rows])
+        coordinates = self.lattice.coordinates([self.states[row] for row in rows])
         indices = {self.trials[row]: index for index, row in enumerate(rows.tolist())}
         return Targets(indices, coordinates, values[rows], penalties[rows], scale)
 

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
-from ...space import Space
 from ...trial import Trial
 from .evidence import Targets
+from .lattice import Lattice
 
 #: Prior medians of the variances: of f's smooth, additive and rough parts, then of h's smooth
 #: and rough parts.
@@ -32,11 +32,11 @@ _FREQUENCIES, _AMPLITUDES = np.array([1.0, 3.5]), np.sqrt([0.65, 0.35])
 class GaussianProcess:
     """Predicts a candidate's mean over all folds. ``fit`` also adapts the kernel a little."""
 
-    def __init__(self, space: Space, exploration_weight: float) -> None:
+    def __init__(self, lattice: Lattice, exploration_weight: float) -> None:
         self.exploration_weight = exploration_weight
-        self._directions = space.directions
-        self._n_scales = len(space.n_steps)
-        self._n_directions = len(np.unique(space.directions))
+        self._directions = lattice.directions
+        self._n_scales = len(lattice.n_steps)
+        self._n_directions = len(np.unique(lattice.directions))
         lengths = np.full(self._n_directions, _CATEGORY_LENGTH)
         lengths[: self._n_scales] = _SCALE_LENGTH
         self._prior = np.log([*_VARIANCES, *lengths])

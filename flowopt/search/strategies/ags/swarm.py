@@ -12,11 +12,11 @@ from threadpoolctl import ThreadpoolController
 
 from ...loop import Search
 from ...pruning import Optimistic
-from ...space import Space, State
 from ...trial import Trial
 from .climber import Climber, Surrogate, climb, nearest_ring, spread_out
 from .evidence import MAX_POINTS, Evidence
 from .gp import GaussianProcess
+from .lattice import Lattice, State
 from .racing import Racing
 from .tpe import ParzenEstimator
 
@@ -50,7 +50,7 @@ class Swarm:
     def __init__(
         self,
         search: Search,
-        space: Space,
+        lattice: Lattice,
         model: GaussianProcess,
         parzen: ParzenEstimator | None,
         blinder: Optimistic | None,
@@ -61,7 +61,7 @@ class Swarm:
         early_stopping_patience: int | None,
         rng: np.random.Generator,
     ) -> None:
-        self.search, self.space, self.rng = search, space, rng
+        self.search, self.lattice, self.rng = search, lattice, rng
         self.n_climbers = n_climbers
         self.climber_patience = climber_patience
         self.max_neighbor_radius = max_neighbor_radius
@@ -69,7 +69,7 @@ class Swarm:
         self._model, self._parzen, self._blinder = model, parzen, blinder
         self._surrogate: Surrogate = parzen or model
         self._racing = search.rule if isinstance(search.rule, Racing) else None
-        self._evidence = Evidence(space, search.n_folds, search.objective.std_weight)
+        self._evidence = Evidence(lattice, search.n_folds, search.objective.std_weight)
         self._stands: dict[Climber, Trial] = {}  # where each active climber is
         self._best: Trial | None = None
         self._evaluations_at_best = 0
@@ -103,8 +103,8 @@ class Swarm:
         room = self._room([])
         count = min(room, max(self.n_climbers, min(_SEEDS, room // 3)))
         pool = [start] if start else []
-        pool += self.space.sample(max(_SEED_POOL, 2 * count), self.rng, pool)
-        seeds = spread_out(self.space, pool, count)
+        pool += self.lattice.sample(max(_SEED_POOL, 2 * count), self.rng, pool)
+        seeds = spread_out(self.lattice, pool, count)
         return list(zip(cycle([self._new_climber() for _ in seeds[: self.n_climbers]]), seeds))
 
     def _room(self, resumed: Sequence[Trial]) -> int:
@@ -119,7 +119,7 @@ class Swarm:
 
     def _set_pace(self) -> None:
         if self._racing:
-            self._racing.set_pace(self.search, self.space.size)
+            self._racing.set_pace(self.search, self.lattice.size)
 
     def _resume(self, last: bool) -> list[Trial]:
         if not self._racing:
@@ -137,7 +137,7 @@ class Swarm:
         starts, escaping = self._first_steps()
         fresh = [[state] for state in self._most_uncertain(self.n_climbers - len(starts))]
         ends = climb(
-            self.space, self._surrogate, [*starts.values(), *fresh], self._evidence.visited
+            self.lattice, self._surrogate, [*starts.values(), *fresh], self._evidence.visited
         )
         claims: dict[State, Climber | None] = {}
         for climber, (state, _) in zip_longest(starts, ends):
@@ -164,7 +164,7 @@ class Swarm:
         for climber in self._by_rank():
             here, visited = self._evidence.state_of(self._stands[climber]), self._evidence.visited
             free, radius = nearest_ring(
-                self.space, here, visited, self.max_neighbor_radius, self.rng
+                self.lattice, here, visited, self.max_neighbor_radius, self.rng
             )
             if free:
                 steps[climber] = free
@@ -175,19 +175,19 @@ class Swarm:
         return steps, escaping
 
     def _most_uncertain(self, count: int) -> list[State]:
-        pool = self.space.sample(_RESPAWN_POOL, self.rng, self._evidence.visited) if count else []
+        pool = self.lattice.sample(_RESPAWN_POOL, self.rng, self._evidence.visited) if count else []
         if not pool:
             return []
-        uncertainty = self._surrogate.uncertainty(self.space.coordinates(pool))
+        uncertainty = self._surrogate.uncertainty(self.lattice.coordinates(pool))
         return [pool[index] for index in np.argsort(-uncertainty, kind="stable")[:count]]
 
     def _admit(self, proposals: Iterable[Proposal]) -> list[tuple[Climber, Trial]]:
         probes = []
         for climber, state in proposals:
-            trial = self.search.admit(self.space.params(state))
+            trial = self.search.admit(self.lattice.params(state))
             assert trial is not None, "_room keeps to the budget"
             if not trial.notes:
-                indices = self.space.indices(state)
+                indices = self.lattice.indices(state)
                 trial.notes.update(state=indices, climber_id=climber.id, climber_step=None)
                 if self._racing:
                     self._racing.probe(trial, self._fold_use(state))
@@ -199,7 +199,7 @@ class Swarm:
         # Until a complete candidate shows how the folds differ, all compare on the same ones.
         if self.search.best is None:
             return np.zeros(self.search.n_folds)
-        return self._model.fold_use(self.space.coordinates([state]))[0]
+        return self._model.fold_use(self.lattice.coordinates([state]))[0]
 
     def _evaluate(self, trials: list[Trial]) -> None:
         if self._blinder:

@@ -5,19 +5,19 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ...space import Space
+from .lattice import Lattice
 
 
 class ParzenEstimator:
     """Two kernel densities, of the best ``gamma`` of the candidates and of the rest."""
 
     def __init__(
-        self, space: Space, exploration_weight: float, gamma: float, bandwidth: float
+        self, lattice: Lattice, exploration_weight: float, gamma: float, bandwidth: float
     ) -> None:
         self.exploration_weight = exploration_weight
         self.gamma = gamma
-        widths = np.full(len(space.directions), 0.8)
-        widths[: len(space.n_steps)] = np.maximum(0.1, 0.5 / space.n_steps)
+        widths = np.full(len(lattice.directions), 0.8)
+        widths[: len(lattice.n_steps)] = np.maximum(0.1, 0.5 / lattice.n_steps)
         self._widths = bandwidth * widths
 
     def fit(self, coordinates: np.ndarray, estimates: np.ndarray) -> None:

@@ -1,0 +1,26 @@
+"""The private classes behind scikit-learn's scorers, which tell what a scorer asks for."""
+
+from typing import Any
+
+from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
+from sklearn.utils.validation import _check_response_method
+
+
+def is_metric_scorer(scorer: Any) -> bool:
+    """Whether it applies a metric to predictions: one by name, or from ``make_scorer``."""
+    return type(scorer) is _Scorer
+
+
+def calls_own_score(scorer: Any) -> bool:
+    """Whether it stands for ``scoring=None``, and so calls the estimator's ``score``."""
+    return type(scorer) is _PassthroughScorer
+
+
+def by_name(scorer: Any) -> dict[str, Any] | None:
+    """The scorers that a scorer of several metrics holds; ``None`` for any other."""
+    return scorer._scorers if isinstance(scorer, _MultimetricScorer) else None
+
+
+def check_model_responds(model: Any, scorer: Any) -> None:
+    """Raise scikit-learn's error if the model lacks the method that a metric scorer calls."""
+    _check_response_method(model, scorer._response_method)

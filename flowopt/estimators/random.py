@@ -1,0 +1,48 @@
+"""A drop-in for scikit-learn's randomized search."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.model_selection import ParameterSampler
+
+from ..search.space import Space
+from ..search.strategies.random import RandomSearch
+from .base import SearchEstimator
+
+
+@dataclass(eq=False, repr=False)
+class RandomizedSearchCV(RandomSearch, SearchEstimator):
+    """scikit-learn's ``RandomizedSearchCV``, with the same draws and the same scores.
+
+    It also has the other parameters, the attributes and the methods of :class:`GridSearchCV`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model or pipeline to tune.
+    param_distributions : dict or list of dicts
+        Maps parameter names to lists of values, to :class:`Real` or :class:`Integer` ranges, or
+        to SciPy's distributions. Of several dicts, each candidate draws one.
+    n_iter : int, default=10
+        The number of candidates. If all values are listed, none is drawn twice.
+    random_state : int, RandomState or None, default=None
+        Seeds the draws.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> from flowopt import RandomizedSearchCV, Real
+    >>> space = {"C": Real(0.01, 100, log=True), "kernel": ["linear", "rbf"]}
+    >>> search = RandomizedSearchCV(SVC(), space, n_iter=8, random_state=0)
+    >>> len(search.fit(*load_iris(return_X_y=True)).cv_results_["params"])
+    8
+    """
+
+    param_distributions: Any
+
+    strategy_type = RandomSearch
+
+    def _space(self) -> Space:
+        sampler = ParameterSampler(self.param_distributions, 1)  # raises scikit-learn's errors
+        return Space(list(sampler.param_distributions), "param_distributions")
