@@ -17,7 +17,8 @@ from .table import Expected, Table
 if TYPE_CHECKING:
     import pandas as pd
 
-_NO_NUMBER = {case(word) for word in NO_NUMBER for case in (str, str.upper, str.title)} | {"NaN"}
+#: What pandas may read as a missing number. "None" needs a look, since it may be an answer.
+_NO_NUMBER = {"NaN"} | {case(word) for word in NO_NUMBER - {"none"} for case in (str, str.upper, str.title)}
 #: A control character that no text holds.
 _NO_SEPARATOR = "\x1f"
 _TOTAL = re.compile(
