@@ -6,6 +6,7 @@ Rows of one individual resemble each other, so they must stay on one side of eve
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -73,6 +74,7 @@ _KINDS = re.compile(
 _MOST_KINDS = 20
 
 
+@lru_cache(maxsize=2**16)
 def name_words(name: object) -> str:
     """The words of a column's name in lower case: ``patient id`` for ``PatientID``."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", str(name))

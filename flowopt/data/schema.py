@@ -1,6 +1,7 @@
 """What was decided about each column of a table."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
@@ -126,10 +127,11 @@ def text_column(name: str, values: np.ndarray) -> Column:
     return Column(name, type="text", categories=tuple(sorted(words)))
 
 
-def is_prose(name: str, texts: Any) -> bool:
+def is_prose(name: str, texts: np.ndarray) -> bool:
     """Whether text is written freely, for a vectorizer, rather than chosen from categories."""
-    first = [text for text in texts[:200] if isinstance(text, str)]
-    if not first or 2 * len(set(first)) <= len(first):
+    cells = Counter(texts[:200].tolist())
+    first = [text for text in cells if isinstance(text, str)]
+    if 2 * len(first) <= sum(cells[text] for text in first):
         return False
     words = str(name).casefold().replace("_", " ")
     if _PROSE_NAME.search(words):

@@ -36,6 +36,8 @@ _NUMBER = {
 }
 _PATTERNS = {mark: re.compile(pattern, re.IGNORECASE) for mark, pattern in _NUMBER.items()}
 _TO_PLAIN = {mark: str.maketrans(mark, ".", f"{other} '") for mark, other in _MARKS.items()}
+_STARTS_AS_NUMBER = re.compile(r"\W*\d")
+_TRUTHS = {"true": 1.0, "false": 0.0} | dict.fromkeys(NO_NUMBER, np.nan)
 _CURRENCY = re.compile(f"[{CURRENCIES}]")
 _ACCOUNTANTS_MINUS = re.compile(r"\((.*)\)|(.*)-")
 _WITH_UNIT = re.compile(r"(.*[0-9])( *%| [^\d\s]\S{0,9})")
@@ -100,11 +102,10 @@ def find_numbers(cells: Cells, decimal: str | None) -> Numbers | None:
     """
     if numbers := _plain_numbers(cells, decimal):
         return numbers
-    if not any(re.match(r"\W*\d", word) for word in cells.words[:1000]):
-        truths = {"true": 1.0, "false": 0.0} | dict.fromkeys(NO_NUMBER, np.nan)
-        if not all(word.lower() in truths for word in cells.words):
+    if not any(map(_STARTS_AS_NUMBER.match, cells.words[:1000])):
+        if not all(word.lower() in _TRUTHS for word in cells.words):
             return None
-        return Numbers(cells.per_row([truths[word.lower()] for word in cells.words]).astype(float))
+        return Numbers(cells.per_row([_TRUTHS[word.lower()] for word in cells.words]).astype(float))
     amounts = _Amounts(cells, decimal, _WITH_UNIT)
     amounts.drop_unlike_units()
     if (is_word := amounts.is_word()).any():

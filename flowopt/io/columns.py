@@ -183,7 +183,7 @@ class _Reader:
         if name in table.numbers and given != "text":
             values = table.numbers[name]
             # Whole numbers do not tell how a later 10.000 is meant, unless the file is German.
-            is_whole = table.decimal != "," and not (values % 1 > 0).any(where=np.isfinite(values))
+            is_whole = table.decimal != "," and not (values > np.floor(values)).any()
             return number_column(name, values, "", "" if is_whole else table.decimal or "."), values
         cells = table.column(name)
         if numbers := self.numbers_in(cells, given):

@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ..data.batch import plain_name
@@ -49,7 +50,7 @@ def parse_delimited(
     names = [name or f"column {index + 1}" for index, name in enumerate(given)]
 
     has_fixed_decimal = decimal is not None
-    decimal = decimal or decimal_mark(cell for row in rows[start:] for cell in row[:500])
+    decimal = decimal or decimal_mark(chain.from_iterable(row[:500] for row in rows[start:]))
     if separator == ";" and decimal == "." and any(map(_has_comma, rows[start:])):
         decimal = None  # no locale has both semicolons and commas for thousands
     numeric = sample.numeric - expected.typed_positions(names)
@@ -116,15 +117,20 @@ def read_cells(
 
     top = text[: 2**20]
     missing = [word for word in _NO_NUMBER if word in top]  # each costs time for each column
+    dtype: Any = object  # one setting for all columns is quicker than one for each
+    na_values: Any = [""]
+    if numeric:
+        dtype = {index: object for index in range(width) if index not in numeric}
+        na_values = {index: missing if index in numeric else [""] for index in range(width)}
     try:
         cells = pd.read_csv(
             io.BytesIO(text.encode()),
             header=None,
             names=range(width),
             skiprows=start,
-            dtype={index: object for index in range(width) if index not in numeric},
+            dtype=dtype,
             keep_default_na=False,
-            na_values={index: missing if index in numeric else [""] for index in range(width)},
+            na_values=na_values,
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
@@ -164,7 +170,10 @@ def tidied(table: Table, skipped: list[int], expected: Expected) -> Table:
         is_header = (alike.to_numpy(str) == table.names).all(axis=1)
         skipped += [*first.index[is_remark], *alike.index[is_header]]
         cells = cells.drop(index=skipped, errors="ignore")
-    while not expected.features and len(cells) > 1 and _is_footer(cells):
+    while len(cells) > 1 and _is_footer(cells):
+        if expected.features:
+            table.notes.append(f"Row {cells.index[-1]} may be a total, but is predicted too.")
+            break
         skipped.append(cells.index[-1])
         cells = cells.iloc[:-1]
     if cells.empty:

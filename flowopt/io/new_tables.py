@@ -129,7 +129,7 @@ def _decimal_shown(table: Table, names: Sequence[str]) -> str | None:
     if table.has_fixed_decimal:
         return table.decimal
     parsed = (table.numbers[name][:200] for name in names if name in table.numbers)
-    if any((values[np.isfinite(values)] % 1).any() for values in parsed):
+    if any((values > np.floor(values)).any() for values in parsed):
         return table.decimal
     top = table.cells[[name for name in names if name not in table.numbers]].head(200)
     return decimal_mark(str(cell).strip() for cell in top.to_numpy().flat)
