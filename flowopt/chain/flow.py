@@ -40,8 +40,10 @@ class FlowNode(BaseNode):
             before, splitter, after = [], None, before
         for node in before:
             data = node.train_and_execute(data)
-        if splitter is not None and (rows := splitter.training_rows(data)) is not None:
-            data = data.take(rows)
+        if splitter is not None:
+            data = splitter.with_times(data)
+            if (rows := splitter.training_rows(data)) is not None:
+                data = data.take(rows)
         train_in_turn(after, data)
         self.nodes_ = trained
 

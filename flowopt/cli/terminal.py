@@ -40,6 +40,7 @@ def _evaluation(evaluation: EvaluationFacts) -> Iterator[RenderableType]:
     )
     if evaluation.scores[0].is_at_chance:
         yield Text("  This is no better than chance.", "yellow")
+    yield from _about_leaks(evaluation)
     for tuning in tunings_of(evaluation):
         yield from _choices(tuning, "on each split's training data")
         yield from _failures(tuning.searches, "candidates")
@@ -63,11 +64,17 @@ def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
     if best.scores[0].is_at_chance:
         yield Text("  Even the top setting is no better than chance.", "yellow")
     yield Text("  The top score is a little flattered: these same splits picked it.", "dim")
+    yield from _about_leaks(best)
     for tuning in tunings_of(best):
         yield from _choices(tuning, "under the top setting")
     splits = (split for each in ranking for split in each.splits)
     searches = [search for split in splits for search in split.searches]
     yield from _failures(searches, "candidates of all settings")
+
+
+def _about_leaks(evaluation: EvaluationFacts) -> Iterator[Text]:
+    yield from (Text(f"  {note}", "dim") for note in evaluation.split_notes)
+    yield from (Text(f"  {warning}", "yellow") for warning in evaluation.giveaways)
 
 
 def _choices(tuning: Tuning, where: str) -> Iterator[RenderableType]:

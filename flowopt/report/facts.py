@@ -195,6 +195,9 @@ class EvaluationFacts:
     curves: list[dict[str, Any]]
     #: What training the chain took over all splits, if the sink measures times.
     training_seconds: float | None
+    #: Sentences on how the data was split, and on each feature that alone gives away the label.
+    split_notes: list[str] = field(default_factory=list)
+    giveaways: list[str] = field(default_factory=list)
 
 
 @dataclass

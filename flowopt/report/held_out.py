@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
+from ..data import PredictionVector
 from ..data.labels import CONFUSION_COUNTS
 from ..errors import FlowoptError
 from .chance import chance, scored
 from .facts import DatasetFacts, EvaluationFacts, RunFacts, Score, SearchFacts, SplitFacts
+from .giveaways import giveaway_warnings
 
 if TYPE_CHECKING:
     from ..chain.evaluation import Evaluation
@@ -40,10 +44,24 @@ def run_facts(
     )
     chances: _Chances = {}
     facts = [_evaluation_facts(evaluation, list(tuned), chances) for evaluation in finished]
+    giveaways: dict[int, list[str]] = {}  # settings mostly share their data
+    for evaluation, own in zip(finished, facts, strict=True):
+        if id(evaluation.data.X) not in giveaways:
+            giveaways[id(evaluation.data.X)] = _giveaways(evaluation)
+        own.giveaways = giveaways[id(evaluation.data.X)]
     failures = [evaluation.failure_message() for evaluation in evaluations if evaluation.failures]
     return RunFacts(
         title, seconds, facts, failures, list(map(_dataset_facts, datasets)), [*warnings]
     )
+
+
+def _giveaways(evaluation: Evaluation) -> list[str]:
+    ties = evaluation.folding.dependence
+    test = next(iter(evaluation.splits.values())).predictions
+    if not isinstance(test, PredictionVector):
+        return []
+    groups = ties.copies if ties.groups is None else ties.groups
+    return giveaway_warnings(evaluation.data, groups, is_regression=test.classes is None)
 
 
 def _dataset_facts(dataset: Dataset) -> DatasetFacts:
@@ -71,22 +89,26 @@ def _evaluation_facts(
         {name: _finite(summary[name]) for name in others},
         [
             SplitFacts(*key, len(split.predictions), list(map(SearchFacts.of, split.searches)))
-            for key, split in splits.items()
+            for key, (split, *_) in evaluation.distinct_splits().items()
         ],
         sink.curves([split.predictions for split in splits.values()]),
         _finite(summary.get("Training_time", math.nan) * len(splits)),
+        evaluation.notes(),
     )
 
 
 def _score(
     evaluation: Evaluation, metric: str, summary: dict[str, float], chances: _Chances
 ) -> Score:
-    sink, splits = evaluation.sink, evaluation.splits.values()
+    sink, distinct = evaluation.sink, evaluation.distinct_splits().values()
+    splits = [split for repeats in distinct for split in repeats]
     tests = [split.predictions for split in splits]
     if metric in summary:
         value, by_split = summary[metric], [split.metrics[metric] for split in splits]
     else:
         value, by_split = scored(sink, metric, tests)
+    in_turn = iter(by_split)
+    by_split = [statistics.fmean(islice(in_turn, len(repeats))) for repeats in distinct]
     key = (id(sink), metric, *((len(test), str(getattr(test, "classes", ""))) for test in tests))
     if key not in chances and math.isfinite(value):
         chances[key] = chance(sink, metric, tests)

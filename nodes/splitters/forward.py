@@ -102,18 +102,10 @@ class History:
             return train, test
         if 2 * len(apart_from(train, test, self._groups)) < len(train):
             is_known = np.isin(self._groups[test], self._groups[train])
-            known = test[is_known]
-            groups = np.unique(self._groups[known], return_inverse=True)[1]
-            labels = np.unique(self._labels[known], return_inverse=True)[1]
-            parts = group_folds(groups, labels, self._turns(groups, labels, turns), None)
-            is_known[is_known] = parts != turn % (parts.max() + 1)
-            test = test[~is_known]
+            known, waits = test[is_known], np.zeros(len(test), bool)
+            waits[is_known] = _wait(self._groups[known], self._labels[known], turn, turns)
+            test = test if waits.all() else test[~waits]
         return apart_from(train, test, self._groups), test
-
-    @staticmethod
-    def _turns(groups: np.ndarray, labels: np.ndarray, most: int) -> int:
-        """No more turns than let each hold every class, as with patients and controls."""
-        return max(min(most, _MOST_TURNS, fewest_groups_of_a_class(groups, labels)), 2)
 
     def _refuse(self) -> list[_Split]:
         raise SplitError(
@@ -121,6 +113,15 @@ class History:
             "the groups that it tests. The order of time can be ignored.",
             by_time=False,
         )
+
+
+def _wait(groups: np.ndarray, labels: np.ndarray, turn: int, turns: int) -> np.ndarray:
+    """Which rows are of groups whose turn it is not. A lone group has no turn."""
+    groups, labels = (np.unique(codes, return_inverse=True)[1] for codes in (groups, labels))
+    # With patients and controls, each turn needs some of both.
+    turns = max(min(turns, _MOST_TURNS, fewest_groups_of_a_class(groups, labels)), 2)
+    parts = group_folds(groups, labels, turns, None)
+    return parts != turn % (parts.max() + 1) if parts.any() else np.ones(len(groups), bool)
 
 
 def _nearest_distinct(cuts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
