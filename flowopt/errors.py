@@ -5,11 +5,35 @@ from difflib import get_close_matches
 
 
 class FlowoptError(ValueError):
-    """Something that the user can mend."""
+    """Something that the user can mend.
+
+    Examples
+    --------
+    >>> from flowopt import FlowoptError, NodeChain
+    >>> try:
+    ...     NodeChain([{"node": "SVC", "parameters": {"C": -1}}]).validate()
+    ... except FlowoptError as error:
+    ...     print(type(error).__name__)
+    SpecError
+    """
 
 
 class SpecError(FlowoptError):
-    """A spec or a parameter is wrong. ``key`` names the entry, so that its line can be found."""
+    """A spec or a parameter is wrong.
+
+    Parameters
+    ----------
+    message : str
+    key : str, optional
+        The name of the wrong entry, by which its line in the spec is found.
+
+    Examples
+    --------
+    >>> from flowopt import SpecError
+    >>> error = SpecError("width must be positive.", "width")
+    >>> str(error), error.key
+    ('width must be positive.', 'width')
+    """
 
     def __init__(self, message: str, key: object = None) -> None:
         super().__init__(message)
@@ -32,11 +56,30 @@ class UnavailableMethodError(SpecError, AttributeError):
 
 
 class InputError(FlowoptError):
-    """The data is wrong, or does not fit the chain."""
+    """The data is wrong, or does not fit the chain.
+
+    Examples
+    --------
+    >>> from flowopt import FeatureVector
+    >>> FeatureVector([[1], [2]], y=["a"])
+    Traceback (most recent call last):
+    flowopt.errors.InputError: y has shape (1,), but X has 2 samples.
+    """
 
 
 class SearchError(FlowoptError):
-    """A search has no winner, or a chain could not be trained."""
+    """A search has no winner, or a chain could not be trained.
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from flowopt import NodeChain
+    >>> from flowopt.testing import sample_features
+    >>> chain = NodeChain([{"node": "CV_Splitter"}, KNeighborsClassifier(n_neighbors=1000)])
+    >>> chain.evaluate(sample_features())
+    Traceback (most recent call last):
+    flowopt.errors.SearchError: The chain failed on run 0, split 1: ...
+    """
 
 
 def suggestion(word: object, choices: Iterable[object]) -> str:

@@ -106,11 +106,14 @@ def _check_splitter(node: SplitterNode, data: Batch) -> None:
 
 
 def _check_step(node: Any, old: Batch, data: Batch) -> None:
-    output = clone(node).fit(data).execute(data)
+    trained = clone(node).fit(data)
+    output = trained.execute(data)
     assert type_name(output) == node.get_output_type(type_name(data))
     assert np.isfinite(output.X).all()
     refitted = clone(node).fit(old).fit(data).execute(data)
     assert_array_equal(refitted.X, output.X, "training must forget earlier data")
+    if hasattr(trained, "predict_proba"):
+        assert_allclose(trained.predict_proba(data).sum(axis=1), 1, err_msg="not probabilities")
     if type_name(data) in _SAMPLES:
         assert_array_equal(output.y, data.y, "labels must pass through")
         few = clone(node).fit(data[:3] if node.is_row_wise() else data).execute(data[:3])

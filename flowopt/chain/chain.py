@@ -40,6 +40,18 @@ class NodeChain(FlowNode):
     ----------
     nodes_ : list of BaseNode
         The trained nodes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> from flowopt import NodeChain
+    >>> X, y = load_iris(return_X_y=True)
+    >>> chain = NodeChain([{"node": "CV_Splitter", "parameters": {"splits": 3}}, SVC()])
+    >>> len(chain.evaluate(X, y))
+    3
+    >>> chain.fit(X, y).predict(X[:2])
+    array([0, 0])
     """
 
     nodes: Sequence[Any]

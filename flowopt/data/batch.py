@@ -29,7 +29,21 @@ ANNOTATIONS = (
 
 
 class Fold(NamedTuple):
-    """Row indices of one split, and the run number that seeds what is trained on it."""
+    """Row indices of one split, and the run number that seeds what is trained on it.
+
+    Parameters
+    ----------
+    train, test : array of int
+    run : int, default=0
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from flowopt import Batch, Fold
+    >>> fold = Fold(train=np.array([0, 1]), test=np.array([2]))
+    >>> Batch(np.array([10, 20, 30])).take(fold.test).X
+    array([30])
+    """
 
     train: np.ndarray
     test: np.ndarray
@@ -61,6 +75,14 @@ class Batch:
         The window definition that produced each window.
     row_numbers : array-like, optional
         Each sample's row in its file, for messages.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from flowopt import Batch
+    >>> batch = Batch(np.eye(3), ["a", "b", "a"], groups=[1, 1, 2])
+    >>> batch.replace(X=2 * batch.X)[1:].groups
+    array([1, 2])
     """
 
     X: Any

@@ -23,6 +23,14 @@ class FeatureVector(Batch):
         How the table was read.
     **annotations
         ``groups``, ``weights`` and the other per-sample values of a batch.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from flowopt import FeatureVector
+    >>> table = pd.DataFrame({"age": [31, 58], "dose": [2.5, 5.0]})
+    >>> FeatureVector(table, ["stable", "relapse"]).feature_names
+    ['age', 'dose']
     """
 
     feature_names: Sequence[str] | None = None

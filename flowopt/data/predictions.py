@@ -26,6 +26,16 @@ class PredictionVector(Batch):
         Whether the scores are probabilities, with their boundary at 0.5 rather than 0.
     **annotations
         The per-sample values of a batch.
+
+    Examples
+    --------
+    >>> from flowopt import PredictionVector
+    >>> output = PredictionVector(
+    ...     [0.25, 0.75], predicted=["no", "yes"], classes=["no", "yes"], is_probability=True
+    ... )
+    >>> output.probabilities
+    array([[0.75, 0.25],
+           [0.25, 0.75]])
     """
 
     predicted: np.ndarray

@@ -54,6 +54,14 @@ class Recordings(Signals):
         A name for each recording.
     groups : array-like, optional
         By default each recording is a group. Give subjects here to hold out whole subjects.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from flowopt import Recordings
+    >>> markers = (["left", "right"], [100, 600])
+    >>> len(Recordings([np.zeros((2, 1000))], [markers], sfreq=100, channel_names=["C3", "C4"]))
+    1
     """
 
     markers: np.ndarray

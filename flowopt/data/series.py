@@ -48,6 +48,13 @@ class TimeSeries(Signals):
         Time of each window's first sample, counted from its event.
     **annotations
         ``groups``, ``recordings``, ``start_ms``, ``end_ms`` and the other per-sample values.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from flowopt import TimeSeries
+    >>> TimeSeries(np.zeros((10, 2, 128)), sfreq=128, channel_names=["C3", "C4"])
+    TimeSeries(shape=(10, 2, 128))
     """
 
     first_sample_ms: float = 0.0

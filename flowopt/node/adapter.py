@@ -30,13 +30,49 @@ class RowWise(FunctionTransformer):
 
     At the head of a pipeline it runs once on all rows instead of once per fold. Any transformer
     of your own declares the same with the class attribute ``row_wise = True``.
+
+    Parameters
+    ----------
+    func : callable
+        Takes samples and gives as many. No sample's result may depend on another sample.
+    inverse_func, validate, accept_sparse, check_inverse, feature_names_out, kw_args, inv_kw_args
+        As in scikit-learn's ``FunctionTransformer``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from flowopt import RowWise
+    >>> RowWise(np.diff).fit_transform(np.array([[1, 3, 6]]))
+    array([[2, 3]])
     """
 
     row_wise = True
 
 
 class EstimatorNode(BaseNode):
-    """A node that maps its parameters onto an estimator, which the engine's families can serve."""
+    """A node that maps its parameters onto an estimator, which the engine's families can serve.
+
+    A subclass implements ``as_estimator``. If the estimator predicts, it sets ``output_type`` to
+    ``"PredictionVector"``; otherwise the node transforms.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted estimator.
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from flowopt import EstimatorNode
+    >>> from flowopt.testing import sample_features
+    >>> class RootNeighborsNode(EstimatorNode):
+    ...     output_type = "PredictionVector"
+    ...
+    ...     def as_estimator(self, data):
+    ...         return KNeighborsClassifier(round(len(data) ** 0.5))
+    >>> RootNeighborsNode().fit(sample_features(49)).estimator_
+    KNeighborsClassifier(n_neighbors=7)
+    """
 
     def as_estimator(self, data: Batch) -> Any:
         """A new, unfitted estimator for this training data."""
@@ -56,7 +92,8 @@ class EstimatorNode(BaseNode):
         return data
 
     def fresh(self) -> Self:
-        # Training makes a new estimator, so nothing that is shared with the copy changes.
+        # A shallow copy is enough, and faster than clone: training changes no parameter, since it
+        # makes a new estimator.
         node = object.__new__(type(self))
         node.__dict__ = {
             name: getattr(self, name) for name in parameter_names(cast(Any, type(self)))
@@ -113,6 +150,7 @@ class EstimatorNode(BaseNode):
         return None
 
     def _explaining(self, data: Batch) -> AbstractContextManager[None]:
+        """A block in which the estimator's complaints about the data name the row and column."""
         return _naming_bad_values(data)
 
     def _execute(self, data: Batch) -> Batch:
@@ -131,6 +169,7 @@ class EstimatorNode(BaseNode):
             return self._transformed(data, model.transform(defensive_copy(inputs.X, model)))
 
     def _transformed(self, data: Batch, X: Any) -> Batch:
+        """A transformer's output as a batch, with the names and the rate that still hold."""
         if getattr(X, "ndim", 2) == 3:
             same_channels = isinstance(data, TimeSeries) and X.shape == data.shape
             sfreq = getattr(data, "sfreq", None) if X.shape[2:] == data.shape[2:] else None
@@ -174,6 +213,15 @@ class SklearnNode(EstimatorNode):
     estimator : estimator
     role : {"predict", "transform"}, optional
         For an estimator that can do both. A chain decides by the node that follows.
+
+    Examples
+    --------
+    >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    >>> from flowopt import SklearnNode
+    >>> from flowopt.testing import sample_features
+    >>> node = SklearnNode(LinearDiscriminantAnalysis(), role="transform")
+    >>> node.fit_transform(sample_features())
+    FeatureVector(shape=(60, 1))
     """
 
     estimator: Any = None

@@ -44,7 +44,10 @@ class _ConditionalMethod:
 
 
 def _unavailable_if(obstacle: Obstacle) -> Callable[[F], F]:
-    return lambda method: cast(F, _ConditionalMethod(method, obstacle))
+    def decorate(method: F) -> F:
+        return cast(F, _ConditionalMethod(method, obstacle))
+
+    return decorate
 
 
 def _no_predictions(node: "EstimatorApi") -> str | None:

@@ -13,7 +13,21 @@ from .guards import Dependence, Splits
 
 
 class SourceNode(BaseNode):
-    """States what a chain takes. It may also cut or make the data."""
+    """States what a chain takes. It may also cut or make the data.
+
+    A subclass sets ``input_types``, and implements ``generate`` if it makes data.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from flowopt import FeatureVector, NodeChain, SourceNode
+    >>> class SignsNode(SourceNode):
+    ...     def generate(self):
+    ...         numbers = np.linspace(-1, 1, 20)
+    ...         return FeatureVector(numbers[:, None], numbers > 0)
+    >>> NodeChain([SignsNode(), {"node": "GaussianNB"}]).fit(None).predict([[0.5]])
+    array([ True])
+    """
 
     def generate(self) -> Batch | None:
         """Data of the source's own, for a run that is given no input."""
@@ -35,6 +49,18 @@ class SplitterNode(BaseNode):
         data has times. Data without times is taken to be in order of time.
     allow_overlap : bool, default=False
         Keep training samples that overlap a test window, share its marker, or copy a test sample.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from flowopt import Fold, NodeChain, SplitterNode
+    >>> from flowopt.testing import sample_features
+    >>> class EvenOddNode(SplitterNode):
+    ...     def split(self, data, run=0):
+    ...         rows = np.arange(len(data))
+    ...         return [Fold(rows[::2], rows[1::2], run), Fold(rows[1::2], rows[::2], run)]
+    >>> len(NodeChain([EvenOddNode(), {"node": "GaussianNB"}]).evaluate(sample_features()))
+    2
     """
 
     by_group: bool = field(default=True, kw_only=True)
@@ -72,7 +98,33 @@ class SplitterNode(BaseNode):
 
 
 class SinkNode(BaseNode):
-    """Scores a chain's output. As a step of a trained chain it does nothing."""
+    """Scores a chain's output. As a step of a trained chain it does nothing.
+
+    A subclass implements ``metrics`` and ``default_metric``.
+
+    Parameters
+    ----------
+    calc_train : bool, default=True
+        Pass ``metrics`` the output for the training part too.
+    measure_times : bool, default=True
+        Add the times of training and predicting to the results.
+    sum_up_splits : bool, default=False
+        Give one row for all splits of a run, from ``summary``.
+
+    Examples
+    --------
+    >>> from flowopt import NodeChain, SinkNode
+    >>> from flowopt.testing import sample_features
+    >>> class HitsNode(SinkNode):
+    ...     def metrics(self, test, train=None):
+    ...         return {"Hits": int(sum(test.predicted == test.y))}
+    ...
+    ...     def default_metric(self):
+    ...         return "Hits"
+    >>> chain = NodeChain([{"node": "CV_Splitter"}, {"node": "DummyClassifier"}, HitsNode()])
+    >>> chain.evaluate(sample_features()).attrs["summary"]["Hits"]
+    3.0
+    """
 
     calc_train: bool = field(default=True, kw_only=True)
     measure_times: bool = field(default=True, kw_only=True)

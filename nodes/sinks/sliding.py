@@ -35,8 +35,7 @@ class _Trials(NamedTuple):
 class SlidingWindowSinkNode(PerformanceSinkNode):
     """Select and relabel sliding test windows, then score them as two classes.
 
-    Consecutive windows whose ends are ``sliding_step`` apart form a trial. The parameters of
-    ``Classification_Performance_Sink`` apply as well.
+    Consecutive windows whose ends are ``sliding_step`` apart form a trial.
 
     Parameters
     ----------
@@ -59,6 +58,14 @@ class SlidingWindowSinkNode(PerformanceSinkNode):
     save_score_plot, save_trial_plot, save_time_plot : bool, default=False
         Put into the report the mean score over the course of a trial, the scores of single
         trials, or the share of positive predictions over the course of a trial.
+    ir_class, weight, evaluation_type, scorers, calc_AUC, calc_loss, calc_soft_metrics
+        As in ``Classification_Performance_Sink``.
+    decision_boundary, loss_restriction, classes_names, sec_class, dataset_pattern
+        As in ``Classification_Performance_Sink``.
+    save_roc_points, save_individual_classifications, save_trace, calc_train, measure_times
+        As in ``Classification_Performance_Sink``.
+    sum_up_splits
+        As in ``Classification_Performance_Sink``.
 
     Examples
     --------
