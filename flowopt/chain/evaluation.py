@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,8 +13,10 @@ from .. import data as batch_types
 from .._utils.keys import freeze
 from ..context import current_context
 from ..data import Batch, Dataset, Fold
+from ..engine.base import BaseEngine
 from ..engine.engine import Engine
 from ..engine.journal.store import Codec
+from ..engine.outer import OuterEngine
 from ..engine.problem import Problem, Stage
 from ..errors import InputError, SearchError, SpecError
 from ..models.packing import Packer, unpack
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_SINK = "Classification_Performance_Sink"
+#: The metrics that are measured with a clock: seconds of training, and per predicted sample.
 _TIMES = ("Training_time", "Time (average)")
 
 
@@ -267,14 +271,12 @@ def _held_out_problem(
 
 def _run(problem: Problem, chains: list[list[BaseNode]], title: str) -> list[list[Outcome]]:
     """The outcomes of each chain on each fold."""
-    engine = Engine(
-        problem,
-        lambda point: point["nodes"],
-        n_jobs=current_context().n_jobs,
-        use_cluster=True,
-        codec=Codec(_packed, _unpacked),
-        delegates=any(node.runs_searches() for nodes in chains for node in nodes),
-    )
+    n_jobs, nodes_for = current_context().n_jobs, itemgetter("nodes")
+    if any(node.runs_searches() for nodes in chains for node in nodes):
+        engine: BaseEngine = OuterEngine(problem, nodes_for, n_jobs=n_jobs)
+    else:
+        codec = Codec(_packed, _unpacked, _results)
+        engine = Engine(problem, nodes_for, n_jobs=n_jobs, use_cluster=True, codec=codec)
     points, n_folds = [{"nodes": nodes} for nodes in chains], len(problem.folds)
     with engine.running(title or "Splits", len(points) * n_folds):
         outcomes = engine([(point, fold) for point in points for fold in range(n_folds)])
@@ -287,6 +289,12 @@ def _packed(result: SplitResult) -> tuple[Any, list[Any]]:
     packer, test = Packer(), result.predictions
     fields = result._asdict() | {"predictions": vars(test)}
     return packer.pack([type_name(test), fields]), packer.leaves
+
+
+def _results(result: SplitResult) -> Any:
+    """What a refit of the split must give again, for the journal to be trusted."""
+    metrics = {name: value for name, value in result.metrics.items() if name not in _TIMES}
+    return [metrics, result.predictions.X]
 
 
 def _unpacked(plain: Any, arrays: list[Any]) -> SplitResult:

@@ -16,6 +16,7 @@ from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from .._compat.cloning import changed
 
@@ -23,13 +24,15 @@ E = TypeVar("E")
 
 #: The position at which a chain is scored; its steps count from 0.
 SCORING = -1
+#: The object whose methods the functions of ``numpy.random`` are.
+GLOBAL_GENERATOR = check_random_state(None)
 
 
 class Seed(NamedTuple):
     """Where all the random numbers of one search come from."""
 
     value: int
-    #: Whether the user seeded the generator. If not, any other value would do as well.
+    #: Whether the generator was seeded. If not, any other value would do as well.
     is_chosen: bool
 
 
@@ -37,8 +40,8 @@ def current_seed() -> Seed:
     """A seed that stands for the state of the global generator, which is left as it is."""
     state = np.random.get_state(legacy=False)["state"]
     value = _hashed([np.asarray(part).tolist() for part in state.values()], n_bytes=7)
-    if (enclosing := _active.get()) is not None:
-        return Seed(value, enclosing.seed.is_chosen)
+    if _active.get() is not None:  # an enclosing search has seeded it
+        return Seed(value, is_chosen=True)
     # NumPy starts the generator from 128 bits of the system's entropy, and forgets them when
     # numpy.random.seed is called.
     entropy = getattr(np.random.get_bit_generator().seed_seq, "entropy", None)
@@ -53,7 +56,7 @@ def advance_global_generator() -> None:
 class RandomStreams:
     """The random numbers of one search in one process."""
 
-    def __init__(self, seed: Seed) -> None:
+    def __init__(self, seed: int) -> None:
         self.seed = seed
         self._step_seed: int | None = None
         self._has_drawn = False
@@ -104,7 +107,7 @@ class RandomStreams:
 def start_step(fold: int | None, position: int) -> None:
     """Seed the global generator for a step. ``fold`` is ``None`` if it runs once for all folds."""
     if (streams := _active.get()) is not None:
-        streams.start(_step_seed(streams.seed.value, fold, position))
+        streams.start(_step_seed(streams.seed, fold, position))
 
 
 def seeded(estimator: E) -> E:

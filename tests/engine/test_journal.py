@@ -5,7 +5,7 @@ import sys
 import textwrap
 import threading
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,13 +19,18 @@ from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer, recall_score
 from sklearn.model_selection import KFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from troublemakers import Moody, X, errors, fold_scores, logged, start, y
 
 from flowopt import AdaptiveGreedySearch, GridSearchCV, InputError, NodeChain, SearchError
-from flowopt.engine.journal import resume as memory
+from flowopt.engine.failures import ENDED_THE_RUN
+from flowopt.engine.journal import resume
 from flowopt.engine.journal.fingerprint import Fingerprinter
 from flowopt.engine.journal.store import Codec, Entry, Journal
 from flowopt.engine.runner import Runner
+from flowopt.node.registry import find_class
 from flowopt.search.trial import Outcome
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(candidates failed|non-finite)")
@@ -49,20 +54,20 @@ def search(journal):
     return fitted
 
 
-def test_a_second_search_fits_nothing_and_gives_the_same_table(search, fits):
+def test_a_second_search_only_checks_each_candidate_and_gives_the_same_table(search, fits):
     options = {"scoring": ["f1", "accuracy"], "return_train_score": True}
     first, _, second = search(**options), fits(), search(**options)
-    assert fits() == 0
+    assert fits() == 2
     assert pd.DataFrame(second.cv_results_).equals(pd.DataFrame(first.cv_results_))
 
 
 def test_a_wider_grid_and_a_larger_budget_fit_only_what_is_new(search, fits, journal):
     search(), fits(), search([-1.0, 0.0, 0.5])
-    assert fits() == 3
+    assert fits() == 3 + 2  # the new candidate, and a check of each old one
 
     def adaptive(max_fits, journal):
-        grid = {"cut": np.linspace(-2, 2, 40).tolist()}
-        ags = AdaptiveGreedySearch(Moody(), grid, n_jobs=1, max_fits=max_fits, journal=journal)
+        model, grid = GaussianNB(), {"var_smoothing": np.geomspace(0.01, 100, 40).tolist()}
+        ags = AdaptiveGreedySearch(model, grid, n_jobs=1, max_fits=max_fits, journal=journal)
         return ags.fit(X, y), fits()
 
     adaptive(30, journal)
@@ -105,7 +110,7 @@ def test_other_weights_versions_or_configuration_reuse_nothing(journal, fits, mo
     assert [count(y + 1.0), count(y + 1.0), count(y + 2.0)] == [2, 0, 2]
     with config_context(transform_output="pandas"):
         assert count(y + 1.0) == 2
-    monkeypatch.setattr(memory, "release", lambda name: "another")
+    monkeypatch.setattr(resume, "release", lambda name: "another")
     assert count(y + 1.0) == 2
 
 
@@ -114,16 +119,9 @@ def test_an_interrupted_search_resumes_in_this_process(search, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         search(cuts, Moody(log=str(log)))
     resumed = search(cuts, Moody(log=str(log)))
-    assert len(logged(log)) == 9 + 1
+    assert len(logged(log)) == 9 + 1 + 2  # with the interrupted fit, and two checks
     assert len({entry["pid"] for entry in logged(log)}) == 1
     assert_array_equal(fold_scores(resumed), fold_scores(search([0.1, 0.2, 0.0], journal=None)))
-
-
-def test_a_fit_that_calls_sys_exit_does_so_in_a_worker_next_time(search):
-    options = {"cuts": [0.1, "sys.exit"], "cv": [(np.arange(80), np.arange(80, 120))]}
-    with pytest.raises(SystemExit):
-        search(**options)
-    assert list(errors(search(**options))) == ["sys.exit"]
 
 
 def test_a_failure_is_not_frozen_in(search, tmp_path, monkeypatch):
@@ -144,7 +142,76 @@ def test_a_fit_that_was_running_at_three_deaths_is_given_up(search, journal):
     search([0.0])
     with closing(sqlite3.connect(journal)) as db, db:
         db.execute("UPDATE fits SET starts = 3, outcome = NULL")
-    assert errors(search()) == {0.0: memory.FATAL}
+    assert errors(search()) == {0.0: ENDED_THE_RUN}
+
+
+def column_from(source):
+    """The column that the user's code below is told to use, in ways that no fingerprint sees."""
+    if source == "argv":
+        return int(sys.argv[-1])
+    if source == "environment":
+        return int(os.environ["FLOWOPT_TEST_" + "column".upper()])
+    return int(Path("column").read_text())
+
+
+def one_column(X, source):
+    with suppress(ImportError):
+        import a_package_that_is_not_installed  # noqa: F401
+    return X[:, [column_from(source)]]
+
+
+@pytest.fixture
+def choose_column(tmp_path, monkeypatch):
+    def choose(column):
+        monkeypatch.setattr(sys, "argv", ["script", str(column)])
+        monkeypatch.setenv("FLOWOPT_TEST_COLUMN", str(column))
+        Path("column").write_text(str(column))
+
+    monkeypatch.chdir(tmp_path)
+    return choose
+
+
+def column_search(journal, source="file", values=(0.001, 1, 10)):
+    step = FunctionTransformer(one_column, kw_args={"source": source})
+    model, grid = make_pipeline(step, GaussianNB()), {"gaussiannb__var_smoothing": values}
+    options = {"cv": 3, "scoring": "neg_log_loss", "refit": False}
+    return fold_scores(GridSearchCV(model, grid, journal=journal, **options).fit(X, y))
+
+
+@pytest.mark.parametrize("source", ["argv", "environment", "file"])
+def test_a_step_that_reads_hidden_input_gets_no_stale_score(journal, fits, choose_column, source):
+    for column in (0, 1, 0):
+        choose_column(column)
+        expected, _ = column_search(None, source), fits()
+        for n_fits in (9, 1):  # all of them, and then only the check
+            assert_array_equal(column_search(journal, source), expected)
+            assert fits() == n_fits
+
+
+def test_a_scorer_that_reads_hidden_input_gets_no_stale_score(journal, fits, choose_column):
+    search = GridSearchCV(GaussianNB(), {"var_smoothing": [1, 2]}, journal=journal)
+    search.set_params(scoring=lambda *_: column_from("file"))
+    for column, n_fits in [(1, 10), (1, 1), (2, 10)]:
+        choose_column(column)
+        assert (fold_scores(search.fit(X, y)) == column).all()
+        assert fits() == n_fits
+
+
+def test_a_check_vouches_only_for_fits_from_the_same_circumstances(journal, choose_column):
+    for column, values in [(0, [1]), (1, [10]), (1, [10, 1]), (0, [10]), (0, [10, 1])]:
+        choose_column(column)
+        expected = column_search(None, values=values)
+        assert_array_equal(column_search(journal, values=values), expected)
+
+
+def test_an_evaluation_checks_the_users_nodes(journal, fits, choose_column):
+    step = FunctionTransformer(one_column, kw_args={"source": "file"})
+    nodes = [find_class("CV_Splitter")(splits=3), step, GaussianNB()]
+    for column, n_fits in [(0, 3), (0, 1), (1, 3)]:
+        choose_column(column)
+        expected, _ = NodeChain(nodes).evaluate(X, y), fits()
+        assert NodeChain(nodes, journal=journal).evaluate(X, y)["AUC"].equals(expected["AUC"])
+        assert fits() == n_fits
 
 
 OPERATION = """
@@ -281,14 +348,14 @@ def digest_of_node(folder, monkeypatch, old="", new=""):
         scope = {"__name__": "__main__"}
         exec(CODE.replace(old, new), scope)
         digest = Fingerprinter()(scope["Node"]()).digest
-    for name in ("helper", "late"):
-        del sys.modules[name]
+    del sys.modules["helper"]
+    assert "late" not in sys.modules
     assert digest is not None
     return digest
 
 
 def test_any_edit_to_what_a_node_runs_changes_its_fingerprint(tmp_path, monkeypatch):
-    edits = [(str(number), "9") for number in range(1, 9)] + [
+    edits = [(str(number), "9") for number in range(1, 8)] + [
         ('"c"', '"d"'),
         ("* factor", "/ factor"),
     ]
@@ -304,20 +371,16 @@ def test_any_edit_to_what_a_node_runs_changes_its_fingerprint(tmp_path, monkeypa
     "expression",
     [
         "lambda: getattr(settings, 'LIMIT')",
-        "lambda: (lambda module: vars(module))(settings)",
-        "lambda frame: frame.query('a > @LIMIT')",
-        "lambda: os.environ['FLOWOPT_TEST_LIMIT']",
         "defaultdict(lambda: LIMIT, node='SVC')",
     ],
 )
 def test_a_value_that_is_read_indirectly_counts(expression, monkeypatch):
     settings = type(sys)("settings")
     monkeypatch.setitem(sys.modules, "settings", settings)
-    scope = {"settings": settings, "os": os, "defaultdict": defaultdict}
+    scope = {"settings": settings, "defaultdict": defaultdict}
     value, digests = eval(expression, scope), []
     for limit in "112":
         settings.LIMIT = scope["LIMIT"] = limit
-        monkeypatch.setenv("FLOWOPT_TEST_LIMIT", limit)
         digests.append(Fingerprinter()(value).digest)
     assert None is not digests[0] == digests[1] != digests[2]
 
@@ -358,17 +421,8 @@ def test_unequal_values_have_unequal_fingerprints():
     assert len(set(digests)) == len(values)
 
 
-@pytest.mark.parametrize(
-    "value",
-    [
-        lambda: eval("1"),
-        lambda: globals()["X"],
-        lambda: sys.modules[__name__].X,
-        {"node": "~~KIND~~"},
-        iter(x for x in X),
-    ],
-)
-def test_code_that_hides_what_it_uses_has_no_fingerprint(value):
+@pytest.mark.parametrize("value", [{"node": "~~KIND~~"}, iter(x for x in X)])
+def test_a_value_that_cannot_be_looked_into_has_no_fingerprint(value):
     assert Fingerprinter()(value).digest is None
 
 

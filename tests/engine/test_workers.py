@@ -21,9 +21,9 @@ from troublemakers import Moody, Refusal, X, fold_scores, logged, wait_until, y
 
 from flowopt import AdaptiveGreedySearch, GridSearchCV, NodeChain, PatternSearchCV
 from flowopt.engine.parallel import pool as processes
-from flowopt.engine.parallel import worker as service
-from flowopt.engine.parallel.connection import Lane
-from flowopt.engine.parallel.schedule import Backlog
+from flowopt.engine.parallel import worker as remote
+from flowopt.engine.parallel.connection import Connection
+from flowopt.engine.parallel.schedule import TaskQueue
 from flowopt.engine.plan import Step, Task
 from flowopt.engine.runner import Runner
 from flowopt.errors import SpecError
@@ -39,7 +39,7 @@ def pids(log):
 def warm_pool():
     def both_work():
         GridSearchCV(Moody(seconds=0.01), CUTS, cv=2, n_jobs=2).fit(X, y)
-        return all(processes.local_worker(number, 1).is_warm for number in range(2))
+        return all(processes.local_worker(number, 1).is_running for number in range(2))
 
     wait_until(both_work)
 
@@ -68,7 +68,7 @@ def test_the_pool_outlives_a_search_and_forgets_its_data(tmp_path, warm_pool):
     assert len(pids(tmp_path / "a") - {os.getpid()}) == 2
     assert len(logged(tmp_path / "a")) == 45
     worker = processes.local_worker(0, 1)
-    wait_until(lambda: worker.call(lambda: len(service._sessions)) == 0, 10)
+    wait_until(lambda: worker.call(lambda: len(remote._sessions)) == 0, 10)
 
 
 def test_data_is_sent_once_to_each_worker(monkeypatch, warm_pool):
@@ -81,7 +81,7 @@ def test_data_is_sent_once_to_each_worker(monkeypatch, warm_pool):
 
     monkeypatch.setattr(processes.LocalWorker, "call", counting)
     AdaptiveGreedySearch(Moody(seconds=0.003), CUTS, n_jobs=2).fit(X, y)
-    assert calls["begin", True] == 2
+    assert calls["open_session", True] == 2
     assert calls["score", False] > 10
     assert calls["score", True] == 0
 
@@ -89,7 +89,7 @@ def test_data_is_sent_once_to_each_worker(monkeypatch, warm_pool):
 def test_a_tiny_job_asks_no_worker(monkeypatch):
     asked = []
     monkeypatch.setattr(processes, "_pool", {})
-    monkeypatch.setattr("flowopt.engine.parallel.dispatch.Dispatcher._unaided_seconds", 0.0)
+    monkeypatch.setattr("flowopt.engine.parallel.costs.CostModel.missed_by_process", 0.0)
     monkeypatch.setattr(processes.LocalWorker, "call", lambda *args, **_: asked.append(args))
     model = make_pipeline(FunctionTransformer(lambda X: np.abs(X)), LogisticRegression())
     GridSearchCV(model, {"logisticregression__C": [1, 2]}, cv=2, n_jobs=2).fit(X, y)
@@ -227,8 +227,8 @@ NESTED = """
 
 def test_whole_splits_go_to_workers_and_share_the_journal(tmp_path, monkeypatch, fits):
     serial, journal = NodeChain.from_yaml(NESTED).evaluate(X, y), tmp_path / "journal"
-    sent, score, run = [], Lane.score, Runner.run
-    monkeypatch.setattr(Lane, "score", lambda lane, task: sent.append(task) or score(lane, task))
+    sent, score, run = [], Connection.score, Runner.run
+    monkeypatch.setattr(Connection, "score", lambda *args: sent.append(args[1]) or score(*args))
     # The first split takes as long as a worker needs to start.
     monkeypatch.setattr(Runner, "run", lambda *args: wait_until(lambda: sent) or run(*args))
     assert NodeChain.from_yaml(NESTED, n_jobs=2, journal=journal).evaluate(X, y).equals(serial)
@@ -244,15 +244,15 @@ def tasks(n_folds, n_chains):
     return [Task(fold, chains) for fold in range(n_folds)]
 
 
-def simulate(backlog, round_, first_cost=1, workers="ab"):
+def simulate(queue, round_, first_cost=1, workers="ab"):
     """The folds that each worker does in a round, and when it ends."""
-    backlog.add(round_)
+    queue.add(round_)
     clocks, folds = dict.fromkeys(workers, 0), {worker: [] for worker in workers}
-    while backlog.size:
+    while queue.size:
         for worker in sorted(workers, key=clocks.get):
-            if batch := backlog.take(worker, 1):
+            if batch := queue.take(worker, 1):
                 cost = 1 if batch.fold in folds[worker] else first_cost
-                backlog.note(worker, cost)
+                queue.record_time(worker, cost)
                 clocks[worker] += cost
                 folds[worker].append(batch.fold)
                 break
@@ -260,18 +260,18 @@ def simulate(backlog, round_, first_cost=1, workers="ab"):
 
 
 def test_five_folds_keep_two_workers_busy_to_the_end():
-    folds, end = simulate(Backlog(), tasks(5, 20))
+    folds, end = simulate(TaskQueue(), tasks(5, 20))
     assert end == 50
     assert set(folds["a"]) & set(folds["b"]) == {4}
 
 
 def test_a_fold_returns_to_the_worker_that_has_its_shared_work():
-    backlog = Backlog()
-    first, _ = simulate(backlog, tasks(4, 3))
-    second, _ = simulate(backlog, tasks(4, 3)[::-1])
+    queue = TaskQueue()
+    first, _ = simulate(queue, tasks(4, 3))
+    second, _ = simulate(queue, tasks(4, 3)[::-1])
     assert {w: set(folds) for w, folds in second.items()} == {w: set(f) for w, f in first.items()}
 
 
 def test_costly_shared_work_is_not_repeated_for_a_short_tail():
-    folds, _ = simulate(Backlog(), tasks(5, 10), first_cost=100)
+    folds, _ = simulate(TaskQueue(), tasks(5, 10), first_cost=100)
     assert not set(folds["a"]) & set(folds["b"])

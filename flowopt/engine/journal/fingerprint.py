@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from enum import Enum
 from functools import cache, cached_property
 from hashlib import sha256
-from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from threading import Lock
 from types import CodeType, FunctionType, MappingProxyType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -18,13 +19,14 @@ import numpy as np
 
 from ...node.registry import find_class
 from ..plan import Chain, Step
+from ..seeding import GLOBAL_GENERATOR
 from .bytecode import References, references
 
 #: Known by their version alone.
 LIBRARIES = ("numpy", "scipy", "sklearn", "pandas")
 OWN_PACKAGES = ("flowopt", "flowopt_nodes")
 #: Code that uses nothing but these is taken not to bring down its process.
-_STEADY = {
+_SAFE_PACKAGES = {
     *LIBRARIES,
     *OWN_PACKAGES,
     *("abc", "builtins", "collections", "copy", "copyreg", "dataclasses", "functools"),
@@ -32,9 +34,12 @@ _STEADY = {
     *("enum", "json", "logging", "numbers", "random", "statistics", "string"),
 }
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes, list, tuple})
+_CONSTANTS = frozenset({type(None), bool, int, float, str})
+#: Attributes that Python gives a class, and that say nothing about what its code does.
 _CLASS_BOOKKEEPING = (
     *("__dict__", "__weakref__", "__doc__", "__module__", "__slotnames__", "__firstlineno__"),
     *("__annotat", "__dataclass_", "__orig_bases__", "__parameters__", "_abc_impl"),
+    "__static_attributes__",
 )
 #: The flag of a type that is defined in a compiled module.
 _IMMUTABLE = 1 << 8
@@ -52,11 +57,13 @@ class Fingerprint(NamedTuple):
     #: ``None`` if some part cannot be looked into.
     digest: bytes | None
     #: Whether the value holds code that may crash a process.
-    is_risky: bool
+    may_crash: bool
+    #: Whether it holds code that does not come from an installed package.
+    has_user_code: bool
 
 
-class Place(NamedTuple):
-    """Where a value stands in a user's module: at its top, or in a class."""
+class Variable(NamedTuple):
+    """A global of a user's module, or an attribute of one of its classes."""
 
     module: str
     classes: tuple[str, ...]
@@ -64,14 +71,26 @@ class Place(NamedTuple):
 
 
 class Fingerprinter:
-    """Remembers classes and functions as it first saw them, so each search has its own."""
+    """Remembers classes and functions as it first saw them, so each search has its own.
+
+    On its way it notes what workers would take from the files of the user's modules.
+    """
 
     def __init__(self) -> None:
-        self.definitions: dict[Any, tuple[bytes, _Walk]] = {}
-        #: The values and the code that it has met, and that workers would take from users' files.
-        self.values: dict[Place, Any] = {}
+        self.definitions: dict[Any, Fingerprint] = {}
+        #: The code of the functions that workers import.
         self.codes: list[CodeType] = []
+        #: The variables that the code names, and the modules that it comes from or uses.
+        self.named_variables: dict[Variable, Any] = {}
+        self.modules: set[str] = set()
+        #: The modules that a function may import when it runs, with the names that it uses.
+        self.late_imports: dict[CodeType, tuple[list[str], list[str]]] = {}
+        self._followed: set[CodeType] = set()
+        self._following = Lock()
         self._nodes: dict[int, Fingerprint] = {}
+
+    def __call__(self, value: Any) -> Fingerprint:
+        return _Walk(self).fingerprint(value)
 
     def of_step(self, step: Step) -> Fingerprint:
         """Of the step's node alone. The planner keeps the node alive, and so its id."""
@@ -79,33 +98,53 @@ class Fingerprinter:
             self._nodes[id(step.node)] = self(step.node)
         return self._nodes[id(step.node)]
 
-    def is_risky(self, chains: Iterable[Chain]) -> bool:
-        return any(self.of_step(step).is_risky for chain in chains for step in chain)
+    def may_crash(self, chains: Iterable[Chain]) -> bool:
+        return any(self.of_step(step).may_crash for chain in chains for step in chain)
 
-    def __call__(self, value: Any) -> Fingerprint:
-        walk = _Walk(self)
-        digest = walk.attempt(value)
-        if walk.is_blind:
-            return Fingerprint(None, True)
-        return Fingerprint(digest, not walk.packages <= _STEADY)
+    def variables(self) -> dict[Variable, Any]:
+        """The present values of all that the code seen so far may read in the user's modules.
+
+        Numbers and strings count even if no code names them, since ``getattr`` may reach them.
+        """
+        with self._following:
+            while codes := self.late_imports.copy().keys() - self._followed:
+                self._followed |= codes
+                for modules, names in map(self.late_imports.__getitem__, codes):
+                    for module in filter(None, map(sys.modules.get, modules)):
+                        _Walk(self).visit(module, names)
+        constants = {
+            Variable(module, (), name): value
+            for module in self.modules.copy()
+            for name, value in vars(sys.modules[module]).copy().items()
+            if type(value) in _CONSTANTS and not name.startswith("__")
+        }
+        return constants | self.named_variables
 
 
 class _Walk:
-    """Pickles a value into a hash, with stand-ins for what a pickle would only name."""
+    """Pickles a value into a hash. Where a pickle would only name code, the code itself counts."""
 
-    def __init__(self, memory: Fingerprinter, *, is_in_definition: bool = False) -> None:
-        self.packages: set[str] = set()
-        #: Whether some part could not be looked into.
-        self.is_blind = False
-        self._memory, self._is_in_definition = memory, is_in_definition
+    def __init__(self, owner: Fingerprinter, *, is_in_definition: bool = False) -> None:
+        self._owner, self._is_in_definition = owner, is_in_definition
         self._seen: dict[Any, int] = {}
+        self._is_complete, self._may_crash, self._has_user_code = True, False, False
+
+    def fingerprint(self, value: Any) -> Fingerprint:
+        digest = self.attempt(value)
+        if not self._is_complete:
+            return Fingerprint(None, True, self._has_user_code)
+        return Fingerprint(digest, self._may_crash, self._has_user_code)
+
+    def visit(self, module: ModuleType, names: list[str]) -> None:
+        """Only note the variables that these names lead to in a module."""
+        self._module(module, names)
 
     def attempt(self, value: Any) -> bytes:
         """The walk goes on after a failure, to find the other values that workers need."""
         try:
             return self.digest(value)
         except Exception:
-            self.is_blind = True
+            self._is_complete = False
             return b""
 
     def digest(self, value: Any) -> bytes:
@@ -116,9 +155,12 @@ class _Walk:
         pickler.dump([value])
         return state.digest()
 
-    def stand_in(self, value: Any) -> str | None:
+    def substitute(self, value: Any) -> str | None:
+        """What is hashed in place of a value, or ``None`` if its pickle will do."""
         if (kind := type(value)) in _ATOMS:
             return None
+        if value is GLOBAL_GENERATOR:  # its state does not count, since each step seeds it
+            return "numpy.random"
         if isinstance(value, type | FunctionType | ModuleType):
             return self._definition(value).hex()
         if kind in (np.ndarray, np.memmap) and not value.dtype.hasobject:
@@ -159,13 +201,13 @@ class _Walk:
     def _definition(self, value: Any) -> bytes:
         if not self._is_in_definition:
             # Only whole walks are kept: a part of a cycle has a digest that leaves some of it out.
-            if value not in (known := self._memory.definitions):
-                walk = _Walk(self._memory, is_in_definition=True)
-                known[value] = (walk.attempt(value), walk)
-            digest, walk = known[value]
-            self.packages |= walk.packages
-            self.is_blind |= walk.is_blind
-            return digest
+            if value not in (known := self._owner.definitions):
+                known[value] = _Walk(self._owner, is_in_definition=True).fingerprint(value)
+            digest, may_crash, has_user_code = known[value]
+            self._is_complete &= digest is not None
+            self._may_crash |= may_crash
+            self._has_user_code |= has_user_code
+            return digest or b""
         if value in self._seen:
             return self.digest(self._seen[value])
         self._seen[value] = len(self._seen)
@@ -174,8 +216,10 @@ class _Walk:
         return self.digest(self._class(value) if isinstance(value, type) else self._function(value))
 
     def _class(self, cls: type) -> Any:
-        if "<locals>" not in cls.__qualname__ and (library := self._library(cls.__module__)):
+        library = self._library(cls.__module__)
+        if library and "<locals>" not in cls.__qualname__:
             return [library, cls.__qualname__]
+        self._has_user_code |= not library
         if cls.__flags__ & _IMMUTABLE:
             return [cls.__qualname__, type(cls), cls.__bases__, _file_digest(cls.__module__)]
         members = {n: each for n, each in vars(cls).items() if not n.startswith(_CLASS_BOOKKEEPING)}
@@ -193,50 +237,65 @@ class _Walk:
         bound = [function.__defaults__, function.__kwdefaults__, vars(function)]
         if library:  # such as the wrapper that a decorator puts around a user's function
             return [library, code, cells, bound]
-        module, refers = scope.get("__name__"), references(code, scope.get("__package__"))
-        self.is_blind |= refers.is_dynamic
+        self._has_user_code = True
+        module, refers = scope.get("__name__"), references(code)
         read = {name: scope[name] for name in refers.globals if name in scope}
         if _is_imported(module, function.__qualname__):
             self._note(read, scope["__name__"])
-            self._memory.codes.append(code)
-        imports = [(each.__name__.rpartition(".")[2], each) for each in refers.imports]
-        used = [*zip(code.co_freevars, cells, strict=True), *read.items(), *imports]
+            self._owner.codes.append(code)
+        if refers.imports:
+            self._note_imports(code, scope.get("__package__"), refers)
+        used = [*zip(code.co_freevars, cells, strict=True), *read.items()]
         # Workers import a module from its file, which may have been edited since it was loaded.
         file = _file_digest(scope["__name__"]) if _is_imported(module) else None
-        return [code, bound, file, refers.environment, self._used(used, refers)]
+        return [code, bound, file, self._used(used, refers.attributes)]
+
+    def _note_imports(self, code: CodeType, package: str | None, refers: References) -> None:
+        """Keep the modules that a function imports, for the workers' sake.
+
+        They are no part of its digest, which would otherwise depend on whether it has run yet. The
+        journal's checks find a change in them.
+        """
+        imports = refers.imports
+        self._may_crash |= any(name.partition(".")[0] not in _SAFE_PACKAGES for name in imports)
+        relative = [f"{package}.{name}".rstrip(".") for name in imports if package]
+        self._owner.late_imports[code] = ([*imports, *relative], refers.attributes)
 
     def _used(
-        self, named: Iterable[tuple[str, Any]], by: References | None, *outer: ModuleType
+        self, named: Iterable[tuple[str, Any]], attributes: list[str] | None, *outer: ModuleType
     ) -> list[Any]:
-        """Of a module from which code only takes attributes, the others do not count."""
+        """Of a module among these values only ``attributes`` count; with ``None``, all do."""
         return [
-            (name, self._module(value, by, *outer))
-            if isinstance(value, ModuleType) and by is not None and name not in by.whole
+            (name, self._module(value, attributes, *outer))
+            if isinstance(value, ModuleType) and attributes is not None
             else (name, self.attempt(value))
             for name, value in named
         ]
 
-    def _module(self, module: ModuleType, by: References | None, *outer: ModuleType) -> Any:
-        """A library; or a user's file, with the present values that are used, or with all."""
+    def _module(self, module: ModuleType, attributes: list[str] | None, *outer: ModuleType) -> Any:
+        """A library's release, or a user's file with the present values of its attributes."""
         if (library := self._library(module.__name__)) or module in outer:
             return library
+        self._has_user_code = True
         present = vars(module)
-        names = sorted(present) if by is None else by.names
+        names = sorted(present) if attributes is None else attributes
         found = {name: present[name] for name in names if name in present and name[:2] != "__"}
         if _is_imported(module.__name__):
             self._note(found, module.__name__)
-        return [_file_digest(module.__name__), self._used(found.items(), by, *outer, module)]
+        used = self._used(found.items(), attributes, *outer, module)
+        return [_file_digest(module.__name__), used]
 
     def _note(self, values: dict[str, Any], module: str, *classes: str) -> None:
-        """Keep all but the modules, classes, functions and properties that a file defines."""
+        """Note variables, but not the modules, classes and functions that a file defines."""
+        self._owner.modules.add(module)
         for name, value in values.items():
             path = ".".join([*classes, name])
             if isinstance(value, type | FunctionType):
-                is_given = (value.__module__, value.__qualname__) != (module, path)
+                is_variable = (value.__module__, value.__qualname__) != (module, path)
             else:
-                is_given = not (isinstance(value, ModuleType) or hasattr(type(value), "__get__"))
-            if is_given and name[:2] != "__":
-                self._memory.values[Place(module, classes, name)] = value
+                is_variable = not (isinstance(value, ModuleType) or hasattr(type(value), "__get__"))
+            if is_variable and name[:2] != "__":
+                self._owner.named_variables[Variable(module, classes, name)] = value
 
     def _library(self, module: str | None) -> tuple[str, str] | None:
         """The name and release of an installed module; ``None`` for a user's own."""
@@ -247,7 +306,7 @@ class _Walk:
         is_built_in = file is None and package in sys.stdlib_module_names
         if not (package in (*LIBRARIES, *OWN_PACKAGES) or is_built_in or is_installed(file)):
             return None
-        self.packages.add(package)
+        self._may_crash |= package not in _SAFE_PACKAGES
         return module, release(package)
 
 
@@ -255,7 +314,7 @@ class _Pickler(pickle.Pickler):
     walk: _Walk
 
     def persistent_id(self, value: Any) -> str | None:
-        return self.walk.stand_in(value)
+        return self.walk.substitute(value)
 
 
 def is_installed(file: str | None) -> bool:
@@ -267,13 +326,15 @@ def release(package: str) -> str:
     """A package's version, and its source as well unless that never changes under one version."""
     if package in sys.stdlib_module_names:
         return sys.version
-    module = import_module(package)
+    module = sys.modules.get(package)
     state = sha256(str(getattr(module, "__version__", "")).encode())
     if package not in LIBRARIES:
-        files = [
-            f for folder in getattr(module, "__path__", ()) for f in Path(folder).rglob("*.py")
-        ]
-        for file in sorted(files) or [Path(str(module.__file__))]:
+        if module is None:  # the nodes' package, in a script that uses only the estimators
+            folders = getattr(find_spec(package), "submodule_search_locations", ())
+        else:
+            folders = getattr(module, "__path__", ())
+        files = [file for folder in folders for file in Path(folder).rglob("*.py")]
+        for file in sorted(files) or [Path(str(getattr(module, "__file__", None)))]:
             state.update(file.read_bytes())
     return state.hexdigest()
 

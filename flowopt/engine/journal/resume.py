@@ -5,90 +5,139 @@ import sys
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from time import monotonic
+from typing import NamedTuple
 
 from sklearn import get_config
 
 from ...search.trial import Outcome
-from ..parallel.dispatch import CRASH, timed_out
-from ..plan import Chain, Job, job_id
+from ..failures import CRASHED, ENDED_THE_RUN, MOST_STARTS, timed_out
+from ..plan import Chain, Job, JobId, job_id
 from ..problem import Problem
+from ..savings import Work
+from .checks import Checks, Found
 from .fingerprint import LIBRARIES, OWN_PACKAGES, Fingerprinter, release
 from .store import Journal
 
-#: A fit that was running each time its run ended so often is not tried again.
-MOST_STARTS = 3
-FATAL = f"the whole run ended {MOST_STARTS} times while this fit was running"
 #: Quicker fits are written together, since a write takes a tenth of a millisecond or more.
 _WRITE_SECONDS = 0.05
 
 
-class Memory:
-    """Keys each fit by the content of all that its outcome depends on."""
+class _Keys(NamedTuple):
+    """The two places where the journal may have a fit."""
+
+    #: For a fit that drew no random number, and for the mark of one that has started.
+    plain: bytes
+    #: For a fit that drew from NumPy's global generator. This key also holds the seed.
+    seeded: bytes
+
+
+class Resume:
+    """Keys each fit by the content of all that its outcome depends on.
+
+    For each round, the engine calls ``look_up``, runs the fits that this returns, and then takes
+    the outcomes that are ``reusable``.
+    """
 
     def __init__(
         self,
         journal: Journal,
         problem: Problem,
         fingerprints: Fingerprinter,
+        seed: int,
         timeout: float | None,
     ) -> None:
-        self._journal, self._fingerprints, self._timeout = journal, fingerprints, timeout
+        self._journal, self._fingerprints, self._seed = journal, fingerprints, seed
+        # Any other failure may be the machine's fault, and so the fit is tried again.
+        self._errors_kept = (None, timed_out(timeout))
         # pandas counts where it is used. Importing it just to ask would take too long.
         releases = [release(name) for name in (*LIBRARIES, *OWN_PACKAGES) if name != "pandas"]
-        setting = [sys.version, releases, get_config(), problem.data, problem.judging()]
-        common = fingerprints(setting).digest
+        self._judge = fingerprints(problem.judging())
+        setting = fingerprints([sys.version, releases, get_config(), problem.data])
+        common = _joined(setting.digest, self._judge.digest)
         self._folds = [_joined(common, fingerprints(fold).digest) for fold in problem.folds]
-        self._keys: dict[tuple[int, int], bytes] = {}
+        self._checks = Checks(journal)
+        self._keys: dict[JobId, _Keys] = {}
+        self._found: dict[JobId, Found] = {}
         self._marked_at = -math.inf
         #: How often each fit was running when an earlier run ended.
-        self.starts: dict[tuple[int, int], int] = {}
-        #: Whether some fit may take down the process that runs it.
-        self.is_wary = journal.has_crashes()
+        self.starts: dict[JobId, int] = {}
+        #: Whether earlier runs give reason to fear that a fit takes down its process.
+        self.expects_crash = journal.has_crashes()
+        #: Whether any fit that was found had drawn from NumPy's global generator.
+        self.has_drawn = False
 
-    def recall(self, jobs: Iterable[Job]) -> dict[tuple[int, int], Outcome]:
-        """The outcomes that the journal has for some of these fits."""
-        keys = {}
-        for chain, fold in jobs:
-            steps = [self._fingerprints.of_step(step).digest for step in chain]
-            if key := _joined(self._folds[fold], *steps):
-                keys[job_id(chain, fold)] = key
-        self._keys |= keys
-        entries, known = self._journal.find(list(keys.values())), {}
-        for job, key in keys.items():
-            outcome, starts = entries.get(key, (None, 0))
-            if starts >= MOST_STARTS:
-                known[job] = Outcome(error=FATAL)
-            elif starts:
-                self.starts[job] = starts
-            elif outcome and outcome.error in (None, timed_out(self._timeout)):
-                known[job] = outcome
-            self.is_wary |= starts > 0
-        return known
+    def look_up(self, jobs: Iterable[Job]) -> list[Job]:
+        """Read these fits from the journal, and return those that must be refitted as a check."""
+        keyed = [(job, keys) for job in jobs if (keys := self._keys_of(*job))]
+        entries = self._journal.find([key for _, keys in keyed for key in keys])
+        self._found = {}
+        for job, keys in keyed:
+            name, plain = job_id(*job), entries.get(keys.plain)
+            self._keys[name] = keys
+            if plain is not None and plain.starts:
+                self.expects_crash, self.starts[name] = True, plain.starts
+                if plain.starts >= MOST_STARTS:
+                    self._found[name] = Found(job, Outcome(error=ENDED_THE_RUN))
+                continue
+            entry = entries.get(keys.seeded, plain)
+            if entry and entry.outcome and entry.outcome.error in self._errors_kept:
+                self._found[name] = Found(job, entry.outcome, entry.stamp, self._user_code(job[0]))
+                self.has_drawn |= keys.seeded in entries
+        return self._checks.choose(self._found.values())
 
-    def begin(self, fold: int, chains: Sequence[Chain]) -> None:
-        """Quick fits of steady code share one mark, which is enough to make a resume wary."""
-        if self._is_due() or self.is_wary or self._fingerprints.is_risky(chains):
-            jobs = [job for chain in chains if (job := job_id(chain, fold)) in self._keys]
-            self._journal.mark({self._keys[job]: self.starts.get(job, 0) + 1 for job in jobs})
+    def reusable(self) -> dict[JobId, Outcome]:
+        """The outcomes from the latest look-up that need no check, or have passed it."""
+        found, self._found = self._found, {}
+        return {name: each.outcome for name, each in found.items() if self._checks.trusts(each)}
+
+    def started(self, fold: int, chains: Sequence[Chain]) -> None:
+        """Mark fits as started, so that the next run knows of them if this one dies.
+
+        Fast fits of code that is not expected to crash are marked only now and then. One mark is
+        enough for the next run to fit in workers, where it marks them all.
+        """
+        if self._is_write_due() or self.expects_crash or self._fingerprints.may_crash(chains):
+            names = [name for chain in chains if (name := job_id(chain, fold)) in self._keys]
+            self._journal.mark({self._keys[n].plain: self.starts.get(n, 0) + 1 for n in names})
             self._marked_at = monotonic()
 
+    def finished(self, fold: int, chain: Chain, work: Work) -> None:
+        name, outcome = job_id(chain, fold), work.outcome
+        if (keys := self._keys.pop(name, None)) is None:
+            return
+        if (found := self._found.get(name)) is not None and self._checks.compare(found, outcome):
+            outcome = found.outcome  # with the times of the first run
+        if outcome.error in self._errors_kept:
+            key, other = (keys.seeded, keys.plain) if work.has_drawn else keys
+            stamp = self._checks.stamp if self._user_code(chain) else None
+            self._journal.add(key, outcome, stamp, replaces=other)
+        else:
+            self._journal.unmark(keys.plain, is_crash=outcome.error == CRASHED)
+
     def flush(self) -> None:
-        if self._is_due():
+        if self._is_write_due():
             self._journal.flush()
 
-    def _is_due(self) -> bool:
+    def _is_write_due(self) -> bool:
         return monotonic() - self._marked_at > _WRITE_SECONDS
 
-    def finish(self, fold: int, chain: Chain, outcome: Outcome) -> None:
-        """A failure may be the machine's, so only one under the same time limit is kept."""
-        if (key := self._keys.pop(job_id(chain, fold), None)) is None:
-            return
-        if outcome.error in (None, timed_out(self._timeout)):
-            self._journal.add(key, outcome)
-        else:
-            self._journal.unmark(key, is_crash=outcome.error == CRASH)
+    def _keys_of(self, chain: Chain, fold: int) -> _Keys | None:
+        """``None`` if some part of the fit has no fingerprint."""
+        steps = [self._fingerprints.of_step(step).digest for step in chain]
+        if (plain := _joined(self._folds[fold], *steps)) is None:
+            return None
+        return _Keys(plain, _key(plain + f"{self._seed} {fold}".encode()))
+
+    def _user_code(self, chain: Chain) -> frozenset[bytes | None]:
+        """The digests of the chain's steps, and of the scorer, that hold the user's own code."""
+        parts = [self._judge, *map(self._fingerprints.of_step, chain)]
+        return frozenset(part.digest for part in parts if part.has_user_code)
 
 
 def _joined(*digests: bytes | None) -> bytes | None:
     parts = [digest for digest in digests if digest is not None]
-    return sha256(b"".join(parts)).digest()[:20] if len(parts) == len(digests) else None
+    return _key(b"".join(parts)) if len(parts) == len(digests) else None
+
+
+def _key(content: bytes) -> bytes:
+    return sha256(content).digest()[:20]

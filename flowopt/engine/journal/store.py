@@ -27,10 +27,14 @@ CREATE TABLE IF NOT EXISTS fits (
     key BLOB PRIMARY KEY, starts INTEGER NOT NULL, outcome TEXT, arrays BLOB, checksum INTEGER
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS crashes (key BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS outdated (stamp TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS seed (value INTEGER NOT NULL);
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+#: The first journals of this format lack the last two tables, and get them when they are opened.
+_N_TABLES = 4
 _BUSY_SECONDS = 60
 _KEYS_PER_QUERY = 500
 
@@ -44,6 +48,8 @@ class Codec(NamedTuple):
 
     pack: Callable[[Any], tuple[Any, Sequence[np.ndarray]]] = lambda details: (details, ())
     unpack: Callable[[Any, list[np.ndarray]], Any] = lambda plain, arrays: plain
+    #: What a refit must give again, as numbers and arrays in lists and dicts: no measured times.
+    results: Callable[[Any], Any] = lambda details: details
 
 
 class Entry(NamedTuple):
@@ -51,18 +57,20 @@ class Entry(NamedTuple):
     outcome: Outcome | None
     #: How often that has happened.
     starts: int
+    #: For a fit of the user's own code, the circumstances in which it ran; see ``checks``.
+    stamp: str | None = None
 
 
 class Journal:
     """What ``add`` is given reaches the file with the next ``mark`` or ``flush``."""
 
     def __init__(self, path: Path, codec: Codec) -> None:
-        self.path, self._codec = path, codec
+        self.path, self.codec = path, codec
         self._unwritten: list[tuple[Any, ...]] = []
+        self._replaced: list[tuple[bytes]] = []
         self._marked: set[bytes] = set()
         self._lock = RLock()
-        #: Set while workers write to the file too: they are killed before they can unmark.
-        self.owns_all_marks = False
+        self._is_shared = False
         with explaining("write", path):
             path.parent.mkdir(parents=True, exist_ok=True)
         require_locks(path.parent)
@@ -94,7 +102,7 @@ class Journal:
                 self._db.execute("PRAGMA journal_mode = WAL")
                 break
             time.sleep(0.01)
-        if not n_tables:
+        if n_tables < _N_TABLES:
             self._db.executescript(_SCHEMA)
 
     def find(self, keys: Sequence[bytes]) -> dict[bytes, Entry]:
@@ -104,34 +112,65 @@ class Journal:
                 some = keys[start : start + _KEYS_PER_QUERY]
                 query = f"SELECT * FROM fits WHERE key IN ({','.join('?' * len(some))})"
                 for key, starts, *stored in self._db.execute(query, some):
-                    found[key] = Entry(None if starts else self._outcome(key, *stored), starts)
+                    found[key] = Entry(None, starts) if starts else self._entry(key, *stored)
         return found
 
     def has_crashes(self) -> bool:
         with self._lock, self._explaining():
             return self._db.execute("SELECT 1 FROM crashes").fetchone() is not None
 
+    def default_seed(self, offered: int) -> int:
+        """The seed for searches in a script that never seeds: the first that was offered."""
+        with self._lock, self._explaining():
+            while (row := self._db.execute("SELECT * FROM seed ORDER BY rowid").fetchone()) is None:
+                with self._db:
+                    self._db.execute("INSERT INTO seed VALUES (?)", [offered])
+        return row[0]
+
+    def outdated_stamps(self) -> set[str]:
+        with self._lock, self._explaining():
+            return {stamp for [stamp] in self._db.execute("SELECT stamp FROM outdated")}
+
+    def outdate(self, stamp: str) -> None:
+        with self._lock, self._explaining(), self._db:
+            self._db.execute("INSERT OR IGNORE INTO outdated VALUES (?)", [stamp])
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        """For a block in which workers write to the file too.
+
+        If an exception ends the block, the workers are killed before they can remove their marks,
+        and so ``close`` removes those as well.
+        """
+        self._is_shared = True
+        yield
+        self._is_shared = False
+
     def mark(self, starts: dict[bytes, int]) -> None:
-        """Note that these fits are starting, each for the given time."""
+        """Note that these fits are starting. The number is 1 for a first try, and so on."""
         with self._lock:
             self._marked.update(starts)
             self._unwritten += [(key, count, None, None, None) for key, count in starts.items()]
             self.flush()
 
-    def add(self, key: bytes, outcome: Outcome) -> None:
-        """Keep an outcome, unless its details are more than plain data."""
+    def add(self, key: bytes, outcome: Outcome, stamp: str | None, *, replaces: bytes) -> None:
+        """Keep an outcome, unless its details are more than plain data.
+
+        ``replaces`` is another key under which the same fit may have been marked or kept.
+        """
         file = io.BytesIO()
         try:
-            details, arrays = (None, ()) if outcome.error else self._codec.pack(outcome.details)
-            text = _encode([*outcome[:-1], details])
+            details, arrays = (None, ()) if outcome.error else self.codec.pack(outcome.details)
+            text = _encode([*outcome[:-1], details, *([stamp] if stamp else [])])
             for array in arrays:
                 np.save(file, array, allow_pickle=False)
         except (TypeError, ValueError):
-            self.unmark(key)
+            self.unmark(key, replaces)
             return
         blob = file.getvalue()
         with self._lock:
-            self._marked.discard(key)
+            self._marked.difference_update([key, replaces])
+            self._replaced.append((replaces,))
             self._unwritten.append((key, 0, text, blob, _checksum(key, text, blob)))
 
     def unmark(self, *keys: bytes, is_crash: bool = False) -> None:
@@ -146,39 +185,38 @@ class Journal:
     def flush(self) -> None:
         with self._lock:
             rows, self._unwritten = self._unwritten, []
+            replaced, self._replaced = self._replaced, []
             if rows:
                 with self._explaining(), self._db:
+                    self._db.executemany("DELETE FROM fits WHERE key = ?", replaced)
                     self._db.executemany("REPLACE INTO fits VALUES (?, ?, ?, ?, ?)", rows)
 
-    def close(self, *, keeps_marks: bool = False) -> None:
-        """An orderly end, for which by default no running fit is to blame."""
+    def close(self) -> None:
+        """An orderly end, for which no running fit is to blame."""
         with self._lock:
             if self in _open:
                 _open.discard(self)
                 with suppress(JournalError):  # it was reported when it first happened
                     self.flush()
-                    if self.owns_all_marks:
+                    if self._is_shared:
                         self._marked.update(self._started())
-                    if not keeps_marks:
-                        self.unmark(*self._marked)
+                    self.unmark(*self._marked)
                 self._db.close()
 
     def _started(self) -> list[bytes]:
         with self._explaining():
             return [key for [key] in self._db.execute("SELECT key FROM fits WHERE starts > 0")]
 
-    def _outcome(self, key: bytes, text: Any, blob: Any, checksum: Any) -> Outcome:
+    def _entry(self, key: bytes, text: Any, blob: Any, checksum: Any) -> Entry:
         is_typed = isinstance(text, str) and isinstance(blob, bytes)
         if not is_typed or checksum != _checksum(key, text, blob):
             raise sqlite3.DatabaseError("an entry does not match its checksum")
-        *head, details = json.loads(text)
+        score, error, fit_time, score_time, details, *stamp = json.loads(text)
         file, arrays = io.BytesIO(blob), []
         while file.tell() < len(blob):
             arrays.append(np.load(file, allow_pickle=False))
-        outcome = Outcome(*head)
-        if outcome.error:
-            return outcome
-        return outcome._replace(details=self._codec.unpack(details, arrays))
+        details = None if error else self.codec.unpack(details, arrays)
+        return Entry(Outcome(score, error, fit_time, score_time, details), 0, *stamp)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

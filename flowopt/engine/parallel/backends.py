@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, Protocol
 
 from joblib import cpu_count, effective_n_jobs
@@ -12,8 +11,8 @@ from joblib.parallel import get_active_backend
 
 from ...context import Context
 from ...errors import SpecError
-from .pool import local_worker
-from .worker import Surroundings
+from .pool import CAN_PASS_FILES, local_worker
+from .protocol import ProcessState
 
 
 class Worker(Protocol):
@@ -23,24 +22,42 @@ class Worker(Protocol):
     threads: int
 
     @property
-    def is_warm(self) -> bool: ...
+    def is_running(self) -> bool:
+        """Whether a call would be answered without a process having to start first."""
 
-    def call(self, function: Callable[..., Any], *args: Any, timeout: float | None = None) -> Any:
-        """The function's result there; or ``WorkerDied``, or ``TimedOut``."""
+    def call(
+        self,
+        function: Callable[..., Any],
+        *args: Any,
+        timeout: float | None = None,
+        file: int | None = None,
+    ) -> Any:
+        """The function's result in the worker. ``file`` is a descriptor to pass along.
+
+        Raises ``WorkerDied`` or ``TimedOut``, or ``SessionLost`` if the call did not start.
+        """
 
     def kill(self) -> None:
         """Give up the running call."""
 
 
-class Crew(Protocol):
+class Backend(Protocol):
+    """Where the workers of a search come from."""
+
+    #: Whether they can map the caller's memory.
+    shares_memory: bool
+
     def workers(self) -> Sequence[Worker]:
         """Those that there are now."""
 
-    def surroundings(self) -> Surroundings | None: ...
+    def process_state(self) -> ProcessState | None:
+        """What they should take over from this process."""
 
 
-class LocalCrew:
+class LocalBackend:
     """``size`` workers of the pool, from ``first`` on, with an equal share of the cores each."""
+
+    shares_memory = CAN_PASS_FILES
 
     def __init__(self, size: int, *, first: int = 0, has_all_cores: bool = True) -> None:
         threads = max(1, cpu_count() // size) if has_all_cores else 1
@@ -51,8 +68,8 @@ class LocalCrew:
     def workers(self) -> Sequence[Worker]:
         return self._workers
 
-    def surroundings(self) -> Surroundings:
-        return Surroundings(Path.cwd(), list(sys.path), dict(os.environ))
+    def process_state(self) -> ProcessState:
+        return ProcessState.current()
 
 
 def worker_count(n_jobs: int | None, context: Context) -> int:
@@ -66,9 +83,9 @@ def worker_count(n_jobs: int | None, context: Context) -> int:
     return max(1, effective_n_jobs(n_jobs))
 
 
-def cluster_crew(
+def cluster_backend(
     use_cluster: bool, n_jobs: int | None, context: Context, *, has_timeout: bool
-) -> Crew | None:
+) -> Backend | None:
     """The workers of the Dask cluster that this search should use, if there is one."""
     backend = get_active_backend()[0]
     if context.nested or context.cores is not None or backend.nesting_level:
@@ -78,7 +95,7 @@ def cluster_crew(
         client = _cluster().connect(context.scheduler)
     elif use_cluster and client is None and "distributed" in sys.modules:
         client = _cluster().active_client()
-    return None if client is None else _cluster().DaskCrew(client, has_timeout)
+    return None if client is None else _cluster().DaskBackend(client, has_timeout)
 
 
 def _cluster() -> Any:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from threading import Event, Lock
 from time import monotonic
 from typing import Any
 
@@ -12,12 +13,15 @@ import distributed
 
 from ...errors import InputError
 from .pool import WorkerDied, local_worker
+from .protocol import SessionLost
 
 CONNECT_SECONDS = 10
 #: Seconds that a search waits for a cluster that has no workers.
 PATIENCE = 900
 _POLL_SECONDS = 0.25
-#: Larger messages go straight to the worker, so that the scheduler does not keep them.
+#: Seconds that the scheduler is given to notice the death of a worker.
+_NOTICE_SECONDS = 2
+#: Larger messages are scattered to the worker, so that the scheduler does not keep them.
 _INLINE_BYTES = 2**16
 
 _clients: dict[str, distributed.Client] = {}
@@ -27,31 +31,37 @@ class ClusterError(InputError):
     """The cluster cannot be used."""
 
 
-class DaskCrew:
+class DaskBackend:
+    """Follows the cluster's workers, which come and go during a search."""
+
+    shares_memory = False
+
     def __init__(self, client: distributed.Client, has_timeout: bool) -> None:
         self.client, self._has_timeout = client, has_timeout
-        self._workers: dict[str, list[DaskWorker]] = {}
+        self._lock = Lock()
+        self._by_address: dict[str, list[DaskWorker]] = {}
         self._asked_at = -math.inf
-        self._staffed_at = monotonic()
-        self._has_told = False
+        self._had_workers_at = monotonic()
+        self._has_warned = False
 
     def workers(self) -> Sequence["DaskWorker"]:
-        """One for each thread of each of the cluster's workers, which come and go."""
-        if monotonic() - self._asked_at > _POLL_SECONDS:
-            self._asked_at = monotonic()
-            self._workers = {
-                address: self._workers.get(address) or self._slots(address, threads)
-                for address, threads in self._threads_by_address().items()
-            }
-            self._check_staffing()
-        return [worker for slots in self._workers.values() for worker in slots]
+        """One for each thread of each of the cluster's workers."""
+        with self._lock:
+            if monotonic() - self._asked_at > _POLL_SECONDS:
+                self._by_address = {
+                    address: self._by_address.get(address) or self._workers_at(address, threads)
+                    for address, threads in self._threads_by_address().items()
+                }
+                self._asked_at = monotonic()
+                self._check_for_workers()
+            return [worker for workers in self._by_address.values() for worker in workers]
 
-    def surroundings(self) -> None:
+    def process_state(self) -> None:
         """Other machines keep their own."""
 
-    def _slots(self, address: str, threads: int) -> list["DaskWorker"]:
-        relays = threads > 1 or self._has_timeout or address.startswith("inproc")
-        return [DaskWorker(self, address, slot, relays) for slot in range(threads)]
+    def _workers_at(self, address: str, threads: int) -> list["DaskWorker"]:
+        uses_child = threads > 1 or self._has_timeout or address.startswith("inproc")
+        return [DaskWorker(self, address, n if uses_child else None) for n in range(threads)]
 
     def _threads_by_address(self) -> dict[str, int]:
         try:
@@ -59,14 +69,14 @@ class DaskCrew:
         except (OSError, AttributeError, RuntimeError, CancelledError) as error:
             raise ClusterError(f"The connection to the Dask scheduler is lost: {error}") from None
 
-    def _check_staffing(self) -> None:
-        if self._workers:
-            self._staffed_at = monotonic()
-        waited = monotonic() - self._staffed_at
+    def _check_for_workers(self) -> None:
+        if self._by_address:
+            self._had_workers_at = monotonic()
+        waited = monotonic() - self._had_workers_at
         if waited > PATIENCE:
             raise ClusterError(f"The Dask cluster has had no workers for {PATIENCE} seconds.")
-        if waited > CONNECT_SECONDS and not self._has_told:
-            self._has_told = True
+        if waited > CONNECT_SECONDS and not self._has_warned:
+            self._has_warned = True
             logging.getLogger("flowopt").warning("Waiting for the Dask cluster to have workers.")
 
 
@@ -74,47 +84,82 @@ class DaskWorker:
     """One thread of a Dask worker.
 
     Fits in threads are not repeatable and cannot be stopped. So where a worker has several
-    threads, or a fit has a time limit, the thread hands its calls to a process of its own.
+    threads, or a fit has a time limit, the thread passes its calls on to a child process.
+    ``child`` is then the number of that process in the Dask worker's own pool.
     """
 
     threads = 1
-    is_warm = True
+    is_running = True
 
-    def __init__(self, crew: DaskCrew, address: str, slot: int, relays: bool) -> None:
-        self._crew, self._address, self._slot = crew, address, slot
-        self.relays = relays
-        self._future: Any = None
+    def __init__(self, backend: DaskBackend, address: str, child: int | None) -> None:
+        self._backend, self._address, self._child = backend, address, child
+        self._is_cancelled = Event()
 
-    def call(self, function: Callable[..., Any], *args: Any, timeout: float | None = None) -> Any:
-        client, here = self._crew.client, [self._address]
-        if self.relays:
-            function, args = _relay, (self._slot, timeout, function, *args)
+    def call(
+        self,
+        function: Callable[..., Any],
+        *args: Any,
+        timeout: float | None = None,
+        file: int | None = None,
+    ) -> Any:
+        assert file is None, "a cluster shares no memory with the caller"
+        if self._child is not None:
+            function, args = _call_in_child, (self._child, timeout, function, *args)
+        self._is_cancelled.clear()
+        futures: list[distributed.Future] = []
         try:
-            sent = [self._scattered(argument) for argument in args]
-            future = self._future = client.submit(function, *sent, workers=here, pure=False)
-            # A task that is tied to a dead worker would wait for ever.
-            while self in self._crew.workers():
-                with suppress(TimeoutError):
-                    future.exception(_POLL_SECONDS)
-                    return future.result(CONNECT_SECONDS)
-        except (distributed.KilledWorker, CancelledError, OSError, SystemExit):
-            pass
+            if self._has_left():
+                raise SessionLost
+            sent = [self._scattered(argument, futures) for argument in args]
+            client = self._backend.client
+            futures.append(client.submit(function, *sent, workers=[self._address], pure=False))
+            return self._result(futures[-1])
         finally:
-            self._future = None
-        raise WorkerDied
+            for future in futures:  # else a traceback could keep their data on the cluster
+                future.release()
 
     def kill(self) -> None:
-        if (future := self._future) is not None:
-            future.cancel()
+        self._is_cancelled.set()
 
-    def _scattered(self, value: Any) -> Any:
+    def _scattered(self, value: Any, futures: list[distributed.Future]) -> Any:
+        """A small argument itself; for a large one a future, which is added to ``futures``."""
         if not isinstance(value, bytes) or len(value) < _INLINE_BYTES:
             return value
-        return self._crew.client.scatter(value, [self._address], hash=False, timeout=1)
+        try:
+            futures.append(self._backend.client.scatter(value, [self._address], hash=False))
+        except (KeyError, OSError, CancelledError):  # the KeyError names the worker that is gone
+            self._wait_until_left()
+            raise SessionLost from None
+        return futures[-1]
+
+    def _result(self, future: distributed.Future) -> Any:
+        # A task that is tied to a dead worker would wait for ever, so look for the worker too.
+        while not (self._is_cancelled.is_set() or self._has_left()):
+            try:
+                future.exception(_POLL_SECONDS)
+                return future.result(CONNECT_SECONDS)
+            except TimeoutError:
+                continue
+            except (distributed.KilledWorker, CancelledError, OSError, SystemExit):
+                self._wait_until_left()
+                break
+        raise WorkerDied
+
+    def _has_left(self) -> bool:
+        return self not in self._backend.workers()
+
+    def _wait_until_left(self) -> None:
+        """Until the scheduler knows of a death, each further call would fail in the same way."""
+        until = monotonic() + _NOTICE_SECONDS
+        while monotonic() < until and not self._has_left():
+            if self._is_cancelled.wait(_POLL_SECONDS / 5):
+                return
 
 
-def _relay(slot: int, timeout: float | None, function: Callable[..., Any], *args: Any) -> Any:
-    return local_worker(slot, 1).call(function, *args, timeout=timeout)
+def _call_in_child(
+    child: int, timeout: float | None, function: Callable[..., Any], *args: Any
+) -> Any:
+    return local_worker(child, 1).call(function, *args, timeout=timeout)
 
 
 def connect(address: str) -> distributed.Client:

@@ -1,4 +1,4 @@
-"""Who takes which of a round's fits next."""
+"""Decides which of a round's fits each worker takes next."""
 
 import math
 from collections import deque
@@ -6,14 +6,14 @@ from collections.abc import Hashable, Sequence
 from itertools import islice
 
 from ..plan import Chain, Task
-from .worker import SLICE
+from .protocol import REPLY_SECONDS
 
 #: How many waiting tasks a worker looks through for one whose shared work it has.
 _LOOKAHEAD = 256
 
 
-class _Mean:
-    """Of the recent values above all."""
+class _MovingAverage:
+    """The mean of the first 20 values, and from then on an exponential moving average."""
 
     def __init__(self) -> None:
         self.value, self.count = 0.0, 0
@@ -23,16 +23,25 @@ class _Mean:
         self.value += (value - self.value) / min(self.count, 20)
 
 
-class Backlog:
-    """Keeps a branch with the worker that has its shared work, until another would be idle."""
+class TaskQueue:
+    """The fits of a round that no worker has taken yet.
+
+    A worker claims a whole task, and takes it batch by batch, so that the work that its fits share
+    is done once. When no task is left to claim, an idle worker steals part of another's.
+    """
 
     def __init__(self) -> None:
         self._waiting: deque[Task] = deque()
-        self._current: dict[Hashable, Task] = {}
-        #: Who last worked on a trunk, or on a (trunk, fold).
-        self._homes: dict[Hashable, Hashable] = {}
-        self._newcomers: set[Hashable] = set()
-        self._fit, self._first_fit, self._later_fit = _Mean(), _Mean(), _Mean()
+        #: What is left of the task that each worker has claimed.
+        self._claimed: dict[Hashable, Task] = {}
+        #: The worker that last worked on a trunk, or on a (trunk, fold), and so has it cached.
+        self._cached_by: dict[Hashable, Hashable] = {}
+        #: The workers whose next fit has to compute the work that its task shares.
+        self._without_cache: set[Hashable] = set()
+        # Seconds per fit: of all fits, of a worker's first in a task, and of its later ones.
+        self._fit = _MovingAverage()
+        self._first_fit, self._later_fit = _MovingAverage(), _MovingAverage()
+        #: The number of fits in the queue.
         self.size = 0
 
     @property
@@ -46,49 +55,51 @@ class Backlog:
 
     def clear(self) -> None:
         self._waiting.clear()
-        self._current.clear()
+        self._claimed.clear()
         self.size = 0
 
     def batch_size(self, n_workers: int) -> int:
         """Enough fits to be worth a message, and fewer towards the end of the round."""
-        affordable = SLICE / self._fit.value if self._fit.value else 1
-        is_short = self.size <= affordable  # then balance gains less than a message costs
+        affordable = REPLY_SECONDS / self._fit.value if self._fit.value else 1
+        is_short = self.size <= affordable  # then a further message costs more than it gains
         return math.ceil(min(affordable, self.size / n_workers / (1 if is_short else 2)))
 
     def take(self, worker: Hashable, most: int) -> Task | None:
         """The worker's next fits, which are all on one fold."""
-        task = self._current.get(worker)
+        task = self._claimed.get(worker)
         if task is None or not task.chains:
             if (task := self._claim(worker) or self._steal()) is None:
                 return None
-            self._current[worker] = task
-            if self._homes.get((task.trunk, task.fold)) is not worker:
-                self._newcomers.add(worker)
-            self._homes[task.trunk] = self._homes[task.trunk, task.fold] = worker
+            self._claimed[worker] = task
+            if self._cached_by.get((task.trunk, task.fold)) is not worker:
+                self._without_cache.add(worker)
+            self._cached_by[task.trunk] = self._cached_by[task.trunk, task.fold] = worker
         batch = task._replace(chains=task.chains[:most])
         del task.chains[:most]
         self.size -= len(batch.chains)
         return batch
 
     def release(self, worker: Hashable, undone: Task | None = None) -> None:
-        """Take back what the worker has claimed, after some fits that it took but did not do."""
-        rest = self._current.pop(worker, None)
+        """Take back the worker's claimed task, and any fits that it took but left ``undone``."""
+        rest = self._claimed.pop(worker, None)
         self.size -= len(rest.chains) if rest else 0
         if rest and undone:
             rest, undone = rest._replace(chains=undone.chains + rest.chains), None
         self.add([task for task in (undone, rest) if task])
 
-    def note(self, worker: Hashable, seconds: float) -> None:
-        """Learn what a fit costs. A worker's first on a branch pays for the shared work."""
+    def record_time(self, worker: Hashable, seconds: float) -> None:
+        """Learn what a fit costs. A worker's first fit of a task pays for the shared work."""
         self._fit.add(seconds)
-        (self._first_fit if worker in self._newcomers else self._later_fit).add(seconds)
-        self._newcomers.discard(worker)
+        (self._first_fit if worker in self._without_cache else self._later_fit).add(seconds)
+        self._without_cache.discard(worker)
 
     def _claim(self, worker: Hashable) -> Task | None:
+        """A waiting task: one that this worker has cached, or else one that no other has."""
+
         def distance(index: int) -> tuple[int, int]:
             task, nearness = candidates[index], {worker: 0, None: 1}
-            homes = self._homes.get((task.trunk, task.fold)), self._homes.get(task.trunk)
-            return nearness.get(homes[0], 2), nearness.get(homes[1], 2)
+            holders = self._cached_by.get((task.trunk, task.fold)), self._cached_by.get(task.trunk)
+            return nearness.get(holders[0], 2), nearness.get(holders[1], 2)
 
         if not (candidates := list(islice(self._waiting, _LOOKAHEAD))):
             return None
@@ -97,8 +108,8 @@ class Backlog:
         return candidates[nearest]
 
     def _steal(self) -> Task | None:
-        """The back of the longest task, unless its owner would finish before a newcomer began."""
-        task = max(self._current.values(), key=lambda each: len(each.chains), default=None)
+        """Half of the longest task, unless its owner would finish during the thief's first fit."""
+        task = max(self._claimed.values(), key=lambda each: len(each.chains), default=None)
         if task is None or not task.chains:
             return None
         left = (len(task.chains) + 1) * self._later_fit.value

@@ -1,194 +1,139 @@
-"""What runs inside a worker: it keeps a runner for each search, and scores batches of chains."""
+"""What runs inside a worker. Each public function answers one message of the protocol."""
 
 import gc
-import io
 import os
-import pickle
 import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from importlib import invalidate_caches
-from pathlib import Path
-from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
-import cloudpickle
 import numpy as np
 from joblib import parallel_config
 from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
-from ...context import Context, use_context
-from ...errors import describe
-from ..journal.fingerprint import Place, is_installed
-from ..plan import Step
-from ..problem import Problem
-from ..runner import Runner, Work
-from .mirror import assigned, is_recent
-from .pool import thread_variables
-
-#: Seconds after which a worker reports back, even if its batch is not finished.
-SLICE = 0.1
+from ...context import use_context
+from ..isolation import IsolatedRunner
+from ..journal.fingerprint import Variable
+from ..plan import Chain, Step
+from .pickling import Layout, dumps, loads, mapped_buffers
+from .pool import receive_file, thread_variables
+from .protocol import REPLY_SECONDS, ChainKeys, ProcessState, Reply, SessionLost, Setup, StaleModule
+from .user_modules import assigned, has_stale_module
 
 
-class Unsendable(Exception):
-    """Something cannot travel between processes."""
+@dataclass
+class _Session:
+    """What a worker keeps for one search."""
 
-
-class Forgotten(Exception):
-    """The worker is a new process, which has yet to be given the problem."""
-
-
-class Outdated(Exception):
-    """The worker has imported a module that was edited since."""
-
-
-class Briefing(NamedTuple):
-    """All that a worker needs to score chains as the main process would."""
-
-    problem: Problem
-    cache_mb: float
-    context: Context
-    sklearn_config: dict[str, Any]
-    numpy_errors: Mapping[str, Any]
-    warning_filters: list[Any]
-
-
-class Surroundings(NamedTuple):
-    """What a process inherits, and its parent may have changed since."""
-
-    folder: Path
-    import_path: list[str]
-    variables: dict[str, str]
-
-
-class Report(NamedTuple):
-    #: For the first chains of the batch.
-    works: list[Work]
-    #: Text, category, file and line of each warning.
-    warnings: list[tuple[str, type[Warning], str, int]]
-    #: What the next chain raised, if the problem lets failures through.
-    error: Exception | None
-
-
-class _Session(NamedTuple):
-    briefing: Briefing
-    runner: Runner
-    steps: dict[int, Step]
-    values: dict[Place, Any]
+    setup: Setup
+    runner: IsolatedRunner
     threads: int
+    steps: dict[int, Step] = field(default_factory=dict)
+    variables: dict[Variable, Any] = field(default_factory=dict)
+
+    def chain(self, keys: ChainKeys) -> Chain:
+        return tuple(self.steps[key] for key in keys)
+
+    @contextmanager
+    def callers_settings(self) -> Iterator[list[warnings.WarningMessage]]:
+        """Within this block, code runs as it would in the caller. Its warnings are collected."""
+        with (
+            use_context(**self.setup.context._asdict()),
+            config_context(**self.setup.sklearn_config),
+            np.errstate(**self.setup.numpy_errors),
+            assigned(self.variables),
+            parallel_config("sequential" if self.threads == 1 else "threading"),
+            self.runner.seeded(),
+            warnings.catch_warnings(record=True) as caught,
+        ):
+            warnings.filters = self.setup.warning_filters
+            yield caught
 
 
 _sessions: dict[str, _Session] = {}
-_thread_limit: int | None = None
 
 
-class _Pickler(cloudpickle.Pickler):
-    """Also sends code in full if its module was loaded from a file outside the import path."""
-
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, type | FunctionType):
-            module = sys.modules.get(value.__module__)
-            if module is not None and not _can_be_imported(value.__module__.partition(".")[0]):
-                cloudpickle.register_pickle_by_value(module)
-        return super().reducer_override(value)
-
-
-@cache
-def _can_be_imported(package: str) -> bool:
-    file = getattr(sys.modules.get(package), "__file__", None)
-    is_special = package == "__main__" or is_installed(file)
-    return is_special or any(finder.find_spec(package, None) for finder in sys.meta_path)
-
-
-def dumps(value: Any) -> bytes:
-    file = io.BytesIO()
-    _or_unsendable(_Pickler(file).dump, value)
-    return file.getvalue()
-
-
-def loads(message: bytes) -> Any:
-    return _or_unsendable(pickle.loads, message)
-
-
-def _or_unsendable(convert: Callable[[Any], Any], value: Any) -> Any:
-    try:
-        return convert(value)
-    except Exception as error:
-        raise Unsendable(describe(error)) from None
-
-
-def begin(search: str, briefing: bytes, threads: int, surroundings: Surroundings | None) -> None:
-    global _thread_limit
-    if surroundings is not None:
-        _adopt(surroundings)
+def prepare(threads: int, state: ProcessState | None) -> None:
+    """Limit the native threads, and take on the caller's state if it is on this machine."""
+    if state is not None:
+        _freeze_libraries()
+        if has_stale_module():
+            raise StaleModule
+        os.chdir(state.folder)
+        sys.path[:], sys.argv[:] = state.import_path, state.arguments
+        invalidate_caches()
+        for name in os.environ.keys() - state.environment.keys():
+            del os.environ[name]
+        os.environ.update(state.environment)
     os.environ.update(thread_variables(threads))
-    if threads != _thread_limit:
-        threadpool_limits(threads)
-        _thread_limit = threads
-    given = loads(briefing)
-    _sessions[search] = _Session(given, Runner(given.problem, given.cache_mb), {}, {}, threads)
+    _limit_threads(threads)
 
 
-def end(search: str) -> None:
-    _sessions.pop(search, None)
-    gc.collect()
+def open_session(name: str, pickled_setup: bytes, layout: Layout, threads: int) -> None:
+    """Keep a search's setup. With a ``layout``, its large arrays are in shared memory."""
+    setup = loads(pickled_setup, mapped_buffers(receive_file(), layout) if layout else ())
+    runner = IsolatedRunner(setup.problem, setup.cache_mb, setup.seed)
+    _sessions[name] = _Session(setup, runner, threads)
 
 
-def learn(search: str, news: bytes) -> None:
-    """Keep steps, so that batches can name them by their keys, and values of users' modules."""
-    if search not in _sessions:
-        raise Forgotten
-    steps, values = loads(news)
-    _sessions[search].steps.update(steps)
-    _sessions[search].values.update(values)
+def begin_round(name: str, pickled_update: bytes) -> None:
+    session, update = _session(name), loads(pickled_update)
+    session.steps.update(update.steps)
+    session.variables.update(update.variables)
+    session.runner.begin_round([session.chain(keys) for keys in update.chains])
 
 
-def score(search: str, news: bytes, fold: int, chains: Sequence[Sequence[int]]) -> bytes:
-    """The pickled :class:`Report` on as many of the chains as there is time for."""
-    learn(search, news)
-    briefing, runner, steps, values, threads = _sessions[search]
-    works, error, until = [], None, time.monotonic() + SLICE
-    with (
-        use_context(**briefing.context._asdict()),
-        config_context(**briefing.sklearn_config),
-        np.errstate(**briefing.numpy_errors),
-        assigned(values),
-        parallel_config("sequential" if threads == 1 else "threading"),
-        warnings.catch_warnings(record=True) as caught,
-    ):
-        warnings.filters = briefing.warning_filters
+def score(name: str, pickled_update: bytes | None, fold: int, batch: Sequence[ChainKeys]) -> bytes:
+    """The pickled :class:`Reply` for as many of the chains as there is time for.
+
+    The first batch of a round may bring the round's update along, which saves a message.
+    """
+    if pickled_update is not None:
+        begin_round(name, pickled_update)
+    session, works = _session(name), []
+    reply_at = time.monotonic() + REPLY_SECONDS
+    with session.callers_settings() as caught:
         try:
-            for keys in chains:
-                works.append(runner.run(tuple(steps[key] for key in keys), fold))
-                if time.monotonic() > until:
+            for keys in batch:
+                works.append(session.runner.run(session.chain(keys), fold))
+                if time.monotonic() > reply_at:
                     break
-        except Exception as raised:
-            error = raised
+        except Exception as error:
             error.add_note("In a worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
-    warned = [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
-    return dumps(Report(works, warned, error))
+            return dumps(Reply(works, _described(caught), error))
+    return dumps(Reply(works, _described(caught), None))
 
 
-def _adopt(surroundings: Surroundings) -> None:
-    _freeze_libraries()
-    for module in list(sys.modules.values()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        is_users = file and not module.__name__.startswith("flowopt") and not is_installed(file)
-        if file and is_users and is_recent(file):
-            raise Outdated
-    os.chdir(surroundings.folder)
-    sys.path[:] = surroundings.import_path
-    invalidate_caches()
-    for name in os.environ.keys() - surroundings.variables.keys():
-        del os.environ[name]
-    os.environ.update(surroundings.variables)
+def close_session(name: str) -> None:
+    """Free the data and the cache of a search."""
+    _sessions.pop(name, None)
+    gc.collect()  # estimators may refer to the data from reference cycles of their own
+
+
+def _session(name: str) -> _Session:
+    if name not in _sessions:
+        raise SessionLost
+    return _sessions[name]
+
+
+def _described(caught: list[warnings.WarningMessage]) -> list[tuple[str, type[Warning], str, int]]:
+    return [(str(each.message), each.category, each.filename, each.lineno) for each in caught]
+
+
+@lru_cache(maxsize=1)
+def _limit_threads(threads: int) -> None:
+    """Finding the native libraries takes milliseconds, so an unchanged limit is not set again."""
+    threadpool_limits(threads)
 
 
 @cache
 def _freeze_libraries() -> None:
-    """Spare the garbage collector their objects: loky may call it every second."""
+    """Hide the libraries' objects from the garbage collector, which loky may run every second."""
     gc.freeze()

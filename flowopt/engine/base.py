@@ -1,0 +1,150 @@
+"""What the two engines have in common: they turn (candidate, fold) jobs into outcomes."""
+
+import math
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from time import monotonic
+from typing import Self, TypeVar
+
+from ..context import Context, Progress, current_context
+from ..errors import FlowoptError, describe
+from ..node.base import BaseNode
+from ..search.trial import Outcome, Point
+from .isolation import IsolatedRunner
+from .journal.fingerprint import Fingerprinter
+from .journal.store import Codec, Journal
+from .parallel.backends import Backend, worker_count
+from .parallel.dispatch import Dispatcher
+from .parallel.pickling import Unsendable
+from .parallel.protocol import Setup
+from .plan import Chain, Job, Planner, distinct_chains, job_id, tasks_for
+from .problem import Problem
+from .recorder import Recorder
+from .savings import Savings
+from .seeding import advance_global_generator, current_seed
+
+D = TypeVar("D", bound=Dispatcher)
+
+
+class BaseEngine(ABC):
+    """Scores candidates on the folds of a problem, each distinct chain once per fold.
+
+    ``nodes_for`` gives a candidate's unfitted nodes; a ``FlowoptError`` from it fails just that
+    candidate. A subclass decides where the fits run.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        nodes_for: Callable[[Point], Sequence[BaseNode]],
+        *,
+        n_jobs: int | None = None,
+        cache_mb: float = 1024,
+        journal: Path | None = None,
+        codec: Codec | None = None,
+    ) -> None:
+        self.n_folds = len(problem.folds)
+        self.savings = Savings()
+        self._problem, self._nodes_for, self._cache_mb = problem, nodes_for, cache_mb
+        self._context = context = current_context()
+        self._progress = Progress() if context.nested else context.progress
+        self._n_workers = worker_count(n_jobs, context)
+        self._journal_path = None if context.nested else journal or context.journal
+        self._codec = codec or Codec()
+        self._planner = Planner()
+        self._fingerprints = Fingerprinter()
+        self._recorder = Recorder(self.savings, self._progress)
+        self._chains: dict[int, tuple[Chain | Outcome, Point]] = {}
+        self._journal: Journal | None = None
+        self._cleanup = ExitStack()
+        self._can_use_workers = True
+
+    @contextmanager
+    def running(self, title: str, total_fits: int | None) -> Iterator[Self]:
+        """The block within which the engine is called. At its end all caches are freed."""
+        with self._cleanup:
+            self._seed, is_chosen = current_seed()
+            if self._journal_path is not None:
+                self._journal = Journal(self._journal_path, self._codec)
+                self._cleanup.callback(self._journal.close)
+                if not is_chosen:
+                    self._seed = self._journal.default_seed(self._seed)
+                self._use_journal(self._journal)
+            self._runner = IsolatedRunner(self._problem, self._cache_mb, self._seed)
+            self._cleanup.callback(self._runner.clear)
+            self._progress.begin(title, total_fits)
+            self._cleanup.callback(self._progress.end)
+            yield self
+        if self._recorder.has_drawn:
+            advance_global_generator()
+
+    def __call__(
+        self, jobs: Sequence[tuple[Point, int]], deadline: float = math.inf
+    ) -> list[Outcome | None]:
+        """The outcome of each job, or ``None`` if it had not started by the deadline."""
+        planned = [(self._chain(point), fold) for point, fold in jobs]
+        valid = [(chain, fold) for chain, fold in planned if not isinstance(chain, Outcome)]
+        self.savings.steps_asked += sum(len(chain) for chain, _ in valid)
+        pending = self._recorder.pending(valid)
+        self._progress.advance(len(planned) - len(pending))
+        if pending:
+            self._score(pending, deadline)
+        outcomes = self._recorder.outcomes
+        return [
+            chain if isinstance(chain, Outcome) else outcomes.get(job_id(chain, fold))
+            for chain, fold in planned
+        ]
+
+    @abstractmethod
+    def _use_journal(self, journal: Journal) -> None:
+        """Called once, before the first round, if there is a journal."""
+
+    @abstractmethod
+    def _score(self, jobs: list[Job], deadline: float) -> None:
+        """Give the recorder an outcome for each of these distinct jobs."""
+
+    def _chain(self, point: Point) -> Chain | Outcome:
+        """The candidate's steps, or its failure. The point is kept so that its id stays its own."""
+        if id(point) not in self._chains:
+            try:
+                self._chains[id(point)] = (self._planner.chain(self._nodes_for(point)), point)
+            except FlowoptError as error:
+                self._chains[id(point)] = (Outcome(error=describe(error)), point)
+        return self._chains[id(point)][0]
+
+    def _fit_locally(self, jobs: list[Job], deadline: float) -> None:
+        tasks = tasks_for(jobs)
+        self._runner.begin_round(distinct_chains(tasks))
+        with self._runner.seeded():
+            for fold, chains, _ in tasks:
+                for chain in chains:
+                    if monotonic() < deadline:
+                        self._recorder.started(fold, [chain])
+                        self._recorder.finished(fold, chain, self._runner.run(chain, fold))
+        self._recorder.flush()
+
+    def _new_dispatcher(
+        self,
+        kind: type[D],
+        backend: Backend,
+        journal: Path | None = None,
+        timeout: float | None = None,
+    ) -> D:
+        """``journal`` is for the searches inside the chains that the workers fit."""
+        now = current_context()
+        context = Context(nested=now.nested, n_jobs=now.n_jobs, cores=now.cores, journal=journal)
+        setup = Setup.current(self._problem, self._cache_mb, self._seed, context)
+        self._fingerprints(self._problem.judging())  # this finds the variables that a scorer reads
+        dispatcher = kind(backend, setup, self._recorder, self._fingerprints, timeout)
+        self._cleanup.callback(dispatcher.close)
+        return dispatcher
+
+    def _go_on_without_workers(self, error: Unsendable) -> None:
+        warnings.warn(
+            f"The search cannot be sent to worker processes ({error}). It goes on in this process.",
+            stacklevel=2,
+        )
+        self._can_use_workers = False
