@@ -16,6 +16,7 @@ from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 from sklearn.utils import check_random_state
 
 from .._compat.cloning import changed
@@ -44,7 +45,7 @@ def current_seed() -> Seed:
         return Seed(value, is_chosen=True)
     # NumPy starts the generator from 128 bits of the system's entropy, and forgets them when
     # numpy.random.seed is called.
-    entropy = getattr(np.random.get_bit_generator().seed_seq, "entropy", None)
+    entropy = getattr(get_bit_generator().seed_seq, "entropy", None)
     return Seed(value, not isinstance(entropy, int) or entropy.bit_length() <= 64)
 
 
@@ -149,14 +150,14 @@ _swapping = Lock()
 @contextmanager
 def _generator_set_aside() -> Iterator[None]:
     with _swapping:
-        _set_aside.append((np.random.get_bit_generator(), np.random.get_state(legacy=False)))
-        np.random.set_bit_generator(_FITS_GENERATOR)
+        _set_aside.append((get_bit_generator(), np.random.get_state(legacy=False)))
+        set_bit_generator(_FITS_GENERATOR)
     try:
         yield
     finally:
         with _swapping:
             generator, state = _set_aside.pop()
-            np.random.set_bit_generator(generator)
+            set_bit_generator(generator)
             # Setting a state is slow. The user's generator has lost at most a spare normal deviate.
             if generator is _FITS_GENERATOR or state["has_gauss"]:
                 np.random.set_state(state)

@@ -2,7 +2,9 @@
 
 import os
 import signal
+import sqlite3
 import time
+from contextlib import closing
 
 import numpy as np
 import psutil
@@ -85,13 +87,13 @@ def test_a_timeout_works_with_one_job_and_is_remembered_under_its_limit(tmp_path
     log = tmp_path / "log"
     options = {"cv": [(np.arange(80), np.arange(80, 120))], "journal": tmp_path / "journal"}
     slow = GridSearchCV(Moody(log=str(log)), {"seconds": [0, 0.8]}, refit=False, **options)
-    for _ in range(2):
+    for n_fits in (2, 3):  # the second search only checks the quick candidate
         trials = slow.set_params(fit_timeout=0.4).fit(X, y).record_.trials
         assert trials[0].error is None
         assert trials[1].error == "the fit took longer than fit_timeout, 0.4 seconds"
-        assert len(logged(log)) == 2
+        assert len(logged(log)) == n_fits
     assert np.isfinite(fold_scores(slow.set_params(fit_timeout=None).fit(X, y))).all()
-    assert len(logged(log)) == 3
+    assert len(logged(log)) == 5
 
 
 @pytest.mark.parametrize("limit", [1e12, np.inf])
@@ -128,9 +130,13 @@ def test_kill_9_leaves_no_process_and_the_run_resumes(tmp_path, table, command):
     process.kill()
     assert family
     wait_until(lambda: all(map(has_ended, family)), 5)
+    with closing(sqlite3.connect(output / "journal.sqlite")) as db:
+        [[n_kept]] = db.execute("SELECT count(*) FROM fits WHERE starts = 0")
+    assert n_kept >= len(logged(log)) - 6  # but for refits, and those that were running
 
     assert flowopt("run", spec, "--input", table, "--output", output).status == 0
-    assert len(logged(log)) <= 22 + 6  # fits and refits, and those that were running
+    # Fits and refits, those that were running, and a check for each candidate of each search.
+    assert len(logged(log)) <= 22 + 6 + min(n_kept, 10)
     assert flowopt("run", spec, "--input", table, "--output", tmp_path / "whole").status == 0
     assert (output / "results.csv").read_text() == (tmp_path / "whole/results.csv").read_text()
 
