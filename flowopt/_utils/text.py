@@ -23,5 +23,9 @@ def read_text(path: str | Path, max_bytes: int | None = None) -> str:
     try:
         text = content.decode(found["encoding"] or "")
     except (LookupError, UnicodeError):
-        raise InputError(f"{path} is not a text file. If it should be, save it as UTF-8.") from None
+        if b"\0" in content:
+            raise InputError(
+                f"{path} is not a text file, nor of a kind that flowopt reads."
+            ) from None
+        raise InputError(f"{path} is text in an unknown encoding. Save it as UTF-8.") from None
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))

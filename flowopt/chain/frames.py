@@ -9,6 +9,7 @@ import numpy as np
 from ..data import Batch, FeatureVector
 from ..data.features import column_names
 from ..data.individuals import id_kind, individual_column
+from ..data.metadata import require_groups
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
 from ..data.times import TimeOrder, find_time_order, holds_dates
 from ..errors import InputError, SpecError
@@ -28,6 +29,8 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
     The columns that gave them are no features, unless the nodes may pick columns themselves.
     ``is_split`` says whether the rows will be split, without which no doubt is worth an error.
     """
+    if is_split:
+        require_groups(data)
     frame = data.X
     if not isinstance(data, FeatureVector) or not hasattr(frame, "columns"):
         return data

@@ -44,7 +44,7 @@ _WORDS = {
         chin submental legs? tibial\w* heart pulse ibi bvp ppg plet pleth\w* s[ap]\s?o\s2 osat
         resp\w* breath\w* \w*flow nasal cannula thermistor thor thorax thoracic chest abdo\w*
         snor\w* (?:et)?co\s2 pressure cpap temperature rectal gsr skin
-        exg ext aux erg analog dc\s\d+ photic photo\w* light audio sound microphone
+        exg ext aux ergo? analog dc\s\d+ photic photo\w* light audio sound microphone
     """),
 }
 #: These may also name an implant: ACC1 to ACC8 are contacts in the anterior cingulate.

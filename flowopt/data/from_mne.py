@@ -10,6 +10,7 @@ from .._compat.mne import event_rate
 from ..errors import InputError, listing
 from .batch import Batch, concatenate
 from .channels import Kind, kinds_by_name
+from .metadata import with_individuals
 from .mne_markers import markers_of
 from .recordings import Recordings, join_recordings, matched_to_first
 from .series import TimeSeries
@@ -23,7 +24,10 @@ def is_mne(value: Any) -> bool:
 
 
 def from_mne(objects: Sequence[Any], names: Sequence[str] | None = None) -> Batch:
-    """``Epochs`` as a TimeSeries, ``Raw`` as Recordings. Each object is a group."""
+    """``Epochs`` as a TimeSeries, ``Raw`` as Recordings.
+
+    Each object is a group, unless the metadata of the epochs names individuals.
+    """
     import mne
 
     names = names or [f"recording {index}" for index in range(len(objects))]
@@ -33,7 +37,8 @@ def from_mne(objects: Sequence[Any], names: Sequence[str] | None = None) -> Batc
     elif all(isinstance(each, mne.BaseEpochs) for each in objects):
         bads = _bad_channels(objects)
         parts = [_windows(epochs, bads, name) for epochs, name in zip(objects, names, strict=True)]
-        batch = concatenate(matched_to_first(parts, names, parts[0].layout()))
+        windows = concatenate(matched_to_first(parts, names, parts[0].layout()))
+        batch = with_individuals(windows, objects)
     else:
         kinds = sorted({type(each).__name__ for each in objects})
         raise InputError(f"MNE data must be all Epochs or all Raw, not {' and '.join(kinds)}.")

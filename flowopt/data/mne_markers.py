@@ -21,6 +21,8 @@ _SPLICES = re.compile(r"(edge.|bad.)?boundary|-99(\.0)?|new segment(/.*)?|32766"
 _ROUNDING = 0.25
 #: BioSemi keeps the state of the amplifier above the 16 bits of the trigger.
 _TRIGGER_BITS = 0xFFFF
+#: A channel that changes at most of its samples, and more often than this, holds no codes.
+_FEW_CHANGES = 50
 #: Neuromag has a channel for each trigger line, and under one of these names their sum.
 _SUMS_OF_LINES, _LINE = ("STI101", "STI 014"), re.compile(r"STI ?\d{3}")
 
@@ -75,12 +77,12 @@ def trigger_levels(raw: Any, channel: str) -> np.ndarray | None:
     """The code at each sample; ``None`` if the channel holds a wave or noise, and no codes."""
     index = raw.ch_names.index(channel)
     values = np.nan_to_num(raw.get_data(picks=[index], verbose="error")[0])
-    if raw.get_channel_types([index]) != ["stim"]:
-        if len(changes(values)) > len(values) / 2:
-            return None
-        # MNE has taken the codes for a voltage, and scaled them by the unit in the file.
+    is_typed = raw.get_channel_types([index]) == ["stim"]
+    if not is_typed:  # MNE has taken the codes for a voltage, and scaled them by the file's unit
         if unit_in_file(raw, channel) == "mV":
             values = values * 1e3
         elif np.abs(values).max() < 0.5:
             values = values * 1e6
-    return np.abs(np.rint(values)).astype(np.int64) & _TRIGGER_BITS
+    levels = np.abs(np.rint(values)).astype(np.int64) & _TRIGGER_BITS
+    is_restless = len(changes(levels if is_typed else values)) > max(len(levels) / 2, _FEW_CHANGES)
+    return None if is_restless else levels

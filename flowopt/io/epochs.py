@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,11 @@ import numpy as np
 from ..data import Batch, FeatureVector, TimeSeries
 from ..data.from_mne import from_mne, with_times
 from ..errors import InputError, listing
-from .recordings import read_with_mne
+from .eeglab import holds_epochs, read_eeglab_epochs
+from .readers import read_with_mne
+from .recordings import file_names
 
+_ENDINGS = (".npz", "epo.fif", "epo.fif.gz")
 #: The per-sample arrays of an archive, and their names in a batch.
 _PER_SAMPLE = {
     "y": "y",
@@ -33,11 +36,28 @@ _KEYS = (
 _PERSONS = re.compile(r"(subject|participant|patient|person)s?(_?ids?)?", re.IGNORECASE)
 
 
-def read_epochs(path: str | Path) -> Batch:
-    """The windows of an ``.npz`` or an MNE epochs file. A 2-D ``X`` is a table of features."""
-    path = Path(path)
-    if path.suffix.lower() != ".npz":
-        return from_mne([read_with_mne("read_epochs", path)], [path.name])
+def is_epochs_file(path: Path) -> bool:
+    return path.name.lower().endswith(_ENDINGS) or holds_epochs(path)
+
+
+def read_epochs(paths: str | Path | Sequence[str | Path]) -> Batch:
+    """The windows of an ``.npz``, or of epochs files of MNE or EEGLAB, each of which is a group.
+
+    A 2-D ``X`` in an archive is a table of features.
+    """
+    files = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    if len(files) == 1 and files[0].suffix.lower() == ".npz":
+        return _read_archive(files[0])
+    return from_mne([_read_mne_epochs(file) for file in files], file_names(files))
+
+
+def _read_mne_epochs(path: Path) -> Any:
+    if path.suffix.lower() == ".set":
+        return read_eeglab_epochs(path)
+    return read_with_mne(path, "read_epochs", preload=True)
+
+
+def _read_archive(path: Path) -> Batch:
     try:
         return _as_batch(_load(path), path.stem)
     except InputError as error:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from .._utils.files import record_input
 from ..data import Dataset, FeatureVector
+from ..data.metadata import require_groups
 from ..data.schema import Schema
 from ..errors import InputError, listing, suggestion
 from .columns import to_features
-from .epochs import read_epochs
+from .epochs import is_epochs_file, read_epochs
 from .new_tables import id_columns, open_new_table, read_by_schema, schema_of_names
 from .recordings import MNE_SUFFIXES, read_recordings
 from .roles import Columns, given_roles
@@ -16,7 +17,6 @@ from .storage import METADATA, is_storage, read_storage, recordings_in, refuse_p
 from .tables import naming, open_table
 
 _BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
-_EPOCHS_ENDINGS = (".npz", "epo.fif", "epo.fif.gz")
 
 
 def load_input(
@@ -74,13 +74,15 @@ def load_input(
         return read_storage(path, choice)
     refuse_pickle(path)
     name = path.resolve().name if path.is_dir() else path.stem
-    if path.name.lower().endswith(_EPOCHS_ENDINGS):
-        dataset = Dataset(name, read_epochs(path))
-        if needs_labels and dataset.data.y is None:
+    files = _recordings_of(path, input_type) if path.is_dir() else [path]
+    if all(map(is_epochs_file, files)):
+        data = read_epochs(files)
+        if needs_labels and data.y is None:
             raise InputError(f"{path} has no labels. Save them as the array y.")
-        return [_without_columns(dataset, choice)]
+        if needs_labels:
+            require_groups(data)
+        return [_without_columns(Dataset(name, data), choice)]
     if path.is_dir() or input_type == "Recordings" or path.name.lower().endswith(MNE_SUFFIXES):
-        files = _recordings_of(path, input_type) if path.is_dir() else [path]
         return [_without_columns(Dataset(name, read_recordings(files)), choice)]
     with naming(path):
         return [_read_table(name, path, choice)]

@@ -1,8 +1,6 @@
 """Reading continuous recordings: through MNE, or from a table with a marker column."""
 
 import os
-import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -14,34 +12,37 @@ from ..data.from_mne import from_mne, trigger_channels
 from ..data.mne_markers import SPLICE, trigger_levels
 from ..data.recordings import join_recordings
 from ..data.triggers import trigger_events
-from ..errors import InputError, describe
+from ..errors import InputError
+from .eeglab import holds_epochs
+from .openbci import is_openbci, read_openbci
+from .readers import read_with_mne
 from .signal_table import read_signal_table
+from .xdf import read_xdf
 
-MNE_SUFFIXES = (".edf", ".bdf", ".gdf", ".vhdr", ".set", ".fif", ".fif.gz")
-#: What MNE only warns of, though markers or samples are lost.
-_DAMAGE = re.compile(
-    r"MarkerFile .* no annotations|Number of records from the header|Invalid tag with only"
-    r"|samples set to zero"
-)
-#: This is damage too, unless pauses have made the clock run past the end of the data.
-_LATE_MARKERS = re.compile(r"Omitted \d+ annotation")
+MNE_SUFFIXES = (".edf", ".bdf", ".gdf", ".vhdr", ".set", ".fif", ".fif.gz", ".xdf")
 
 
 def read_recordings(paths: str | Path | Sequence[str | Path]) -> Recordings:
     """Recordings with the channels and the rate of the first. Each file is a group.
 
-    EDF, BDF, GDF, BrainVision (``.vhdr``), EEGLAB and FIF files are read by MNE, in microvolts.
-    Any other file is a table with a column per channel and a marker column.
+    EDF, BDF, GDF, BrainVision (``.vhdr``), EEGLAB, FIF and XDF files are read in microvolts.
+    Any other file is an export of the OpenBCI GUI, or a table with a column per channel and a
+    marker column.
     """
     files = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    names = file_names(files)
+    if all(map(_is_for_mne, files)):  # together, so that a bad channel is left out of all
+        return cast(Recordings, from_mne([_read_raw(file) for file in files], names))
+    return join_recordings([_read_one(file) for file in files], names)
+
+
+def file_names(files: Sequence[Path]) -> list[str]:
+    """Each file's path from the folder that holds them all."""
     places = [file.resolve() for file in files]
     if not files or len(set(places)) < len(files):
         raise InputError("Give at least one recording, and each of them once.")
     folder = os.path.commonpath([place.parent for place in places])
-    names = [place.relative_to(folder).as_posix() for place in places]
-    if all(map(_is_for_mne, files)):  # together, so that a bad channel is left out of all
-        return cast(Recordings, from_mne([_read_raw(file) for file in files], names))
-    return join_recordings([_read_one(file) for file in files], names)
+    return [place.relative_to(folder).as_posix() for place in places]
 
 
 def _is_for_mne(path: Path) -> bool:
@@ -51,11 +52,18 @@ def _is_for_mne(path: Path) -> bool:
 def _read_one(path: Path) -> Recordings:
     if _is_for_mne(path):
         return cast(Recordings, from_mne([_read_raw(path)]))
-    return read_signal_table(path)
+    return read_openbci(path) if is_openbci(path) else read_signal_table(path)
 
 
 def _read_raw(path: Path) -> Any:
-    raw = read_with_mne("read_raw", path)
+    if path.suffix.lower() == ".xdf":
+        return read_xdf(path)
+    try:
+        raw = read_with_mne(path, "io.read_raw", preload=True)
+    except InputError:
+        if holds_epochs(path):
+            raise InputError(f"{path} holds epochs. Read it with read_epochs.") from None
+        raise
     if pauses := edf.find_pauses(path, raw.info["sfreq"]):
         raw.set_annotations(_annotations_around(pauses, path), verbose="error")
     if path.suffix.lower() in edf.SUFFIXES:
@@ -87,7 +95,7 @@ def _restore_trigger(raw: Any, channel: str, path: Path) -> None:
     if path.suffix.lower() == ".bdf" if is_typed else trigger_levels(raw, channel) is not None:
         return
     options = {"include": [channel], "stim_channel": None, "exclude_after_unique": True}
-    alone = read_with_mne("read_raw", path, **options)
+    alone = read_with_mne(path, "io.read_raw", preload=True, **options)
     if (levels := trigger_levels(alone, channel)) is None:
         return
     if is_typed:
@@ -95,25 +103,3 @@ def _restore_trigger(raw: Any, channel: str, path: Path) -> None:
     else:
         positions, codes, _ = trigger_events(levels)
         raw.annotations.append(positions / alone.info["sfreq"], 0, codes.astype(str))
-
-
-def read_with_mne(reader: str, path: Path, **options: Any) -> Any:
-    """What MNE's ``read_raw`` or ``read_epochs`` gives. A damaged file is an error."""
-    try:
-        import mne
-    except ImportError:
-        raise InputError(
-            f'Reading {path.name} needs MNE. In the flowopt checkout, run: pip install ".[eeg]"'
-        ) from None
-    read = mne.io.read_raw if reader == "read_raw" else mne.read_epochs
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            content = read(path, preload=True, verbose="warning", **options)
-        except Exception as error:  # MNE's parsers fail in many ways, assertions among them
-            raise InputError(f"{path}: MNE cannot read it. {describe(error)}") from error
-    for text in (str(warning.message) for warning in caught):
-        is_late = _LATE_MARKERS.search(text) and not edf.find_pauses(path, content.info["sfreq"])
-        if (is_late or _DAMAGE.search(text)) and not edf.is_unfinished(path):
-            raise InputError(f"{path} is incomplete. MNE says: {text}")
-    return content

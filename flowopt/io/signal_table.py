@@ -25,7 +25,7 @@ _DRIFT = 0.005
 #: A longer step in the timestamps, in seconds, is a pause in the recording.
 _PAUSE = 0.25
 #: As seconds since 1970 this is the year 5138, so larger timestamps are milliseconds.
-_MOST_UNIX_SECONDS = 1e11
+MOST_UNIX_SECONDS = 1e11
 
 
 def read_signal_table(path: Path) -> Recordings:
@@ -90,7 +90,7 @@ def _seconds(table: Table, column: str) -> np.ndarray:
     if times.dtype == object:
         moments = pd.to_datetime(times, errors="coerce", format="mixed", utc=True)
         times = (moments - moments.min()).dt.total_seconds()
-    elif _MILLISECONDS.search(plain_name(column)) or times.min() > _MOST_UNIX_SECONDS:
+    elif _MILLISECONDS.search(plain_name(column)) or times.min() > MOST_UNIX_SECONDS:
         times = times / 1000
     steps = times.diff()
     if len(rows := times.index[~np.isfinite(times)]):

@@ -79,3 +79,7 @@ def test_a_marker_channel_in_edf_gives_its_codes(tmp_path, name, unit, rate):
     recordings = read_recordings(path)
     assert events(recordings) == [(100, "3"), (200, "1"), (400, "200")]
     assert recordings.channel_names == ["C3"]
+
+
+def test_noise_on_a_trigger_channel_gives_no_markers():
+    assert events(as_batch(raw_with(Trigger=np.random.default_rng(0).normal(4e4, 99, 500)))) == []
