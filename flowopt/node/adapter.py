@@ -18,7 +18,7 @@ from ..data import Batch, FeatureVector, ModelPrediction, PredictionVector, Time
 from ..data.features import column_names
 from ..data.predictions import defensive_copy
 from ..data.transformation import Transformation
-from ..errors import SpecError
+from ..errors import InputError, SpecError
 from .base import UNKNOWN_TYPE, BaseNode
 
 #: scikit-learn's own steps that learn nothing and treat each sample alone.
@@ -133,7 +133,8 @@ class EstimatorNode(BaseNode):
         fit_params = self._fit_params(estimator, data)
         if work is not None:
             scope: Hashable = None if self._coded_classes is None else tuple(self._coded_classes)
-            self.estimator_: Any = work.fit(estimator, inputs.X, y, fit_params, scope)
+            with self._explaining(inputs):
+                self.estimator_: Any = work.fit(estimator, inputs.X, y, fit_params, scope)
             if self.estimator_ is not None:
                 return vars(self.estimator_).pop("training_output", None)
         self.estimator_, X = estimator, defensive_copy(inputs.X, estimator)
@@ -363,8 +364,22 @@ def _naming_bad_values(data: Batch) -> Iterator[None]:
         yield
     except ValueError as error:
         if any(sign in str(error) for sign in ("NaN", "infinity", "could not convert string")):
-            data.numeric()
+            if hasattr(data.X, "tocoo"):
+                _check_sparse_values(data)
+            else:
+                data.numeric()
         raise
+
+
+def _check_sparse_values(data: Batch) -> None:
+    """As ``numeric`` does, but without a dense copy, which for text might not fit into memory."""
+    entries = data.X.tocoo()
+    for row in entries.row[~np.isfinite(entries.data)][:1]:
+        raise InputError(
+            f"A number in row {row if data.row_numbers is None else data.row_numbers[row]} is "
+            "missing or infinite. Mend it; or, if it is missing, put SimpleImputer directly after "
+            "the node that makes the sparse features, such as the vectorizer."
+        ) from None
 
 
 def annotations_for(estimator: Any, data: Batch) -> dict[str, Any]:
@@ -372,6 +387,12 @@ def annotations_for(estimator: Any, data: Batch) -> dict[str, Any]:
     if data.weights is None and data.groups is None:
         return {}
     if isinstance(estimator, Pipeline):
+        resamples = any(hasattr(step, "fit_resample") for _, step in estimator.steps)
+        if resamples and data.weights is not None:
+            raise InputError(
+                "A Pipeline with a sampler cannot take sample weights, since its rows change. "
+                "List its steps as nodes of the chain instead."
+            )
         return {
             f"{step_name}__{name}": values
             for step_name, step in estimator.steps

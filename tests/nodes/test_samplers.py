@@ -46,6 +46,8 @@ def test_rows_that_are_drawn_keep_their_groups_and_weights():
     assert_array_equal(drawn.weights, drawn.groups + 1)
     with pytest.raises(InputError, match="SMOTE makes new samples, which have no sample weight"):
         SamplerNode(SMOTE()).train_and_execute(data)
+    with pytest.raises(InputError, match="List its steps as nodes"):
+        NodeChain([make_pipeline(RandomOverSampler(), SVC())]).fit(data)
     made = SamplerNode(SMOTE()).train_and_execute(data.replace(weights=None))
     assert made.groups is None
     assert np.bincount(made.y).tolist() == [sum(Y == 0)] * 2

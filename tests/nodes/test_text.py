@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
@@ -64,6 +65,14 @@ def test_a_vectorizer_is_tuned_on_a_table(columns):
     )
     results = NodeChain([CV(2), search]).evaluate(TABLE[columns], Y)
     assert results["Balanced_accuracy"].tolist() == [1, 1]
+
+
+def test_the_advice_on_a_missing_number_works():
+    table = TABLE.assign(length=TABLE.length.mask(TABLE.index == 3))
+    with pytest.raises(InputError, match=r"row 3 is missing.*SimpleImputer directly after"):
+        NodeChain([TfidfVectorizer(), LogisticRegression()]).fit(table, Y)
+    chain = NodeChain([TfidfVectorizer(), SimpleImputer(), LogisticRegression()])
+    assert chain.fit(table, Y).score(table, Y) == 1
 
 
 def test_tables_that_do_not_fit_are_named():
