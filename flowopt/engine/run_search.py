@@ -64,6 +64,7 @@ def run_search(
                 trial.fits_so_far += fits_before
             searches.append(search)
     winners = [winner for search in searches if (winner := search.winner()) is not None]
+    shape = problem.data.shape
     return SearchRecord(
         title,
         metric,
@@ -77,6 +78,7 @@ def run_search(
         nominal=nominal.names,
         listing=[trial for search in searches for trial in search.listing or search.trials],
         details=[search.details for search in searches],
+        n_features=shape[1] if len(shape) == 2 else None,
     )
 
 

@@ -111,6 +111,7 @@ class SearchFacts:
             ],
             bounds,
             _winning_grid(record),
+            record.n_features,
         )
 
     @property

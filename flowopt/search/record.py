@@ -32,6 +32,8 @@ class SearchRecord:
     listing: Sequence[Trial] = ()
     #: What the strategy left beside the trials, for each search of ``nominal``.
     details: Sequence[Any] = ()
+    #: The number of columns of the search's input, if that is a table.
+    n_features: int | None = None
 
     def rows(self) -> list[dict[str, Any]]:
         """A row per candidate, as in ``trials.csv``. Scores are the metric's own, unsigned."""

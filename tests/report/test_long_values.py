@@ -4,6 +4,7 @@ import html
 
 import pytest
 from commandline import flowopt
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import chi2
 from sklearn.neighbors import KNeighborsClassifier
@@ -52,6 +53,18 @@ def test_a_failures_reason_keeps_its_end():
     search = GridSearchCV(KNeighborsClassifier(), grid, cv=2).fit(DATA.X, DATA.y)
     assert "Got 'manhatan' instead" in html.unescape(search.report()._html())
     assert wording.both_ends("a" * 500 + " the end", 40).endswith("the end")
+
+
+def test_a_count_of_all_features_is_no_edge():
+    def remark(components):
+        search = GridSearchCV(
+            PCA(), {"n_components": components}, scoring=lambda m, X: m.n_components, cv=2
+        )
+        return "At an edge" in search.fit(DATA.X).report()._html()
+
+    assert DATA.X.shape[1] == 8
+    assert remark([2, 4, 7])
+    assert not remark([2, 4, 8])
 
 
 def test_hidden_settings_are_told_apart_and_a_ranking_can_be_at_chance(tmp_path):

@@ -5,6 +5,7 @@ import sys
 import mne
 import numpy as np
 import pytest
+from commandline import flowopt
 from numpy.testing import assert_allclose, assert_array_equal
 from shared_files import SHARED, needs_shared
 
@@ -116,6 +117,20 @@ def test_each_mne_object_is_a_group_and_bad_channels_are_left_out_of_all():
 def test_epochs_without_real_events_do_not_overlap():
     windows = as_batch(mne.EpochsArray(np.ones((9, 1, 50)), mne.create_info(1, 100)))
     assert (windows.start_ms[1:] > windows.end_ms[:-1]).all()
+
+
+@pytest.mark.parametrize("model", ["run.vhdr", "run.eeg", "run.vmrk", "windows.yaml"])
+@pytest.mark.parametrize("source", ["run.vhdr", "."])
+def test_fit_overwrites_no_part_of_a_recording_nor_its_windower(tmp_path, source, model):
+    write_brainvision(tmp_path)
+    window = {"classname": "a", "markername": "S  1", "startoffsetms": 0, "endoffsetms": 500}
+    (tmp_path / "windows.yaml").write_text(f"window_defs: {{a: {window}}}")
+    spec = tmp_path / "chain.yaml"
+    spec.write_text("- {node: EEG_Source, parameters: {windower_spec_file: windows.yaml}}")
+    before = (tmp_path / model).read_bytes()
+    done = flowopt("fit", spec, "--input", tmp_path / source, "--model", tmp_path / model)
+    assert "would overwrite" in done.err
+    assert (tmp_path / model).read_bytes() == before
 
 
 def test_brainvision_markers_have_pyspace_names(tmp_path):
