@@ -12,7 +12,6 @@ from .library import Library
 
 class CatBoost(Library):
     module = "catboost"
-    class_names = ("CatBoostClassifier", "CatBoostRegressor")
     seed_names = ("random_seed", "random_state")
     thread_names = ("thread_count",)
     defaults: ClassVar = {
@@ -23,6 +22,7 @@ class CatBoost(Library):
     category_names = ("cat_features",)
     prose_name = "text_features"
     label_names = ("class_weights", "class_names")
+    predicts_a_column = True
     allows_missing_categories = False
 
     def category_settings(self, columns: Sequence[str]) -> dict[str, Any]:

@@ -1,21 +1,21 @@
 """What flowopt needs to know about a gradient-boosting library."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from importlib import import_module
 from inspect import signature
 from types import ModuleType
 from typing import Any, ClassVar
 
 from .._compat.boosters import thread_share
-from ..errors import UnknownNameError
+from ..node.optional import OPTIONAL_CLASSES, import_optional
 
 
 class Library:
     """A subclass describes one library. Several names in a row are names of one parameter."""
 
-    #: The package, which is also the name of flowopt's extra that installs it.
+    #: The package, as ``node/optional.py`` lists it with its estimators.
     module: str
-    class_names: tuple[str, ...]
     seed_names: tuple[str, ...]
     thread_names: tuple[str, ...]
     #: Values for the parameters that the user does not set under any of their names.
@@ -28,18 +28,19 @@ class Library:
     label_names: tuple[str, ...] = ()
     #: Whether the classifiers predict the labels that they were given. If not, they get indices.
     keeps_labels = False
+    #: Whether ``predict`` gives a column, and not a flat array, if there are several classes.
+    predicts_a_column = False
     #: Whether a column of categories may have gaps. If not, a gap becomes a category.
     allows_missing_categories = True
 
+    @cached_property
+    def class_names(self) -> list[str]:
+        return [name for name, home in OPTIONAL_CLASSES.items() if home.module == self.module]
+
     def imported(self) -> ModuleType:
-        try:
-            return import_module(self.module)
-        except ImportError as error:
-            raise UnknownNameError(
-                f"this needs {self.module} ({error}). Install it with: "
-                f"pip install 'flowopt[{self.module}]'",
-                "node",
-            ) from None
+        """The package, or an error that says how to install it."""
+        import_optional(self.class_names[0])
+        return import_module(self.module)
 
     def parameter_names(self, cls: type) -> list[str]:
         """All that the constructor takes, including what it collects in ``**kwargs``."""

@@ -9,7 +9,6 @@ from .library import Library
 
 class LightGBM(Library):
     module = "lightgbm"
-    class_names = ("LGBMClassifier", "LGBMRegressor")
     seed_names = ("random_state", "seed", "random_seed")
     thread_names = ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads")
     defaults: ClassVar = {

@@ -12,6 +12,7 @@ from ..data import Batch, ModelPrediction
 from ..data.labels import encode, label_index
 from ..errors import InputError, SpecError, listing
 from ..node.adapter import SklearnNode
+from ..node.text import VectorizerNode, is_vectorizer
 from . import boosters_in, library_of
 from .columns import Columns
 
@@ -53,12 +54,15 @@ class BoosterNode(SklearnNode):
 
     def _check_training_data(self, data: Batch) -> None:
         super()._check_training_data(data)
-        self._columns = self._learn_columns(super()._inputs(data))
+        self._columns = self._learn_columns(data)
 
     def _learn_columns(self, data: Batch) -> dict[str, Any] | None:
         """The fields of a ``Columns``, or ``None`` if the estimator takes the data as it is."""
-        if any(isinstance(part, Pipeline) for part in self._parts()) or len(data.shape) != 2:
-            return None  # a pipeline's own steps are there to prepare the columns
+        parts = [self.estimator, *self.estimator.get_params().values()]
+        if any(isinstance(part, Pipeline) for part in parts):
+            return None  # its own steps are there to prepare the columns
+        if len((data := super()._inputs(data)).shape) != 2:
+            return None
         booster, library = next(boosters_in(self.estimator))
         parameters = booster.get_params(deep=False)
         is_table = hasattr(data.X, "iloc") or data.X.dtype.kind in "OU"
@@ -72,9 +76,6 @@ class BoosterNode(SklearnNode):
         if is_table or (refers_to_columns and isinstance(data.X, np.ndarray)):
             return Columns.learn(data, library, parameters)._asdict()
         return None
-
-    def _parts(self) -> list[Any]:
-        return [self.estimator, *self.estimator.get_params().values()]
 
     def _inputs(self, data: Batch) -> Batch:
         data = super()._inputs(data)
@@ -125,6 +126,20 @@ class BoosterNode(SklearnNode):
     def _execute(self, data: Batch) -> Batch:
         output = super()._execute(data)
         return output.derive(BoosterPrediction, **vars(output)) if self.predicts() else output
+
+
+class TextBoosterNode(BoosterNode, VectorizerNode):
+    """A ``Pipeline`` that begins with a text vectorizer and holds a booster."""
+
+    def input_steps(self) -> list[Any]:
+        return VectorizerNode.input_steps(self)
+
+
+def as_booster_node(estimator: Any, **options: Any) -> BoosterNode | None:
+    """The node around an estimator that is, or holds, a booster."""
+    if not any(boosters_in(estimator)):
+        return None
+    return (TextBoosterNode if is_vectorizer(estimator) else BoosterNode)(estimator, **options)
 
 
 class BoosterPrediction(ModelPrediction):

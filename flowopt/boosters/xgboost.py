@@ -21,7 +21,6 @@ _RETIRED = "predictor silent use_label_encoder"
 
 class XGBoost(Library):
     module = "xgboost"
-    class_names = ("XGBClassifier", "XGBRegressor", "XGBRFClassifier", "XGBRFRegressor")
     seed_names = ("random_state", "seed")
     thread_names = ("n_jobs", "nthread")
     defaults: ClassVar = {("verbosity",): 0}

@@ -211,6 +211,18 @@ def predict(
     predict(model, source, output)
 
 
+@_command(epilog="\b\nflowopt export tuned.flowopt --output tuned.joblib")
+@_guarded()
+def export(
+    model: Annotated[Path, typer.Argument(help="A file that `flowopt fit` wrote.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="The joblib file to write.")],
+) -> None:
+    """Write a saved model as a scikit-learn estimator that needs no flowopt."""
+    from .export import export
+
+    export(model, output)
+
+
 @_command(epilog="\b\nflowopt nodes AGS_Search\nflowopt nodes RandomForestClassifier")
 @_guarded()
 def nodes(

@@ -7,12 +7,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..chain.saveable import why_unsaveable
 from ..data import Dataset
 from ..spec import collect_advice
+from ..testing import sample_features, sample_windows
 from .loading import DataOptions, read_datasets, read_spec
 
 #: Of a wider table, the features that need no remark are only counted.
 _MOST_ROWS = 200
+#: Of an operation's settings, so many are checked for whether their models could be saved.
+_MOST_SETTINGS = 20
 
 
 def check(spec: Path, settings: Sequence[str], data: DataOptions) -> None:
@@ -21,9 +25,13 @@ def check(spec: Path, settings: Sequence[str], data: DataOptions) -> None:
         variants = operation.variants()
     for remark in remarks:
         print(f"note: {remark}")
-    if any(data):
-        for dataset in read_datasets(operation, variants[0].nodes, data):
-            _print_dataset(dataset)
+    datasets = read_datasets(operation, variants[0].nodes, data) if any(data) else []
+    for dataset in datasets:
+        _print_dataset(dataset)
+    samples = [dataset.data for dataset in datasets[:1]] or [sample_features(), sample_windows()]
+    reasons = (why_unsaveable(each.nodes, samples, spec) for each in variants[:_MOST_SETTINGS])
+    if reason := next(filter(None, reasons), None):
+        print(f"note: `flowopt run` works, but `flowopt fit` would stop. {reason}")
     print(f"{spec} is valid" + (f", with {len(variants)} settings." if variants[1:] else "."))
 
 

@@ -13,8 +13,9 @@ from .._utils.locks import sqlite_files
 from .._utils.parameters import require
 from ..chain.chain import NodeChain
 from ..chain.evaluation import Evaluation, evaluate
+from ..chain.saveable import why_unsaveable
 from ..context import use_context
-from ..errors import SearchError, describe
+from ..errors import InputError, SearchError, describe
 from ..io.folder import REPORT, RESULTS, ResultsFolder
 from ..io.results import read_facts, write_facts, write_results
 from ..report import wording
@@ -126,6 +127,8 @@ def fit(
     refuse_overwriting([model, *sqlite_files(journal)], "--model")
     with explaining("write", model):
         model.parent.mkdir(parents=True, exist_ok=True)
+    if reason := why_unsaveable(chain.nodes, [dataset.data], model):
+        raise InputError(reason)
     with _working(jobs, scheduler, journal):
         chain.fit(dataset.data)
     chain.save(model)

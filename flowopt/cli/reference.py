@@ -27,7 +27,8 @@ def list_nodes() -> str:
                 summary, _WIDTH, initial_indent=first, subsequent_indent=" " * indent
             ) or [first]
         lines.append("")
-    lines.append("Any scikit-learn estimator is a node too, by its class name.")
+    lines.append("Any scikit-learn estimator is a node too, by its class name. So are those")
+    lines.append("of XGBoost, LightGBM, CatBoost and imbalanced-learn, if they are installed.")
     lines.append("Names ignore case and underscores. `flowopt nodes NAME` describes one.")
     return "\n".join(lines)
 

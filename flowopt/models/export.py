@@ -1,13 +1,15 @@
 """A trained chain as a fitted scikit-learn estimator that needs no flowopt.
 
-A node takes part through one of two methods. ``sklearn_steps()`` gives fitted transformers that
-do what it does. ``sklearn_classifier(classifier)`` wraps the classifier whose scores it reworks.
+A node takes part through one of three methods. ``sklearn_steps()`` gives fitted transformers that
+do what it does, and ``input_steps()`` those that prepare the data for its ``estimator_``.
+``sklearn_classifier(is_probability=...)`` gives a fitted classifier of one column of scores.
 """
 
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy, deepcopy
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +27,13 @@ from ..errors import describe
 from ..node import plain
 from ..node.adapter import EstimatorNode, RowWise, SklearnNode
 from ..node.base import BaseNode
-from ..node.roles import SinkNode, SourceNode, SplitterNode
 from .trial import agree, rows_to_try
 
 
 def to_sklearn(chain: BaseNode) -> Pipeline:
     """A Pipeline that takes what the trained chain, or node, took and predicts the same."""
     chain._check_trained()
-    head = _input_steps(vars(chain).get("_input_layout", {}))
+    head = _selection(vars(chain).get("_input_layout", {}))
     stages = [(node, [*head, *steps]) for node, steps in _stages(chain)]
     if (rows := rows_to_try(chain)) is not None:
         _check_stages(stages, rows)
@@ -64,51 +65,57 @@ def _check_stages(stages: Sequence[tuple[BaseNode, list[Any]]], rows: Batch) -> 
             raise plain.ExportError(node.name, "its counterpart gives other results")
 
 
-def _input_steps(layout: Mapping[str, Any]) -> list[Any]:
+def _selection(layout: Mapping[str, Any]) -> list[Any]:
     """Columns are found by name, and those that training left out are left out again."""
     if not (names := layout.get("feature_names")):
         return []
-    return [
-        plain.selecting(list(names)),
-        *[FunctionTransformer(np.asarray)] * (not layout["is_frame"]),
-    ]
+    selecting = plain.selecting(list(names))
+    return [selecting] if layout["is_frame"] else [selecting, FunctionTransformer(np.asarray)]
 
 
 def _stages(chain: BaseNode) -> Iterator[tuple[BaseNode, list[Any]]]:
     """Each working node, with the steps that stand for the chain up to and including it."""
     steps: list[Any] = []
-    has_predicted = False
-    for node in _unnested([chain]):
-        if hasattr(node, "sklearn_classifier") and has_predicted:
-            steps[-1] = node.sklearn_classifier(steps[-1])
-        elif has_predicted:
-            raise plain.ExportError(node.name, "it works on the predictions of the node before it")
+    predictor: BaseNode | None = None
+    for node in chain.flat_steps():
+        if type(node)._execute is BaseNode._execute:  # such as a source that only names a type
+            continue
+        if predictor is not None:
+            steps[-1:] = _reworked_scores(steps[-1], predictor, node)
         elif hasattr(node, "sklearn_steps"):
             steps += deepcopy(node.sklearn_steps())
         elif isinstance(node, EstimatorNode):
             steps += _estimator_steps(node)
-            has_predicted = node.predicts()
         else:
             raise plain.ExportError(node.name, "scikit-learn has no step that does the same")
+        predictor = node if node.predicts() else None
         yield node, list(steps)
 
 
-def _unnested(nodes: Sequence[BaseNode]) -> list[BaseNode]:
-    """The nodes that work on the data, with chains and optimizers replaced by theirs."""
-    working = []
-    for node in nodes:
-        is_frame = isinstance(node, SplitterNode | SinkNode | SourceNode) or type(node) is BaseNode
-        if "nodes_" in vars(node):
-            working += _unnested(vars(node)["nodes_"])
-        elif not is_frame or type(node)._execute is not BaseNode._execute:
-            working.append(node)
-    return working
+def _reworked_scores(classifier: Any, predictor: BaseNode, node: BaseNode) -> list[Any]:
+    """Steps that give ``node`` the scores of ``classifier``, which stands for ``predictor``."""
+    if not hasattr(node, "sklearn_classifier"):
+        raise plain.ExportError(node.name, "it works on the predictions of the node before it")
+    if isinstance(predictor, EstimatorNode):
+        is_probability = not hasattr(predictor.estimator_, "decision_function")
+    else:
+        is_probability = predictor.gives_probabilities()
+    method = "predict_proba" if is_probability else "decision_function"
+    if not hasattr(classifier, method):
+        raise plain.ExportError(node.name, f"{predictor.name} gives it no scores")
+    as_column = (slice(None), [1] if is_probability else np.newaxis)
+    return [
+        FunctionTransformer(getattr(classifier, method)),
+        FunctionTransformer(itemgetter(as_column)),
+        plain.to_floats(),
+        node.sklearn_classifier(is_probability=is_probability),
+    ]
 
 
 def _estimator_steps(node: EstimatorNode) -> list[Any]:
     estimator = deepcopy(_plain_estimator(node.estimator_))
     _check_needs_no_flowopt(estimator, node)
-    before = node.input_steps() if isinstance(node, BoosterNode) else []
+    before = node.input_steps() if hasattr(node, "input_steps") else []
     if not isinstance(node, SklearnNode):  # flowopt's own classifiers take floats
         before = [plain.to_floats(accept_sparse=True)]
     elif not before and hasattr(estimator, "feature_names_in_") and node._feature_names:
@@ -133,11 +140,9 @@ def _plain_estimator(estimator: Any) -> Any:
 def _with_labels(estimator: Any, node: EstimatorNode) -> Any:
     """The classifier, predicting labels where it has learnt their indices."""
     classes = node._coded_classes
-    if isinstance(node, BoosterNode):
-        # CatBoost predicts one of several classes as a column, which the voter flattens.
-        is_flat = all(library.module != "catboost" for _, library in boosters_in(estimator))
-        if classes is None and not is_flat and len(getattr(node, "classes_", ())) > 2:
-            classes = node.classes_
+    is_ragged = any(library.predicts_a_column for _, library in boosters_in(estimator))
+    if classes is None and is_ragged and len(getattr(node, "classes_", ())) > 2:
+        return _sole_voter(estimator, node.classes_)
     if classes is None:
         return estimator
     if not hasattr(estimator, "classes_"):

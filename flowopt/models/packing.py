@@ -55,7 +55,7 @@ class Packer:
         if kind is list:
             return [self.pack(item) for item in value]
         if _is_plain_mapping(value) and all(type(key) is str and key[:1] != "$" for key in value):
-            return {key: self.pack(item) for key, item in value.items()}
+            return {key: self._pack_setting(key, item) for key, item in value.items()}
         if parts := _taken_apart(value):
             return {f"${parts[0]}": [self.pack(part) for part in parts[1]]}
         if _is_for_skops(value):
@@ -67,6 +67,15 @@ class Packer:
         if hasattr(value, "__qualname__") or isinstance(value, np.ufunc):
             return {"$name": self._name(value)}
         return {"$object": [self._name(kind), self._attributes(value)]}
+
+    def _pack_setting(self, name: str, value: Any) -> Any:
+        """A journal, a cache and a search's callback belong to the process that trained."""
+        is_local = (
+            (name == "journal" and isinstance(value, str | PurePath))
+            or (name == "callback" and callable(value))
+            or type(value).__module__ == "joblib.memory"
+        )
+        return None if is_local else self.pack(value)
 
     def _native(self, module: str, parts: list[Any]) -> dict[str, Any]:
         packed = list(map(self.pack, parts))
@@ -97,7 +106,7 @@ class Packer:
         for name, value in without_caches(state).items():
             if not _is_unsaved(name, value):
                 outer, self.place = self.place, f"{type(holder).__name__}.{name}"
-                packed[name] = None if _is_on_disk(name, value) else self.pack(value)
+                packed[name] = self._pack_setting(name, value)
                 self.place = outer
         return packed
 
@@ -116,10 +125,6 @@ def _is_plain_mapping(value: Any) -> bool:
 def _is_unsaved(name: str, value: Any) -> bool:
     sample = value[0] if type(value) is list and value else value
     return name in _UNSAVED_ATTRIBUTES or type(sample).__module__.startswith(_UNSAVED_MODULES)
-
-
-def _is_on_disk(name: str, value: Any) -> bool:
-    return name == "journal" or type(value).__module__ == "joblib.memory"
 
 
 def _taken_apart(value: Any) -> tuple[str, Any] | None:

@@ -16,6 +16,11 @@ class OptionalModule(NamedTuple):
 
 _MODULES = (
     OptionalModule(
+        "xgboost", "xgboost", "XGBClassifier XGBRegressor XGBRFClassifier XGBRFRegressor"
+    ),
+    OptionalModule("lightgbm", "lightgbm", "LGBMClassifier LGBMRegressor"),
+    OptionalModule("catboost", "catboost", "CatBoostClassifier CatBoostRegressor"),
+    OptionalModule(
         "imblearn.over_sampling",
         "imblearn",
         "ADASYN BorderlineSMOTE KMeansSMOTE RandomOverSampler SMOTE SMOTEN SMOTENC SVMSMOTE",

@@ -44,9 +44,13 @@ def to_frame(names: Sequence[str]) -> list[FunctionTransformer]:
     return [FunctionTransformer(pd.DataFrame), calling("set_axis", list(names), axis=1)]
 
 
-def to_floats(*, accept_sparse: bool = False) -> FunctionTransformer:
-    """A step that gives an array of finite floats, and refuses anything else."""
-    options = {"dtype": np.float64, "accept_sparse": accept_sparse}
+def to_floats(*, accept_sparse: bool = False, allow_gaps: bool = False) -> FunctionTransformer:
+    """A step that gives an array of floats, and refuses anything else."""
+    options = {
+        "dtype": np.float64,
+        "accept_sparse": accept_sparse,
+        "ensure_all_finite": not allow_gaps,
+    }
     return FunctionTransformer(check_array, kw_args=options)
 
 
@@ -55,6 +59,13 @@ def scaling(centre: np.ndarray, width: np.ndarray) -> StandardScaler:
     scaler = StandardScaler().fit(centre[None])
     scaler.scale_, scaler.var_ = width, width**2
     return scaler
+
+
+def linear_rule(classifier: Any, slope: float, offset: float, labels: np.ndarray) -> Any:
+    """A linear classifier that predicts ``labels[1]`` where ``slope * score + offset > 0``."""
+    classifier.coef_, classifier.intercept_ = np.array([[slope]]), np.array([offset])
+    classifier.classes_, classifier.n_features_in_ = labels.copy(), 1
+    return classifier
 
 
 def spelling(categories: Mapping[str, Sequence[str]], dtypes: Mapping[str, Any]) -> Any:

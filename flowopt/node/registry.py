@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 
 from ..errors import SpecError, UnknownNameError, close_match
 from .base import BaseNode
+from .optional import OPTIONAL_CLASSES, import_optional
 
 ENTRY_POINT_GROUP = "flowopt.nodes"
 _EXPERIMENTAL = {
@@ -26,6 +27,9 @@ def normalized(name: str) -> str:
     return name.replace("_", "").casefold().removesuffix("node")
 
 
+_OPTIONAL_BY_KEY = {normalized(name): name for name in OPTIONAL_CLASSES}
+
+
 @cache
 def node_classes() -> dict[str, type[BaseNode]]:
     """Every installed node under its usual name."""
@@ -33,15 +37,23 @@ def node_classes() -> dict[str, type[BaseNode]]:
 
 
 def find_class(name: Any) -> type:
-    """The node, scikit-learn estimator or (by dotted name) installed estimator called ``name``."""
+    """The node or estimator called ``name``. A dotted name finds any installed estimator."""
     if not isinstance(name, str):
         raise SpecError(f"a node's name must be text, not {name!r}.", "node")
     if "." in name:
         return _import_estimator(name)
     key = normalized(name)
-    if found := _nodes_by_key().get(key) or _estimators_by_key().get(key):
+    if found := _nodes_by_key().get(key):
         return found
-    names = [*node_classes(), *(cls.__name__ for cls in _estimators_by_key().values())]
+    if key in _OPTIONAL_BY_KEY:
+        return import_optional(_OPTIONAL_BY_KEY[key])
+    if found := _estimators_by_key().get(key):
+        return found
+    names = [
+        *node_classes(),
+        *OPTIONAL_CLASSES,
+        *(cls.__name__ for cls in _estimators_by_key().values()),
+    ]
     hint = close_match(name, names) or "`flowopt nodes` lists the nodes."
     raise UnknownNameError(f"unknown node {name!r}. {hint}", "node")
 
@@ -104,6 +116,8 @@ def import_dotted(name: str, key: str) -> Any:
     parts = name.split(".")
     if not module or "__main__" in parts or not all(map(str.isidentifier, parts)):
         raise SpecError(f"{name!r} is not the dotted name of a class.", key)
+    if (home := OPTIONAL_CLASSES.get(attribute)) and f"{module}.".startswith(f"{home.module}."):
+        return import_optional(attribute)
     enable_experimental(attribute)
     try:
         return getattr(import_module(module), attribute)
@@ -114,6 +128,7 @@ def import_dotted(name: str, key: str) -> Any:
 @cache
 def _import_estimator(name: str) -> type:
     cls = import_dotted(name, "node")
-    if not (isclass(cls) and issubclass(cls, BaseEstimator)):
+    # CatBoost's estimators do not derive from scikit-learn's.
+    if not (isclass(cls) and (issubclass(cls, BaseEstimator) or cls.__name__ in OPTIONAL_CLASSES)):
         raise SpecError(f"{name!r} is not a node or a scikit-learn estimator.", "node")
     return cls

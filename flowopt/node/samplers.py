@@ -69,6 +69,9 @@ class SamplerNode(SklearnNode):
     def _execute(self, data: Batch) -> Batch:
         return data
 
+    def sklearn_steps(self) -> list[Any]:
+        return []
+
     def _state(self) -> Mapping[str, Any]:
         return {}
 

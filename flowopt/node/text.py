@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from ..context import SharedWork
 from ..data import Batch
 from ..errors import InputError
+from . import plain
 from .adapter import SklearnNode
 
 if TYPE_CHECKING:
@@ -104,6 +105,22 @@ class VectorizerNode(SklearnNode):
         return data.replace(
             X=table.assign(**columns, **dict(zip(self.numbers_, floats, strict=True)))
         )
+
+    def input_steps(self) -> list[Any]:
+        """scikit-learn steps that prepare the data for the estimator, as this node does."""
+        if not self.prose_:
+            return []
+        texts = [*self.prose_, *self.categories_]
+        numbered = [f"x{index}" for index in range(len(texts) + len(self.numbers_))]
+        names = (self._feature_names or numbered) if self._has_other_columns() else texts
+        types = dict.fromkeys(texts, "string") | dict.fromkeys(self.numbers_, "float64")
+        return [
+            *plain.to_frame(names),
+            plain.calling("astype", types),
+            plain.calling("fillna", dict.fromkeys(texts, "")),
+            plain.calling("astype", dict.fromkeys(texts, object)),
+            *([] if self._has_other_columns() else [plain.selecting(texts[0])]),
+        ]
 
     def as_estimator(self, data: Batch) -> Any:
         estimator = super().as_estimator(data)

@@ -13,6 +13,8 @@ from sklearn.utils._param_validation import make_constraint
 from .._utils.caches import without_caches
 from .._utils.functions import array_functions, feature_scores
 from .._utils.parameters import adapted, as_switch, as_whole, check_known, field_types
+from ..boosters import library_of
+from ..boosters.node import as_booster_node
 from ..errors import SpecError, UnknownNameError
 from ..node.base import BaseNode
 from ..node.registry import find_class
@@ -39,12 +41,16 @@ def build_node(entry: Any) -> BaseNode:
         own = _constructor(cls)
         outer = [name for name in _ADAPTER_PARAMETERS if name in parameters and name not in own]
         estimator = _construct(cls, {k: v for k, v in parameters.items() if k not in outer})
-        return as_node(estimator, **{name: as_switch(parameters[name]) for name in outer})
+        return _wrapped(estimator, **{name: as_switch(parameters[name]) for name in outer})
     if isinstance(entry, BaseNode):
         return entry
     if not hasattr(entry, "fit"):
         raise SpecError(f"a chain lists nodes as {_ENTRY_FORM}, but this entry is {entry!r}.")
-    return as_node(entry)
+    return _wrapped(entry)
+
+
+def _wrapped(estimator: Any, **options: Any) -> BaseNode:
+    return as_booster_node(estimator, **options) or as_node(estimator, **options)
 
 
 def at_entry(entry: Any, index: int, node: BaseNode | None = None) -> AbstractContextManager[None]:
@@ -70,6 +76,9 @@ def _class_and_parameters(entry: Mapping[Any, Any]) -> tuple[Any, dict[str, Any]
 
 
 def _construct(cls: type, parameters: Mapping[str, Any]) -> Any:
+    if library := library_of(cls):
+        check_known(parameters, library.parameter_names(cls))
+        return cls(**{name: _booster_argument(value) for name, value in parameters.items()})
     accepted = _constructor(cls)
     for name in parameters:
         if name not in accepted and issubclass(cls, BaseNode) and (home := cls.section_of(name)):
@@ -117,6 +126,13 @@ def _argument(cls: type, name: str, value: Any) -> Any:
         return [tuple(item) if isinstance(item, list) else item for item in value]
     wants_tuple = isinstance(default, tuple) or (isinstance(allowed, list) and tuple in allowed)
     return tuple(value) if wants_tuple and isinstance(value, list) else value
+
+
+def _booster_argument(value: Any) -> Any:
+    """The boosters do not say which types they want. CatBoost has options called ``No``."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return as_switch(value) if isinstance(value, str) and value.islower() else as_whole(value)
 
 
 def _with_estimators(value: Any) -> Any:

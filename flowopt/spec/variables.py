@@ -9,6 +9,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
+from ..boosters import library_of
 from ..errors import SpecError, close_match
 from .expression import evaluate
 from .section import Section, like, locate
@@ -74,14 +75,22 @@ def fill(tree: Any, values: Mapping[str, Any]) -> Any:
                 locate(error, tree, key=key)
                 raise
         return like(tree, filled)
-    if isinstance(tree, BaseEstimator) and any(map(_is_active, _texts(tree))):
+    if _is_estimator(tree) and any(map(_is_active, _texts(tree))):
         return _fill_estimator(tree, values)
     return tree
 
 
-def _fill_estimator(estimator: BaseEstimator, values: Mapping[str, Any]) -> BaseEstimator:
+def _is_estimator(tree: Any) -> bool:
+    return isinstance(tree, BaseEstimator) or (
+        hasattr(tree, "fit") and bool(library_of(type(tree)))
+    )
+
+
+def _fill_estimator(estimator: Any, values: Mapping[str, Any]) -> Any:
     given = estimator.get_params(deep=False)
     filled = fill(given, values)
+    if library_of(type(estimator)):  # a copy would share the dict that holds its keywords
+        return type(estimator)(**filled)
     for name in given.keys() - filled.keys():
         declared = signature(type(estimator)).parameters.get(name)
         if declared is not None and declared.default is declared.empty:
@@ -147,7 +156,7 @@ def _names_in(text: str) -> list[str]:
 
 
 def _children(tree: Any) -> Mapping[Any, Any] | None:
-    if isinstance(tree, BaseEstimator):
+    if _is_estimator(tree):
         return dict(tree.get_params(deep=False))
     return tree if type(tree) in (dict, Section) else None
 

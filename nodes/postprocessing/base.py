@@ -10,6 +10,7 @@ from flowopt._utils.parameters import require
 from flowopt.data import Batch, PredictionVector
 from flowopt.data.labels import find_label
 from flowopt.errors import InputError, listing
+from flowopt.node import plain
 from flowopt.node.base import BaseNode
 from flowopt.node.roles import SplitterNode
 
@@ -56,6 +57,14 @@ class ScoreNodeBase(BaseNode):
         if not self.is_reversed_:
             return scores
         return 1 - scores if data.is_probability else -scores
+
+    def _sklearn_rule(
+        self, classifier: Any, slope: float, offset: float, *, is_probability: bool
+    ) -> Any:
+        """A fitted linear classifier, given its line over the scores that ``_scores`` returns."""
+        if self.is_reversed_:
+            slope, offset = -slope, offset + slope * is_probability
+        return plain.linear_rule(classifier, slope, offset, self.labels_)
 
     def _examples(self, data: Batch) -> np.ndarray:
         """Three rows: each sample's score, whether it is of the second class, and its weight."""

@@ -1,6 +1,7 @@
 """From scores to probabilities."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -65,6 +66,12 @@ class PlattsSigmoidFitNode(ScoreNodeBase):
         spread = np.inf if is_flat(spread, mean) else spread
         slope, bias = _logistic_fit((scores - mean) / spread, targets, weights / weights.sum())
         self.A_, self.B_ = float(-slope / spread), float(slope * mean / spread - bias)
+
+    def sklearn_classifier(self, *, is_probability: bool) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        line = (-self.A_, -self.B_)
+        return self._sklearn_rule(LogisticRegression(), *line, is_probability=is_probability)
 
     def _execute(self, data: Batch) -> Batch:
         probabilities = expit(-(self.A_ * self._scores(data) + self.B_))

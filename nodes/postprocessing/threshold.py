@@ -115,6 +115,11 @@ class ThresholdOptimizationNode(ScoreNodeBase):
             return float(levels[best : best + 2].mean())
         return _vertex(levels[around], values[around])
 
+    def sklearn_classifier(self, *, is_probability: bool) -> Any:
+        from sklearn.linear_model import Perceptron
+
+        return self._sklearn_rule(Perceptron(), 1, -self.threshold_, is_probability=is_probability)
+
     def _execute(self, data: Any) -> Batch:
         scores = self._scores(data)
         is_second = scores > self.threshold_

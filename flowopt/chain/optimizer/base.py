@@ -29,6 +29,7 @@ from .subflow import SubflowProblem
 
 if TYPE_CHECKING:
     import pandas as pd
+    from sklearn.pipeline import Pipeline
 
 
 class _Running(NamedTuple):
@@ -81,6 +82,8 @@ class ParameterOptimizationBase(OptimizerParameters):
     best_params_ : dict
     best_score_ : float
         The winner's objective on the inner folds. It is no estimate of held-out performance.
+    best_estimator_ : Pipeline
+        The trained winner as plain scikit-learn steps, as ``NodeChain.to_sklearn`` gives them.
     sharing_ : DataFrame
         For each estimator, how many of its fits were shared, and why the others were not.
     record_ : SearchRecord
@@ -198,6 +201,12 @@ class ParameterOptimizationBase(OptimizerParameters):
     @property
     def sharing_(self) -> "pd.DataFrame":
         return sharing_table(self.record_)
+
+    @property
+    def best_estimator_(self) -> "Pipeline":
+        from ...models.export import to_sklearn
+
+        return to_sklearn(self)
 
     def _get_flow(self) -> NodeChain:
         """The trained subflow."""

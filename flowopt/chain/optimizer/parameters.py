@@ -102,6 +102,10 @@ class OptimizerParameters(FlowNode):
     def planned_nodes(self) -> list[BaseNode]:
         return self._final_subflow().typical_nodes()
 
+    def example_nodes(self) -> list[list[BaseNode]]:
+        """The nodes of some candidates, which between them use each value of each variable."""
+        return list(self._final_subflow().example_nodes())
+
     def get_output_type(self, input_type: str, as_string: bool = True) -> Any:
         if "nodes_" not in vars(self) and input_type != UNKNOWN_TYPE:
             self._final_subflow().check_input(input_type)

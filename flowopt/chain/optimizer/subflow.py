@@ -58,6 +58,12 @@ class Subflow:
                 return self._template.known_nodes(values)
         return self._template.known_nodes(self._examples[-1])
 
+    def example_nodes(self) -> Iterator[list[BaseNode]]:
+        """The nodes of each valid example, as far as they are known before the search."""
+        for values in self._examples:
+            with suppress(SpecError):
+                yield self._template.known_nodes(values)
+
     def check(self, input_type: str = UNKNOWN_TYPE) -> None:
         """Raise ``SpecError`` for a name that does not exist, or if no candidate is valid.
 

@@ -1,0 +1,130 @@
+"""Exports: plain scikit-learn estimators that predict what the chain does."""
+
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from commandline import flowopt
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from tables_with_text import customers, node
+
+from flowopt import GridSearchCV, NodeChain, RowWise, SpecError
+from flowopt.testing import sample_features, sample_windows
+
+SPECS = Path(__file__).parent.parent / "specs"
+NUMBERS = [node("One_Hot_Encoding", max_categories=3), node("SimpleImputer")]
+TURNED = ["yes", "no"]
+
+
+def two_classes(seed=0):
+    table, y = customers(seed=seed)
+    return table, np.where((y == "yes") ^ (table["age [years]"] > 45), "yes", "no")
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [node("Gaussian_Feature_Normalization"), node("LogisticRegression")],
+        [node("Feature_Normalization"), node("LibSVM_Classifier", class_labels=TURNED)],
+        [node("Euclidean_Feature_Normalization"), node("Shrinkage_LDA")],
+        [node("G_FN"), node("SorSvm", kernel_type="RBF"), node("PSF")],
+        [node("GaussianNB"), node("PSF", class_labels=TURNED), node("Threshold_Optimization")],
+        [node("GaussianNB"), node("Threshold_Optimization", class_labels=TURNED)],
+        [node("G_FN"), node("LibSVM_Classifier", multinomial=True)],
+        [RowWise(np.tanh), GridSearchCV(make_pipeline(RowWise(np.abs), SVC()), {"svc__C": [1, 2]})],
+    ],
+    ids=range(8),
+)
+def test_an_export_predicts_the_same_without_flowopt(nodes):
+    chain = NodeChain([node("Feature_Vector_Source"), *NUMBERS, *nodes]).fit(*two_classes())
+    stored = pickle.dumps(chain.to_sklearn())
+    assert b"flowopt" not in stored
+    exported, new = pickle.loads(stored), two_classes(seed=1)[0]
+    new = new.assign(unused=1, town=new.town.replace({"Oslo": " oslo", "Rome": "Bern"})).iloc[
+        :, ::-1
+    ]
+    new["doors"] = pd.to_numeric(new.doors, errors="coerce")  # as pandas reads "02" and "4"
+    assert_array_equal(exported.predict(new), chain.predict(new))
+    if hasattr(chain, "predict_proba"):
+        order = np.argsort(exported.classes_)
+        assert_allclose(exported.predict_proba(new)[:, order], chain.predict_proba(new))
+
+
+@pytest.mark.parametrize("columns", [["story"], ["town", "story", "is_new"]])
+def test_prose_is_exported(columns):
+    table, y = customers()
+    table["story"] = [f"it was a {label} from me on day {day}" for day, label in enumerate(y)]
+    table.loc[5, "story"] = None
+    chain = NodeChain([node("TfidfVectorizer"), LogisticRegression()]).fit(table[columns], y)
+    assert_allclose(chain.to_sklearn().predict_proba(table), chain.predict_proba(table))
+
+
+def test_an_optimizers_best_estimator_is_its_trained_winner():
+    inner = [node("G_FN"), node("LogisticRegression", C="~~C~~")]
+    search = node("Grid_Search", nodes=inner, optimization={"ranges": {"~~C~~": [1e-4, 2]}})
+    data = sample_features()
+    chain = NodeChain([search])
+    assert not hasattr(chain.planned_nodes()[0], "best_estimator_")
+    best = chain.fit(data).nodes_[0].best_estimator_
+    assert chain.best_params_["~~C~~"] == best[-1].C
+    assert_allclose(best.predict_proba(data.X), chain.predict_proba(data))
+    assert_allclose(
+        clone(best).fit(data.X, data.y).predict_proba(data.X), best.predict_proba(data.X)
+    )
+
+
+@pytest.mark.parametrize(
+    ("nodes", "data", "message"),
+    [
+        ([node("Log_Variance_Features"), SVC()], sample_windows(), "Log_Variance_Features cannot"),
+        (
+            [node("BaggingClassifier", estimator=NodeChain([SVC()]), n_estimators=1)],
+            sample_features(),
+            "BaggingClassifier cannot.*holds a NodeChain",
+        ),
+        (
+            [node("KBinsDiscretizer", strategy="uniform"), node("E_FN"), SVC()],
+            sample_features(),
+            "Euclidean_Feature_Normalization cannot.*[Ss]parse",
+        ),
+    ],
+)
+def test_the_node_in_the_way_is_named(nodes, data, message):
+    with pytest.raises(SpecError, match=message):
+        NodeChain(nodes).fit(data).to_sklearn()
+
+
+USER = """
+import sys
+sys.modules["flowopt"] = sys.modules["flowopt_nodes"] = None
+import joblib, pandas
+print(*joblib.load("tuned.joblib").predict(pandas.read_csv(sys.argv[1])))
+"""
+
+
+def test_from_a_table_to_a_tuned_booster_for_someone_without_flowopt(tmp_path, monkeypatch):
+    pytest.importorskip("xgboost")
+    monkeypatch.chdir(tmp_path)
+    table = SPECS / "data" / "visits.csv"
+    for command in (
+        ["fit", SPECS / "boosting.yaml", "--model", "tuned.flowopt"],
+        ["predict tuned.flowopt --output predictions.csv --input", table],
+        ["export tuned.flowopt --output tuned.joblib"],
+    ):
+        assert (done := flowopt(*command)).status == 0, done.err
+    printed = subprocess.check_output([sys.executable, "-c", USER, table], text=True)
+    assert printed.split() == pd.read_csv("predictions.csv").prediction.tolist()
+    assert set(printed.split()) == {"relapse", "stable"}
+
+    before = Path("tuned.flowopt").read_bytes()
+    assert flowopt("export tuned.flowopt --output ./tuned.flowopt").status == 2
+    assert Path("tuned.flowopt").read_bytes() == before
+    assert "Pickles are not opened" in flowopt("export tuned.joblib --output again").err
