@@ -139,7 +139,7 @@ class NodeChain(FlowNode):
         """
         self.validate()
         require(matches_type(runs, int) and runs >= 1, "runs", runs, "a whole number, 1 or more")
-        data = self._input_batch(X, y, groups=groups, weights=sample_weight)
+        data = self._training_batch(X, y, is_split=True, groups=groups, weights=sample_weight)
         with self._settings():
             first = current_context().run
             variant = Variant({}, self.planned_nodes())

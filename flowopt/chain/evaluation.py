@@ -13,6 +13,7 @@ from .. import data as batch_types
 from .._utils.keys import freeze
 from ..context import current_context
 from ..data import Batch, Dataset, Fold
+from ..data.labels import compact, encode, is_long_text
 from ..engine.base import BaseEngine
 from ..engine.engine import Engine
 from ..engine.journal.store import Codec
@@ -287,7 +288,14 @@ def _run(problem: Problem, chains: list[list[BaseNode]], title: str) -> list[lis
 def _packed(result: SplitResult) -> tuple[Any, list[Any]]:
     """A split's result as the journal keeps it."""
     packer, test = Packer(), result.predictions
-    fields = result._asdict() | {"predictions": vars(test)}
+    attributes = {name: compact(value) for name, value in vars(test).items()}
+    # Each label is written once, however many rows have it.
+    texts = {
+        name: encode(attributes.pop(name))
+        for name in list(attributes)
+        if is_long_text(attributes[name])
+    }
+    fields = result._asdict() | {"predictions": attributes, "texts": texts}
     return packer.pack([type_name(test), fields]), packer.leaves
 
 
@@ -299,5 +307,6 @@ def _results(result: SplitResult) -> Any:
 
 def _unpacked(plain: Any, arrays: list[Any]) -> SplitResult:
     kind, fields = unpack(plain, arrays, Path.cwd())
-    test = Batch(()).derive(getattr(batch_types, kind), **fields["predictions"])
+    texts = {name: words[codes] for name, (words, codes) in fields.pop("texts", {}).items()}
+    test = Batch(()).derive(getattr(batch_types, kind), **fields["predictions"], **texts)
     return SplitResult(**fields | {"predictions": test})

@@ -16,6 +16,7 @@ from ..node.base import BaseNode
 from ..node.chaining import executed, train_in_turn
 from ..node.roles import SplitterNode
 from ..spec.sequence import final_estimator_type, take_apart, working_nodes
+from .frames import with_groups_and_times
 
 if TYPE_CHECKING:
     from ..report.page import Report
@@ -31,6 +32,16 @@ class FlowNode(BaseNode):
     def _forget(self) -> None:
         super()._forget()
         self.__dict__.pop("nodes_", None)  # the parameters may since have come to other nodes
+
+    def _training_batch(
+        self, X: Any, y: Any, *, is_split: bool = False, **annotations: Any
+    ) -> Batch:
+        """A DataFrame shows its groups and times. A batch is taken as it is."""
+        data = self._input_batch(X, y, **annotations)
+        if isinstance(X, Batch) or not hasattr(data.X, "columns"):
+            return data
+        self.validate()
+        return with_groups_and_times(data, [self], is_split=is_split or self.runs_searches())
 
     def _train_nodes(self, nodes: Sequence[BaseNode], data: Batch) -> None:
         """Train copies of ``nodes`` in turn, and keep them as ``nodes_``."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Batch, FeatureVector
+from ..data import Batch
 from ..data.features import column_names
 from ..data.individuals import id_kind, individual_column
 from ..data.metadata import require_groups
@@ -17,8 +17,8 @@ from ..node.base import BaseNode
 from ..node.registry import find_class
 
 _ADVICE = (
-    "Pass groups=X['{name}'] to keep its rows together. To use the frame as it is, pass "
-    "FeatureVector(X) for X."
+    "To keep its rows together, take it out of X and pass it as groups. To use it as a feature, "
+    "pass FeatureVector(X), which takes the frame as it is."
 )
 _KNOWN_PACKAGES = ("flowopt", "flowopt_nodes", "sklearn")
 
@@ -32,8 +32,6 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
     if is_split:
         require_groups(data)
     frame = data.X
-    if not isinstance(data, FeatureVector) or not hasattr(frame, "columns"):
-        return data
     order = find_time_order(frame)
     data = data.annotate(times=order and order.times)
     if column_names(frame) is None or not frame.columns.is_unique:

@@ -75,7 +75,9 @@ def _column_roles(operation: Operation, data: DataOptions) -> list[tuple[str, st
         options.append((name.strip(), role.strip().lower()))
     options += given_roles(data.label_column, data.group_column, data.ignore_columns, ())
     keys = operation.keys
-    in_spec = given_roles(keys.label_column, keys.group_column, keys.ignore_columns, ())
+    in_spec = given_roles(
+        keys.label_column, keys.group_column, keys.ignore_columns, keys.columns.items()
+    )
 
     def overrides(option: tuple[str, str], name: str, role: str) -> bool:
         if plain_name(option[0]) != plain_name(name):

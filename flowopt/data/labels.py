@@ -1,5 +1,6 @@
 """Matching the labels that a spec names with those that the data holds."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ from ..errors import InputError, suggestion
 
 #: The entry of ``class_labels`` that collects all labels which have no entry of their own.
 REST = "REST"
+#: NumPy gives every row the room of the longest text. Beyond this length, rows share objects.
+LONGEST_FIXED_TEXT = 32
 #: With many classes, the result that holds a table of how often each was taken for which.
 CONFUSION_COUNTS = "Confusion_counts"
 
@@ -52,6 +55,20 @@ def encode(values: np.ndarray, what: str = "labels") -> tuple[np.ndarray, np.nda
     if (distinct != distinct).any():
         raise InputError(f"Some {what} are missing.")
     return distinct, distinct.searchsorted(values)
+
+
+def compact(values: Any) -> Any:
+    """An array of long text as objects, one for each distinct text. Others stay as they are."""
+    is_text = isinstance(values, np.ndarray) and values.dtype.kind == "U"
+    if not is_text or values.itemsize <= 4 * LONGEST_FIXED_TEXT:
+        return values
+    return np.array(list(map(sys.intern, values.ravel().tolist())), object).reshape(values.shape)
+
+
+def is_long_text(values: Any) -> bool:
+    """Whether this is one column of text in the form that :func:`compact` gives it."""
+    is_objects = isinstance(values, np.ndarray) and values.dtype == object and values.ndim == 1
+    return is_objects and all(isinstance(value, str) for value in values)
 
 
 def spelt_as(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.multiclass import _ovr_decision_function
 
 from .batch import Batch
+from .labels import compact
 
 
 class PredictionVector(Batch):
@@ -100,7 +101,7 @@ class ModelPrediction(PredictionVector):
     @cached_property
     def predicted(self) -> np.ndarray:  # type: ignore[override]
         predicted = np.asarray(self.respond("predict"))
-        return cast(np.ndarray, self.classes)[predicted] if self.is_coded else predicted
+        return compact(self.classes)[predicted] if self.is_coded else compact(predicted)
 
     @cached_property
     def is_probability(self) -> bool:  # type: ignore[override]

@@ -17,6 +17,7 @@ Role = Literal["feature", "label", "group", "time", "id", "ignore"]
 Type = Literal["number", "flag", "text", "prose", "date", ""]
 
 _FORMAT_NAMES = {".": "decimal point", ",": "decimal comma"}
+_UNSPACED = re.compile("[\\u3040-\\u9fff]")
 _PROSE_NAME = re.compile(
     r"\b(text|review|message|description|headline|title|sentence|tweet|summary|query)\b"
 )
@@ -129,13 +130,16 @@ def text_column(name: str, values: np.ndarray) -> Column:
 
 def is_prose(name: str, texts: np.ndarray) -> bool:
     """Whether text is written freely, for a vectorizer, rather than chosen from categories."""
-    cells = Counter(texts[:200].tolist())
-    first = [text for text in cells if isinstance(text, str)]
-    if 2 * len(first) <= sum(cells[text] for text in first):
+    counts = Counter(texts[:200].tolist())
+    distinct = [text for text in counts if isinstance(text, str)]
+    if 4 * len(distinct) <= sum(counts[text] for text in distinct):
         return False
     words = str(name).casefold().replace("_", " ")
-    if _PROSE_NAME.search(words):
+    if _PROSE_NAME.search(words) and 2 * len(distinct) > min(len(texts), 200):
         return True
     # Chinese and Japanese set no spaces, and need about two characters for a word.
-    gaps = sum(text.count(" ") + sum(map("\u3040".__le__, text[:40])) // 2 for text in first)
-    return gaps >= 3 * len(first) and "name" not in words.split()
+    gaps = sum(text.count(" ") + len(_UNSPACED.findall(text[:40])) // 2 for text in distinct)
+    # Unlike the names of people and places, short phrases go on in lower case.
+    phrases = sum(bool(re.search(r" [a-z]{2}", text)) for text in distinct)
+    are_phrases = 2 * phrases > len(distinct) > 0.9 * sum(counts[text] for text in distinct)
+    return (gaps >= 3 * len(distinct) or are_phrases) and "name" not in words.split()

@@ -18,12 +18,16 @@ TRUTHS = dict.fromkeys(("1", "true", "t", "yes", "y", "ja"), 1.0) | dict.fromkey
 _CODE = re.compile(r"(?!(no|ja|ok)$)(.{0,2}|\D\D\d|(?:(.)\3++)+)")
 #: A spelling with this many rows is no slip, however many rows the others have.
 _COMMON = 10
+#: Text with this many spaces is a sentence, and stays as it is.
+_SENTENCE_GAPS = 3
 #: A scale of grades or counts has no more steps than this.
 _MOST_STEPS = 30
 
 
 def are_codes(cells: Cells) -> bool:
     """Whether cells that could be read as numbers would lose something by it."""
+    if not any(word[:1].isdigit() for word in cells.words):
+        return False
     if any(word[:1] == "0" and word[1:].isdigit() for word in cells.words):
         return all(word.isdigit() or word.lower() in NO_NUMBER for word in cells.words)
     if len(cells.words) > _MOST_STEPS:
@@ -46,6 +50,8 @@ def read_categories(cells: Cells, notes: list[str], *, rare_only: bool = True) -
     for word, count in counts.most_common():
         key = plain_name(word).removesuffix(".")
         if usual.setdefault(key, word) == word or _CODE.fullmatch(key) or key in BLANKS:
+            continue
+        if word.count(" ") >= _SENTENCE_GAPS:
             continue
         most = counts[usual[key]]
         is_rare = count == 1 < most or count < min(_COMMON, most / 10)

@@ -26,6 +26,8 @@ _ADVICE = (
 )
 #: With fewer rows, values may all differ or count up by chance.
 _ENOUGH_ROWS = 10
+#: Up to this many distinct values are categories, however long they are.
+_FEWEST_TEXTS = 3
 
 
 def to_features(table: Table, columns: Columns) -> FeatureVector:
@@ -186,13 +188,13 @@ class _Reader:
             is_whole = table.decimal != "," and not (values > np.floor(values)).any()
             return number_column(name, values, "", "" if is_whole else table.decimal or "."), values
         cells = table.column(name)
+        if given is None and name not in table.nominal and holds_dates(cells.distinct):
+            return Column(name, type="date"), cells.text()
         if numbers := self.numbers_in(cells, given):
             return number_column(name, *numbers), numbers.values
         is_declared = given == "text" or name in table.nominal
         text = cells.text()
-        if not is_declared and holds_dates(text):
-            return Column(name, type="date"), text
-        if is_prose(name, text):
+        if len(cells.words) > _FEWEST_TEXTS and is_prose(name, text):
             return Column(name, type="prose"), cells.as_typed()
         text = text if is_declared else read_categories(cells, table.notes)
         return text_column(name, text), text
@@ -202,7 +204,7 @@ class _Reader:
             return read_numbers(cells, self.table.decimal)
         if given == "text" or cells.name in self.table.nominal or are_codes(cells):
             return None
-        return None if holds_dates(cells.distinct) else find_numbers(cells, self.table.decimal)
+        return find_numbers(cells, self.table.decimal)
 
 
 def _reason_in_name(table: Table, name: str) -> Column | None:
@@ -220,7 +222,7 @@ def _reason_in_values(column: Column, values: np.ndarray, is_only: bool) -> Colu
         return Column(name, "ignore", "date", reason="it holds dates")
     if column.type == "prose":
         return None
-    if (values != values).all():
+    if not column.categories and (values != values).all():
         return Column(name, "ignore", reason="it is empty")
     if is_only:
         return None
@@ -229,7 +231,8 @@ def _reason_in_values(column: Column, values: np.ndarray, is_only: bool) -> Colu
     if plain_name(name).removesuffix("s") in ("remark", "comment", "note"):
         is_wordy = sum(text.count(" ") for text in column.categories) >= 3 * len(column.categories)
         return None if is_wordy else Column(name, "ignore", reason="it holds remarks")
-    if all_differ(len(column.categories), (values == values).sum()):
+    n_distinct = len(column.categories)
+    if n_distinct >= _ENOUGH_ROWS and all_differ(n_distinct, (values == values).sum()):
         return Column(name, "id", reason="its text differs from row to row")
     return None
 

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 #: What pandas may read as a missing number. "None" needs a look, since it may be an answer.
-_NO_NUMBER = {"NaN"} | {case(word) for word in NO_NUMBER - {"none"} for case in (str, str.upper, str.title)}
+_NO_NUMBER = {"NaN"} | {
+    case(word) for word in NO_NUMBER - {"none"} for case in (str, str.upper, str.title)
+}
 #: A control character that no text holds.
 _NO_SEPARATOR = "\x1f"
 _TOTAL = re.compile(
@@ -161,9 +163,14 @@ def refuse_repeated(names: Sequence[str]) -> None:
 def tidied(table: Table, skipped: list[int], expected: Expected) -> Table:
     """The table without blank rows, remarks, repeated headers and totals."""
     refuse_repeated(table.names)
-    cells = table.cells.dropna(how="all")
+    # Only rows whose last cell is empty need a full look, which is slow in a wide table of text.
+    gappy = table.cells[table.cells.iloc[:, -1].isna()].isna()
+    cells = table.cells.drop(index=gappy.index[gappy.all(axis=1)])
     if len(cells) and cells.iloc[:, 0].dtype.kind not in "biuf":
-        first, is_alone = cells.iloc[:, 0].astype("str"), cells.iloc[:, 1:].isna().all(axis=1)
+        first = cells.iloc[:, 0].astype("str")
+        is_alone = cells.index.isin(gappy.index[gappy.iloc[:, 1:].all(axis=1)]) | (
+            cells.shape[1] == 1
+        )
         cells = cells[~(is_alone & first.str.isspace())]
         is_remark = is_alone & first.str.match("#|```") & (cells.shape[1] > 1)
         alike = cells[(first[cells.index] == table.names[0]) & table.has_header]

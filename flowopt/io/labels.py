@@ -4,13 +4,11 @@ import re
 
 import numpy as np
 
+from ..data.labels import LONGEST_FIXED_TEXT
 from ..errors import InputError, listing
 from .categories import TRUTHS, are_codes, read_categories
 from .cells import Cells, Numbers, find_numbers, read_numbers
 from .table import Table
-
-#: NumPy gives every row the room of the longest text. Beyond this length, rows share objects.
-_LONGEST_FIXED_TEXT = 16
 
 
 def read_labels(table: Table, name: str, given_type: str | None) -> Numbers | np.ndarray:
@@ -65,7 +63,7 @@ def _has_other_codes(cells: Cells) -> bool:
 
 def _complete_text(cells: Cells, text: np.ndarray) -> np.ndarray:
     _require_all(cells, text != text)
-    return text.astype(str) if max(map(len, cells.words)) <= _LONGEST_FIXED_TEXT else text
+    return text.astype(str) if max(map(len, cells.words)) <= LONGEST_FIXED_TEXT else text
 
 
 def _require_all(cells: Cells, is_missing: np.ndarray, advice: str = "") -> None:

@@ -14,7 +14,7 @@ Rows = Sequence[Sequence[str]]
 
 #: In order of precedence: a file with semicolons is often full of decimal commas too.
 _SEPARATORS = "\t;|,"
-#: The first rows that are looked at: as many as hold a megabyte, within these limits.
+#: The first rows that are looked at: as many as hold 100,000 characters, within these limits.
 _FEWEST_ROWS, _MOST_ROWS = 15, 200
 #: How many full rows may stand above the header.
 _CANDIDATES = 30
@@ -23,7 +23,7 @@ _CANDIDATES = 30
 def first_rows(text: str, separator: str) -> list[list[str]]:
     lines = (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    n_rows = min(text.count("\n", 0, 2**20) + _FEWEST_ROWS, _MOST_ROWS)
+    n_rows = min(text.count("\n", 0, 100_000) + _FEWEST_ROWS, _MOST_ROWS)
     try:
         return [list(map(str.strip, row)) for row in islice(reader, n_rows)]
     except csv.Error:  # an endless cell: not this separator, or a quote is left open

@@ -88,4 +88,4 @@ def _table(data: Batch) -> Any:
 def _part(dates: Any, part: str) -> np.ndarray:
     if part == "elapsed":
         return (dates.to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
-    return np.asarray(getattr(dates, part), float)
+    return np.asarray(getattr(dates, "day_of_week" if part == "weekday" else part), float)

@@ -1,0 +1,249 @@
+"""A table's schema: shown, overridden, kept by the model, and used to read new tables."""
+
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from commandline import flowopt
+
+from flowopt import NodeChain
+from flowopt.errors import InputError
+from flowopt.io import load_input
+
+N = 40
+X = np.random.default_rng(0).normal(size=N).round(2)
+DAYS = pd.date_range("2024-01-01", periods=N)
+CHAIN = "[{node: One_Hot_Encoding}, {node: DecisionTreeClassifier}]"
+
+
+@pytest.fixture(autouse=True)
+def in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("chain.yaml").write_text(CHAIN)
+
+
+def write(decimal=".", **columns):
+    columns = {"x": X, "label": ["a", "b"], **columns}
+    table = pd.DataFrame({name: np.resize(values, N) for name, values in columns.items()})
+    table.to_csv("t.tsv", sep="\t", index=False, decimal=decimal)
+    return table
+
+
+def read(options=None, **columns):
+    write(**columns)
+    return load_input("t.tsv", **options or {})[0]
+
+
+def read_new(trained, cells):
+    """The column v of a new table, read by the schema of one in which it held ``trained``."""
+    schema = read(v=trained, decimal=",").schema
+    Path("new.tsv").write_text("x\tv\n" + "".join(f"1\t{cell}\n" for cell in cells))
+    [new] = load_input("new.tsv", schema=schema, needs_labels=False)
+    return np.asarray(new.data.X)[:, 1].tolist(), new.notes
+
+
+def roles(dataset):
+    return {row["column"]: f"{row['role']} {row['type']}".strip() for row in dataset.schema.rows()}
+
+
+def test_check_shows_the_schema_and_options_override_the_spec():
+    write(zip=[10115, 20095], weight=["7 kg", "9 kg"], site=[1, 2, 3], ward=[4, 5], y=["p", "q"])
+    keys = "label_column: label\ncolumns: {zip: text, site: group, x: ignore}"
+    Path("op.yaml").write_text(f"{keys}\nnode_chain: {CHAIN}")
+    shown = flowopt("check op.yaml --input t.tsv --column ward=group --column y=label").out
+    lines = [" ".join(line.split()) for line in shown.splitlines()]
+    assert lines[2:9] == [
+        "x ignore as given",
+        "label feature text a, b",
+        "zip feature text 10115, 20095 as given",
+        "weight feature number kg decimal point",
+        "site feature number",
+        "ward group text as given",
+        "y label text p, q",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--column x=txt", "Did you mean 'text'"),
+        ("--column x", "NAME=ROLE"),
+        ("--column label=number", "'a' in row 2, column 'label' is not a number"),
+        ("--column x=group --column v=group", "only one column can have the role group"),
+        ("--input t.tsv", "--input is given 2 times"),
+    ],
+)
+def test_wrong_options_are_named(option, message):
+    write(v=[1, 2])
+    done = flowopt(f"check chain.yaml --input t.tsv {option}")
+    assert done.status == 2
+    assert message in done.err
+
+
+@pytest.mark.parametrize("role", ["group", "text", "id"])
+def test_each_advice_on_an_unclear_id_works(role):
+    with pytest.raises(InputError, match=f"shop_id={role}"):
+        read(shop_id=[1, 2, 3])
+    data = read({"columns": {"shop_id": role}}, shop_id=[1, 2, 3]).data
+    assert (data.groups is not None) == (role == "group")
+    assert ("shop_id" in data.feature_names) == (role == "text")
+
+
+def test_sorted_dates_give_times_and_a_role_does_so_in_any_order():
+    dataset = read(day=DAYS[::-1].strftime("%d.%m.%Y"), kind_id=[1, 2])
+    assert (dataset.data.times == DAYS[::-1]).all()
+    assert dataset.data.feature_names == ["x", "kind_id"]
+    assert read(visit=[3, 1, 2]).data.times is None
+    assert read({"columns": {"visit": "time"}}, visit=[3, 1, 2]).data.times[:2].tolist() == [3, 1]
+
+
+@pytest.mark.parametrize("name", ["v", "label"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["1", "1-", "2", "2-"],
+        ["None", "1", "2"],
+        ["01234", "90210"],
+        ["bit", "bIt"],
+        ["NA", "APAC"],
+    ],
+)
+def test_no_real_value_is_changed(name, values):
+    data = read(**{name: values}).data
+    assert list(data.y if name == "label" else data.X[name])[: len(values)] == values
+
+
+def test_labels_that_only_their_spelling_tells_apart():
+    assert set(read(label=["1.1", "1.10", "2.1"]).data.y) == {"1.1", "1.10", "2.1"}
+    assert set(read(label=["1.10", "2.25"]).data.y) == {1.1, 2.25}
+
+
+def test_a_leading_zero_far_down_the_file_is_kept():
+    Path("t.csv").write_text("zip,label\n" + "90210,a\n10001,b\n" * 200 + "00501,a\n")
+    assert load_input("t.csv")[0].data.X["zip"].iloc[-1] == "00501"
+
+
+@pytest.mark.parametrize(
+    "pattern", ["Good  food, number {}. ", "nice phone {}", "这家店的菜很好吃{}"]
+)
+def test_prose_stays_as_typed(pattern):
+    texts = ["N/A", "", "GOOD.", "good", "good", *(pattern.format(i) for i in range(N - 5))]
+    assert read(said=texts).data.X["said"].tolist() == texts
+
+
+@pytest.mark.parametrize(
+    "row", ["1.5 'a b'  x", "1.5\t'a b'\tx", "1.5,'a b',x,", "1.5, 'a b', x , "]
+)
+def test_arff_rows_with_spaces_or_a_last_comma(row):
+    head = "@attribute u real\n@attribute s string\n@attribute class {x, X}\n@data\n"
+    Path("t.arff").write_text(head + f"{row}\n" * 30 + row.replace("x", "X"))
+    data = load_input("t.arff")[0].data
+    assert (data.X.iloc[-1].tolist(), set(data.y)) == ([1.5, "a b"], {"x", "X"})
+
+
+@pytest.mark.parametrize(
+    ("trained", "cells", "values"),
+    [
+        (["10%", "90%"], ["5 %", "0"], [0.05, 0]),
+        (["7 kg", "9 kg"], ["500 g", "2kg"], [0.5, 2]),
+        (["10.000", "950"], ["20.000"], [20_000]),
+        (["10.000", "950"], ["20.000", "0.5"], [20, 0.5]),
+        (["$5", "$7"], ["6"], [6]),
+        (["yes", "no"], ["1", "0"], ["yes", "no"]),
+        (["yes", "no", "unknown"], ["N", "TRUE"], ["no", "yes"]),
+        ([1, 0], ["no", "Yes"], [0, 1]),
+        (["1", "2", "3+"], ["2.0"], ["2"]),
+        (["00501", "90210"], ["501"], ["00501"]),
+        ([5, 7], ["007"], [7]),
+    ],
+)
+def test_new_values_are_converted_where_that_is_certain(trained, cells, values):
+    assert read_new(trained, cells) == (values, [])
+
+
+@pytest.mark.parametrize(
+    ("trained", "cells"),
+    [
+        (["10%", "90%"], ["10"]),
+        (["10%", "90%"], ["0,1"]),
+        ([10, 90], ["10%", "20"]),
+        (["7 kg", "9 kg"], ["7 lb"]),
+        (["7 mW", "9 mW"], ["7 MW"]),
+        (["$5", "$7"], ["€6"]),
+        (["yes", "no"], ["1", "2"]),
+        ([5, 7], ["TRUE"]),
+    ],
+)
+def test_other_new_values_are_refused(trained, cells):
+    with pytest.raises(InputError, match="row 2, column 'v'"):
+        read_new(trained, cells)
+
+
+def test_unseen_categories_are_counted():
+    values, [note] = read_new(["Oslo", "Rome"], ["Bern", "rome", "Bern"])
+    assert values == ["Bern", "Rome", "Bern"]
+    assert "2 of 3 rows" in note
+
+
+def test_a_model_from_python_predicts_every_row_and_copies_ids():
+    dataset = read(v=["10%", "90%"], x=[1.5])
+    chain = NodeChain.from_yaml("chain.yaml").fit(dataset.data)
+    chain.save("model")
+    assert NodeChain.load("model").schema_ == dataset.schema
+    Path("new.csv").write_text("Order ID,v,x\n007,15%,1\nTotal,85%,1\n")
+    assert flowopt("predict model --input new.csv --output out.csv").status == 0
+    out = pd.read_csv("out.csv", dtype=str)
+    assert (out.prediction.tolist(), out.iloc[:, -1].tolist()) == (["a", "b"], ["007", "Total"])
+    assert out.columns[-1] == "Order ID"
+    with pytest.raises(InputError, match="'v' is in another unit"):
+        chain.predict(read(v=[10, 90]).data)
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_without_a_header_rows_may_lack_the_label_wherever_it_stood(place):
+    table = write(v=["M", "F"])[["x", "v"]]
+    table.to_csv("new.csv", header=False, index=False)
+    table.insert(place, "label", np.resize([3, 4], N))
+    table.to_csv("t.csv", header=False, index=False)
+    [trained] = load_input("t.csv", label_column=str(place + 1))
+    for name in ("new.csv", "t.csv"):
+        [new] = load_input(name, schema=trained.schema, needs_labels=False)
+        pd.testing.assert_frame_equal(new.data.X, trained.data.X)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_arrow_files_keep_their_types(kind):
+    table = write(code=["1", "2"], flag=[True, False], mouse_id=[1, 2, 3], price=[Decimal("1.5")])
+    table["n"] = pd.array([None, *[4] * (N - 1)], "Int64")
+    getattr(table.set_index(DAYS.rename("day")), f"to_{kind}")(f"t.{kind}")
+    [dataset] = load_input(f"t.{kind}")
+    assert roles(dataset) == {
+        **{"day": "time date", "x": "feature number", "label": "label text"},
+        **{"code": "feature text", "flag": "feature flag", "mouse_id": "group text"},
+        **{"price": "feature number", "n": "feature number"},
+    }
+    [again] = load_input(f"t.{kind}", schema=dataset.schema)
+    assert again.data.X.iloc[1].tolist() == [X[1], "2", 0, 1.5, 4]
+
+
+def test_dates_become_features_and_are_read_as_in_training():
+    write(day=DAYS.strftime("%d/%m/%Y"), label=np.where(DAYS.day_of_week < 5, "work", "rest"))
+    Path("chain.yaml").write_text(CHAIN.replace("[", "[{node: Date_Features}, "))
+    assert flowopt("fit chain.yaml --input t.tsv --model model").status == 0
+    Path("new.csv").write_text("x,day\n0,02/03/2024\n0,04/03/2024\n0,03/06/2024\n")
+    assert flowopt("predict model --input new.csv --output out.csv").status == 0
+    assert pd.read_csv("out.csv").prediction.tolist() == ["rest", "work", "work"]
+
+
+def test_a_long_label_does_not_make_every_row_long():
+    write(label=["a", "b"] * 19 + ["long " * 5000] * 2)
+    Path("chain.yaml").write_text(
+        "[{node: CV_Splitter, parameters: {splits: 2}}, {node: GaussianNB}]"
+    )
+    assert flowopt("run chain.yaml --input t.tsv --output out").status == 0
+    assert Path("out/journal.sqlite").stat().st_size < 10 * Path("t.tsv").stat().st_size
+    first = Path("out/results.csv").read_text()
+    assert flowopt("run chain.yaml --input t.tsv --output out").status == 0
+    assert Path("out/results.csv").read_text() == first
