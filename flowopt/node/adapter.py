@@ -20,6 +20,7 @@ from ..data.predictions import defensive_copy
 from ..data.transformation import Transformation
 from ..errors import InputError, SpecError
 from .base import UNKNOWN_TYPE, BaseNode
+from .rates import check_inner_rates
 
 #: scikit-learn's own steps that learn nothing and treat each sample alone.
 _ROW_WISE = (Binarizer, Normalizer)
@@ -247,6 +248,12 @@ class SklearnNode(EstimatorNode):
         if unseeded:
             estimator.set_params(**dict.fromkeys(unseeded, current_context().run))
         return estimator
+
+    def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> Any:
+        output = super()._fit(data, work, transform=transform)
+        if isinstance(data, TimeSeries):
+            check_inner_rates(self.estimator_, "predict" if self.predicts() else "transform", data)
+        return output
 
     def _inputs(self, data: Batch) -> Batch:
         data = super()._inputs(data)

@@ -29,9 +29,9 @@ class _Rates:
 _rates: ContextVar[_Rates | None] = ContextVar("flowopt_rates", default=None)
 
 
-def check_inner_rates(estimator: Any, method: str, data: Batch) -> None:
+def check_inner_rates(estimator: Any, method: str, data: TimeSeries) -> None:
     """Send one window through a fitted estimator, so that its nodes can check their ``sfreq``."""
-    if not (isinstance(data, TimeSeries) and data.sfreq and _holds_nodes(estimator)):
+    if not (data.sfreq and _holds_nodes(estimator)):
         return
     window = data[:1]
     token = _rates.set(_Rates(window))
@@ -57,9 +57,9 @@ def pass_rate_on(output: Batch) -> None:
 
 def _holds_nodes(estimator: Any) -> bool:
     estimator = getattr(estimator, "stands_for", estimator)
-    estimator = getattr(estimator, "best_estimator_", estimator)  # a search may have put one in
-    if isinstance(estimator, BaseNode):
-        return True
-    if is_flat(estimator) or not hasattr(estimator, "get_params"):
-        return False
-    return any(isinstance(inner, BaseNode) for inner in estimator.get_params().values())
+    parts = [estimator]
+    if hasattr(estimator, "get_params") and not is_flat(estimator):
+        parts += estimator.get_params().values()
+    # A search may have taken its nodes from the grid, which get_params does not look into.
+    winners = [part.best_estimator_ for part in parts if hasattr(part, "best_estimator_")]
+    return any(isinstance(part, BaseNode) for part in parts) or any(map(_holds_nodes, winners))

@@ -2,10 +2,20 @@
 
 import numpy as np
 import pytest
+from joblib import parallel_config
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer
 
-from flowopt import InputError, NodeChain
+from flowopt import InputError, NodeChain, SearchError
 from flowopt.data import Markers, Recordings, TimeSeries
-from flowopt_nodes import ChannelNameSelectorNode
+from flowopt_nodes import (
+    ButterworthFilterNode,
+    ChannelNameSelectorNode,
+    DecimationFIRNode,
+    LogVarianceFeaturesNode,
+)
 
 X = 10 * np.random.default_rng(0).normal(size=(40, 2, 64))
 Y = np.arange(40) % 2
@@ -53,3 +63,45 @@ def test_odd_data_in_the_same_unit_passes(form, odd):
 
 def test_a_noisy_window_passes_by_itself():
     assert trained(X).transform(1000 * X[:1]).shape == (1, 1, 64)
+
+
+def band_power(sfreq, *before):
+    return make_pipeline(
+        *before, ButterworthFilterNode([4, 8], sfreq=sfreq), LogVarianceFeaturesNode()
+    )
+
+
+def searched(sfreq):
+    model = make_pipeline(FunctionTransformer(), RidgeClassifier())
+    return [make_pipeline(GridSearchCV(model, {"functiontransformer": [band_power(sfreq)]}, cv=2))]
+
+
+WRAPPERS = {
+    "union": lambda sfreq: [make_union(band_power(64), band_power(sfreq)), RidgeClassifier()],
+    "parallel union": lambda sfreq: [make_union(band_power(sfreq), n_jobs=2), RidgeClassifier()],
+    "classifier": lambda sfreq: [make_pipeline(band_power(sfreq), RidgeClassifier())],
+    "after a function": lambda sfreq: [
+        band_power(sfreq, FunctionTransformer(np.abs)),
+        RidgeClassifier(),
+    ],
+    "after a lower rate": lambda sfreq: [
+        band_power(sfreq / 2, DecimationFIRNode(32, sfreq=64)),
+        RidgeClassifier(),
+    ],
+    "search": searched,
+}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_a_node_inside_an_estimator_must_have_the_rate_of_the_data(wrapper):
+    windows = TimeSeries(X, Y, sfreq=64)
+    with parallel_config(backend="threading"):
+        assert len(NodeChain(WRAPPERS[wrapper](64)).fit(windows).predict(windows)) == 40
+        with pytest.raises(InputError, match=r"has sfreq (128|64), but its input has (64|32) Hz"):
+            NodeChain(WRAPPERS[wrapper](128)).fit(windows)
+
+
+def test_an_evaluation_refuses_the_wrong_rate_too():
+    chain = NodeChain([{"node": "CV_Splitter"}, *WRAPPERS["union"](128)])
+    with pytest.raises(SearchError, match="has sfreq 128, but its input has 64 Hz"):
+        chain.evaluate(TimeSeries(X, Y, sfreq=64))
