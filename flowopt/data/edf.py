@@ -1,4 +1,4 @@
-"""When the records of a discontinuous EDF+ or BDF+ file begin, which MNE does not look at."""
+"""The pauses of a discontinuous EDF+ or BDF+ file, which MNE does not look for."""
 
 import re
 from pathlib import Path
@@ -19,10 +19,12 @@ _VARIANT, _RECORDS, _DURATION, _SIGNALS = (
 )
 #: For each signal, so many bytes of other fields come before the numbers of samples in a record.
 _BYTES_BEFORE_COUNTS = 216
+#: An entry in a channel of annotations: an onset, perhaps a duration, and any number of texts.
+_ENTRY = re.compile(rb"([+-][\d.]+)(?:\x15([\d.]+))?\x14([^\0]*)")
 
 
 class Pauses(NamedTuple):
-    """When each stretch of a recording begins, in seconds from the first."""
+    """When each stretch of a recording begins, in seconds."""
 
     #: On the clock, which is what annotations refer to.
     on_clock: np.ndarray
@@ -52,12 +54,28 @@ def find_pauses(path: Path, sfreq: float) -> Pauses | None:
     header = _header(path)
     if header[_VARIANT] not in (b"EDF+D", b"BDF+D"):
         return None
-    starts, duration = _record_starts(path, int(header[_SIGNALS])), float(header[_DURATION])
+    records = _annotation_records(path)
+    firsts = [_ENTRY.match(record) for record in records]  # each says when its record begins
+    if not firsts or not all(firsts):
+        raise InputError(f"{path} is discontinuous, but does not say when its records begin.")
+    starts, duration = np.array([float(e[1]) for e in firsts if e]), float(header[_DURATION])
     resumed = np.flatnonzero(np.abs(np.diff(starts) - duration) > 0.5 / sfreq) + 1
     if not resumed.size:
         return None
-    records = np.append(0, resumed)
-    return Pauses(starts[records] - starts[0], records * duration)
+    first_records = np.append(0, resumed)
+    return Pauses(starts[first_records], first_records * duration)
+
+
+def annotations(path: Path) -> list[tuple[float, float, str]]:
+    """The onset on the clock, the duration and the text of each annotation.
+
+    MNE leaves out those whose onset is later than the data would last without its pauses.
+    """
+    return [
+        (float(onset), float(duration or 0), text.decode())
+        for onset, duration, texts in _ENTRY.findall(b"\0".join(_annotation_records(path)))
+        for text in filter(None, texts.split(b"\x14"))
+    ]
 
 
 def _header(path: Path) -> bytes:
@@ -67,8 +85,9 @@ def _header(path: Path) -> bytes:
         return file.read(_HEADER_BYTES)
 
 
-def _record_starts(path: Path, signals: int) -> np.ndarray:
-    """In each record, the first channel of annotations begins with the time of the record."""
+def _annotation_records(path: Path) -> list[bytes]:
+    """For each record, what its channels of annotations hold."""
+    signals = int(_header(path)[_SIGNALS])
     content = np.memmap(path, mode="r")
     fields = content[_HEADER_BYTES : _HEADER_BYTES * (1 + signals)].tobytes()
     labels = np.frombuffer(fields, f"S{_LABEL_BYTES}", signals)
@@ -76,11 +95,5 @@ def _record_starts(path: Path, signals: int) -> np.ndarray:
     edges = np.append(0, counts.astype(int).cumsum()) * (3 if path.suffix.lower() == ".bdf" else 2)
     body = content[_HEADER_BYTES * (1 + signals) :]
     records = body[: len(body) // edges[-1] * edges[-1]].reshape(-1, edges[-1])
-    times = [
-        re.match(rb"[+-][\d.]+", record.tobytes())
-        for index in np.flatnonzero(np.strings.find(labels, b"DF Annotations") == 1)[:1]
-        for record in records[:, edges[index] : edges[index + 1]]
-    ]
-    if not times or not all(times):
-        raise InputError(f"{path} is discontinuous, but does not say when its records begin.")
-    return np.array([float(time[0]) for time in times if time])
+    is_annotation = np.repeat(np.strings.find(labels, b"DF Annotations") == 1, np.diff(edges))
+    return [record.tobytes() for record in records[:, is_annotation]]

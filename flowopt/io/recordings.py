@@ -76,12 +76,12 @@ def _annotations_around(pauses: edf.Pauses, path: Path) -> Any:
     """The file's annotations at their places in the data, and a splice for each pause."""
     import mne
 
-    given = mne.read_annotations(path)
-    starts, ends = pauses.data_times(given.onset), pauses.data_times(given.onset + given.duration)
+    given = np.array(edf.annotations(path), dtype=object).reshape(-1, 3)
+    (onsets, durations), names = given[:, :2].astype(float).T, given[:, 2].astype(str)
+    starts, ends = pauses.data_times(onsets), pauses.data_times(onsets + durations)
     # A bad span that begins in a pause may reach into the data, but an event there has none.
-    is_bad = np.array([name.casefold().startswith("bad") for name in given.description], bool)
-    kept = pauses.were_recorded(given.onset) | is_bad
-    moved = mne.Annotations(starts[kept], (ends - starts)[kept], given.description[kept])
+    kept = pauses.were_recorded(onsets) | np.strings.startswith(np.strings.lower(names), "bad")
+    moved = mne.Annotations(starts[kept], (ends - starts)[kept], names[kept].tolist())
     return moved + mne.Annotations(pauses.in_data[1:], 0, SPLICE)
 
 

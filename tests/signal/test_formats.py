@@ -49,6 +49,17 @@ def test_each_file_in_a_folder_of_epochs_is_a_group(tmp_path):
     assert dataset.data.groups.tolist() == ["a.set"] * 3 + ["b.set"] * 3
 
 
+def test_eeglab_boundaries_lie_between_samples_and_before_the_first(tmp_path):
+    fields = {
+        **{"data": EPOCHS[0], "nbchan": 2, "pnts": 50, "trials": 1, "srate": 100.0, "xmin": 0.0},
+        "chanlocs": structures("labels", [("C3",), ("HEOG",)]),
+        "event": structures("type latency", [("boundary", 0.5), ("boundary", 20.5)]),
+    }
+    savemat(tmp_path / "a.set", fields, appendmat=False)
+    with pytest.warns(UserWarning, match="Kept the channels C3\\."):
+        assert read_recordings(tmp_path / "a.set").markers[0].splices.tolist() == [20]
+
+
 def chunk(tag, content):
     return struct.pack("<BIH", 4, len(content) + 2, tag) + content
 

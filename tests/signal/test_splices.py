@@ -61,14 +61,14 @@ def test_a_gap_in_a_steady_clock_is_a_splice(tmp_path, gap):
     assert_spliced_at_five_seconds(read_recordings(tmp_path / "a.csv"))
 
 
-@pytest.mark.parametrize("suffix", [".edf", ".bdf"])
+@pytest.mark.parametrize("suffix", [".EDF", ".bdf"])
 def test_a_discontinuous_edf_has_splices_and_its_markers_move(tmp_path, suffix):
     path = write_edf(
         tmp_path / f"a{suffix}",
         {"C3": np.arange(1000)},
         10,
-        starts=[*range(5), *range(8, 13)],
-        annotations=[(1, "go"), (4.5, "go"), (8, "go"), (11.5, "go")],
+        starts=[*np.arange(0.5, 5), *np.arange(8.5, 13)],
+        annotations=[(1.5, "go"), (5, "go"), (8.5, "go"), (12, "go")],
     )
     recordings = read_recordings(path)
     assert_spliced_at_five_seconds(recordings)
