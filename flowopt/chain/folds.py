@@ -28,6 +28,8 @@ class Folding:
     dependence: Dependence = field(default_factory=Dependence)
     #: How many training samples each guard dropped, over all folds.
     dropped: Counter[str] = field(default_factory=Counter)
+    #: What the data has, but the splitter was told to ignore.
+    ignored: list[str] = field(default_factory=list)
 
     @classmethod
     def draw(
@@ -43,6 +45,10 @@ class Folding:
         data = data.replace(y=None) if is_regression else data
         dependence = replace(splitter.dependence(data), for_search=for_search)
         folding = cls([], dependence)
+        if splitter.by_time is False and data.times is not None:
+            folding.ignored.append("the order of time (by_time: False)")
+        if not splitter.by_group and data.groups is not None:
+            folding.ignored.append("the groups (by_group: False)")
         for run in runs:
             proposed = splitter.propose(data, run, dependence)
             for fold, dropped in dependence.guard(proposed, run, splitter.name):
@@ -87,9 +93,9 @@ class Folding:
 
     def notes(self) -> list[str]:
         """Sentences on the kind of folds, and on what the guards dropped."""
-        notes = []
         if not any(len(fold.test) for fold in self.folds):
             return []
+        notes = [f"The folds ignore {what}." for what in self.ignored]
         if self.dependence.times is not None:
             notes.append("Forward folds: each split trains on the past and tests on what follows.")
         if (groups := self.dependence.groups) is not None:

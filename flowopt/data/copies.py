@@ -17,7 +17,7 @@ _FEWEST_DISTINCT = 20
 #: Repeats are copies if this many times the expected number would hardly ever give as many.
 _EXCESS, _SIGNIFICANCE = 4, 1e-3
 #: Chance makes some rows repeat and others not. If most occur equally often, this excess will do.
-_EXCESS_IF_EVEN = 2.5
+_EXCESS_IF_EVEN = 2
 #: A rate of agreement is measured on no fewer pairs of rows than this.
 _FEWEST_PAIRS = 20
 

@@ -140,5 +140,5 @@ def _nothing_left(guard: str, name: str) -> SplitError:
     fault, opt_out = GUARDS[guard]
     problem = f"{name} has nothing to train on: a sample is dropped if it {fault}."
     if guard == "overlap":
-        problem += " If there are several recordings, pass recordings=."
+        problem += " Windows without recordings= count as those of one recording."
     return SplitError(f"{problem} Use other splits, or else accept the leak.", **opt_out)

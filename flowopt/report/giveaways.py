@@ -37,10 +37,10 @@ def giveaway_warnings(data: Batch, groups: np.ndarray | None, *, is_regression: 
         for position, column in _candidates(data.take(rows).X, target)
     }
     found = sorted((each for each in scores if scores[each] >= _GIVEAWAY), key=lambda p: -scores[p])
-    names = data.feature_names or getattr(data.X, "columns", range(max(scores, default=0) + 1))
+    names = dict(enumerate(data.feature_names or getattr(data.X, "columns", [])))
     warnings = [
-        f"The feature {one_line(names[position], 80)!r} alone gives away the label. If it is not "
-        "known at the time of a prediction, the score is too good: leave the column out."
+        f"The feature {one_line(names.get(position, position), 80)!r} alone gives away the label. "
+        "If it is not known at the time of a prediction, the score is too good: leave it out."
         for position in found[:_MOST_NAMED]
     ]
     return warnings + ["Further features do so too."] * (len(found) > _MOST_NAMED)

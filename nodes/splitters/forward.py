@@ -31,20 +31,18 @@ class History:
 
     def folds(self, splits: int) -> list[_Split]:
         """A first training part, and up to ``splits`` test periods of about equally many rows."""
-        first = max(len(self.rows) / (splits + 1), self._enough_to_learn())
-        return self._folds_from(first, splits) or self._refuse()
+        if not (folds := self._periods(splits, latest_start=len(self.rows))):
+            raise self._refusal()
+        return folds
 
     def folds_with_all_classes(self, splits: int) -> list[_Split]:
         """Fewer and longer periods, if that is what it takes to test each class in each."""
-        sizes = np.bincount(self._labels)
-        ends = np.zeros(len(sizes), np.intp)
-        np.maximum.at(ends, self._labels[self.rows], np.arange(len(self.rows)))
+        ends = _last_positions(self._labels[self.rows])
         for count in range(splits, 0, -1):
-            first = max(len(self.rows) / (count + 1), self._enough_to_learn())
             folds = [
                 (train, test)
-                for train, test in self._folds_from(min(first, ends.min()), count)
-                if len(test) > 1 and len(np.unique(self._labels[test])) == len(sizes)
+                for train, test in self._periods(count, latest_start=ends.min())
+                if len(test) > 1 and len(np.unique(self._labels[test])) == len(ends)
             ]
             if 2 * len(folds) >= count:
                 return folds
@@ -58,10 +56,14 @@ class History:
             cut = self._cuts[np.abs(self._cuts - size).argmin()]
         turns = max(round(len(self.rows) / (len(self.rows) - size)), 2)
         train, test = self._fold(cut, len(self.rows), 0, turns)
-        return [(train, test)] if len(train) else self._refuse()
+        if not len(train):
+            raise self._refusal()
+        return [(train, test)]
 
-    def _folds_from(self, first: float, splits: int) -> list[_Split]:
-        wanted = np.linspace(first, len(self.rows), splits, endpoint=False)
+    def _periods(self, splits: int, latest_start: int) -> list[_Split]:
+        """A fold for each period whose past has something to learn from."""
+        start = max(len(self.rows) / (splits + 1), self._enough_to_learn())
+        wanted = np.linspace(min(start, latest_start), len(self.rows), splits, endpoint=False)
         edges = [*_nearest_distinct(self._usable_cuts(splits), wanted), len(self.rows)]
         turns = max(len(edges) - 1, 2)
         folds = [self._fold(*period, turn, turns) for turn, period in enumerate(pairwise(edges))]
@@ -75,8 +77,7 @@ class History:
         if self._groups is None:
             return self._cuts
         groups = self._groups[self.rows]
-        ends = np.zeros(groups.max() + 1, np.intp)
-        np.maximum.at(ends, groups, np.arange(len(groups)))
+        ends = _last_positions(groups)
         clean = self._cuts[np.maximum.accumulate(ends[groups])[self._cuts - 1] < self._cuts]
         are_enough = len(clean) >= max(wanted, len(ends) / 2) or len(clean) == len(ends) - 1
         return clean if are_enough else self._cuts
@@ -107,12 +108,15 @@ class History:
             test = test if waits.all() else test[~waits]
         return apart_from(train, test, self._groups), test
 
-    def _refuse(self) -> list[_Split]:
-        raise SplitError(
+    def _refusal(self) -> SplitError:
+        problem = (
             "There are no forward folds: the past of each period holds only one class, or only "
-            "the groups that it tests. The order of time can be ignored.",
-            by_time=False,
+            "the groups that it tests."
         )
+        if self._groups is not None and fewest_groups_of_a_class(self._groups, self._labels) < 2:
+            leak = "A class occurs in only one group. Add groups, or else accept the leak."
+            return SplitError(f"{problem} {leak}", by_group=False)
+        return SplitError(f"{problem} The order of time can be ignored.", by_time=False)
 
 
 def _wait(groups: np.ndarray, labels: np.ndarray, turn: int, turns: int) -> np.ndarray:
@@ -122,6 +126,13 @@ def _wait(groups: np.ndarray, labels: np.ndarray, turn: int, turns: int) -> np.n
     turns = max(min(turns, _MOST_TURNS, fewest_groups_of_a_class(groups, labels)), 2)
     parts = group_folds(groups, labels, turns, None)
     return parts != turn % (parts.max() + 1) if parts.any() else np.ones(len(groups), bool)
+
+
+def _last_positions(codes: np.ndarray) -> np.ndarray:
+    """Where each code occurs for the last time."""
+    ends = np.zeros(codes.max() + 1, np.intp)
+    np.maximum.at(ends, codes, np.arange(len(codes)))
+    return ends
 
 
 def _nearest_distinct(cuts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
