@@ -11,7 +11,7 @@ from shared_files import SHARED, needs_shared
 from sklearn.datasets import load_iris
 from sklearn.model_selection import KFold
 
-from flowopt import FeatureVector, InputError, NodeChain
+from flowopt import FeatureVector, FlowoptError, InputError, NodeChain, SpecError
 from flowopt.chain.evaluation import draw_folds
 from flowopt.data import Fold, Markers, Recordings, as_batch
 from flowopt.data.copies import find_copies
@@ -357,3 +357,16 @@ def test_each_advice_on_an_undefined_inner_metric_works(n_patients, n_remedies):
     assert len(advice) == n_remedies
     for sections in advice:
         assert NodeChain([search(**sections)]).fit(data).best_params_["~~A~~"] in (1, 10)
+
+
+def test_the_advice_on_a_metric_that_needs_more_works_in_a_search():
+    data = noise(ROWS % 3)
+    with pytest.raises(SpecError, match="name it as ir_class beside the metric"):
+        NodeChain([search(evaluation={"metric": "AUC"})]).fit(data)
+    assert NodeChain([search(evaluation={"metric": "AUC", "ir_class": 1})]).fit(data).best_params_
+
+    data, entry = noise(ROWS % 2), search(evaluation={"metric": "neg_log_loss"})
+    with pytest.raises(FlowoptError, match="PSF right after the classifier"):
+        NodeChain([entry]).fit(data)
+    entry["parameters"]["nodes"].append({"node": "PSF"})
+    assert NodeChain([entry]).fit(data).best_params_
