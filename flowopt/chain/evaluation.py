@@ -22,6 +22,7 @@ from ..engine.problem import Problem, Stage
 from ..errors import InputError, SearchError, SpecError
 from ..models.packing import Packer, unpack
 from ..node.base import BaseNode, type_name
+from ..node.chaining import executed
 from ..node.registry import find_class
 from ..node.roles import SinkNode, SourceNode, SplitterNode
 from ..search.record import SearchRecord
@@ -232,6 +233,8 @@ class _HeldOutProblem(Problem):
         per_sample = (perf_counter() - started) / (len(test) or math.nan)
         times = dict(zip(_TIMES, (stage.seconds, per_sample), strict=True))
         train = stage.train if self.sink.calc_train else None
+        if train is not None and any(node.resamples() for node in stage.fitted):
+            train = executed(stage.fitted, self.data.take(fold.train))  # the real rows
         return 0.0, SplitResult(
             self.sink.metrics(test, train) | (times if self.sink.measure_times else {}),
             merged_columns(node.result_columns() for node in stage.fitted),

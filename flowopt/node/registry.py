@@ -71,8 +71,11 @@ def _installed_nodes() -> Iterator[Any]:
             continue
         for name in getattr(target, "__all__", dir(target)):
             cls = getattr(target, name)
-            # A class named ...Base is exported for subclassing, and cannot stand in a chain.
-            if isclass(cls) and issubclass(cls, BaseNode) and not name.endswith("Base"):
+            if not (isclass(cls) and issubclass(cls, BaseNode)):
+                continue
+            # Base classes cannot stand in a chain: a module's own, named ...Base, and the
+            # framework's, which it has only imported.
+            if not name.endswith("Base") and not cls.__module__.startswith("flowopt."):
                 yield cls
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..context import SharedWork
-from ..data import Batch, TimeSeries
+from ..data import Batch
 from ..data.predictions import defensive_copy
 from ..errors import InputError, SpecError
 from .adapter import SklearnNode
@@ -58,6 +58,14 @@ class SamplerNode(SklearnNode):
     def get_output_type(self, input_type: str) -> str:
         return BaseNode.get_output_type(self, input_type)
 
+    def as_estimator(self, data: Batch) -> Any:
+        sampler = super().as_estimator(data)
+        is_auto = isinstance(chosen := getattr(sampler, "categorical_features", None), str)
+        if is_auto and chosen == "auto" and hasattr(data.X, "dtypes"):
+            # SMOTENC itself would look only for pandas' category type, and not for text.
+            sampler.categorical_features = [dtype.kind in "Ob" for dtype in data.X.dtypes]
+        return sampler
+
     def _check_methods(self) -> None:
         if not is_sampler(self.estimator):
             raise SpecError(f"{self.name} is not a sampler: it lacks fit_resample.")
@@ -77,11 +85,10 @@ class SamplerNode(SklearnNode):
 
     def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:
         self.train(data)
-        sampler, is_windows = self.as_estimator(data), isinstance(data, TimeSeries)
-        rows = data.X.reshape(len(data), -1) if is_windows else data.X
+        sampler, rows = self.as_estimator(data), _as_table(data)
         with self._explaining(data):
             X, y = sampler.fit_resample(defensive_copy(rows, sampler), data.y.copy())
-        if is_windows:
+        if len(data.shape) != 2:
             X = X.reshape(-1, *data.shape[1:])
         if (sources := getattr(sampler, "sample_indices_", None)) is not None:
             return data.take(sources).replace(X=X, y=y)
@@ -96,13 +103,26 @@ class SamplerNode(SklearnNode):
         return resampled.annotate(weights=weights)
 
 
+def _as_table(data: Batch) -> Any:
+    """The samples as a sampler takes them: a window or a document becomes one row."""
+    if len(data.shape) != 2:
+        return np.asarray(data.X).reshape(len(data), -1)
+    if not hasattr(data.X, "dtypes"):
+        return data.X
+    # pandas refuses to turn interpolated values back into its nullable integers.
+    types = data.X.dtypes.items()
+    return data.X.astype(
+        {n: float for n, t in types if t.kind in "iu" and not isinstance(t, np.dtype)}
+    )
+
+
 def check_after_samplers(node: BaseNode, earlier: Sequence[BaseNode]) -> None:
     """Raise ``SpecError`` if the node would validate on rows that an earlier sampler made."""
     resampling = [each for each in earlier if each.resamples()]
     if not resampling or node.score_splitter() is not None:  # That one is given real rows.
         return
     samplers = [step for each in resampling for step in each.flat_steps() if step.resamples()]
-    if node.runs_searches():
+    if node.runs_searches() or any(step.score_splitter() for step in node.flat_steps()):
         raise SpecError(
             f"{node.name} would validate on the rows that {samplers[0].name} gives, rather than "
             f"on real ones. Move {samplers[0].name} into the nodes of {node.name}."

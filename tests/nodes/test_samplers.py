@@ -1,10 +1,12 @@
 """imbalanced-learn's samplers as nodes, and its Pipeline in the search estimators."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from imblearn.combine import SMOTEENN
-from imblearn.over_sampling import SMOTE, RandomOverSampler
+from imblearn.over_sampling import SMOTE, SMOTENC, RandomOverSampler
 from imblearn.pipeline import make_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from numpy.testing import assert_allclose, assert_array_equal
@@ -18,6 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from flowopt import FeatureVector, GridSearchCV, InputError, NodeChain, SamplerNode, SpecError
+from flowopt.node.registry import find_class
 from flowopt.testing import sample_windows
 from flowopt_nodes import CrossValidationSplitterNode as CV
 from flowopt_nodes import GridSearchNode, LibSVMClassifierNode
@@ -53,6 +56,31 @@ def test_rows_that_are_drawn_keep_their_groups_and_weights():
     assert np.bincount(made.y).tolist() == [sum(Y == 0)] * 2
 
 
+def test_samplers_are_nodes_by_name_or_say_what_to_install(monkeypatch):
+    assert find_class("Random_Under_Sampler") is RandomUnderSampler
+    monkeypatch.setitem(sys.modules, "imblearn.over_sampling", None)
+    with pytest.raises(SpecError, match=r'pip install "flowopt\[imblearn\]"'):
+        NodeChain([{"node": "SMOTE"}, SVC()]).validate()
+
+
+def test_an_evaluation_scores_real_rows_only():
+    results = NodeChain([CV(2), SMOTE(), LogisticRegression()]).evaluate(X, Y)
+    for fold, (_, row) in zip(CV(2).split(FeatureVector(X, Y)), results.iterrows(), strict=True):
+        model = make_pipeline(SMOTE(random_state=0), LogisticRegression())
+        model.fit(X[fold.train], Y[fold.train])
+        for prefix, rows in (("", fold.test), ("train_", fold.train)):
+            expected = 100 * model.score(X[rows], Y[rows])
+            assert row[f"{prefix}Percent_correct"] == pytest.approx(expected)
+
+
+def test_tables_with_text_and_lists_of_documents_are_resampled():
+    table = pd.DataFrame({"n": pd.array(range(200), "Int64"), "kind": np.resize(["u", "v"], 200)})
+    made = SamplerNode(SMOTENC("auto")).train_and_execute(FeatureVector(table, Y))
+    assert (len(made), set(made.X.kind)) == (2 * sum(Y == 0), {"u", "v"})
+    drawn = SamplerNode(RandomOverSampler()).train_and_execute(FeatureVector(table.kind, Y))
+    assert_array_equal(drawn.X, table.kind[drawn.row_numbers])
+
+
 def test_windows_are_resampled_whole():
     windows = sample_windows().annotate(y=np.arange(60) < 10)
     drawn = SamplerNode(RandomUnderSampler()).train_and_execute(windows)
@@ -66,6 +94,7 @@ def test_windows_are_resampled_whole():
         ([SMOTE(), CV(), SVC()], "Move it after the splitter"),
         ([SMOTE(), StandardScaler(), SEARCH], "Move SMOTE into the nodes of Grid_Search"),
         ([NodeChain([RandomUnderSampler()]), NodeChain([SEARCH])], "Move RandomUnderSampler"),
+        ([SMOTE(), NodeChain([SVC(), PSF()])], "Move SMOTE into the nodes of NodeChain"),
         ([SMOTE(), LogisticRegressionCV()], "rows that SMOTE made up"),
         ([SMOTE(), LibSVMClassifierNode(multinomial=True)], "rows that SMOTE made up"),
         ([RandomOverSampler(), HistGradientBoostingClassifier(early_stopping=True)], "made up"),
