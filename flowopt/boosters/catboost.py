@@ -1,6 +1,7 @@
 """CatBoost, whose estimators do not derive from scikit-learn's ``BaseEstimator``."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
@@ -25,8 +26,17 @@ class CatBoost(Library):
     predicts_a_column = True
     allows_missing_categories = False
 
+    def make_cloneable(self, booster: Any) -> None:
+        """``clone`` refuses it if a parameter is a list or a dict, because it copies those."""
+
+        def clone() -> Any:
+            self.make_cloneable(other := type(booster)(**booster.get_params()))
+            return other
+
+        booster.__sklearn_clone__ = clone  # CatBoost leaves this out of copies and pickles
+
     def category_settings(self, columns: Sequence[str]) -> dict[str, Any]:
-        return {"cat_features": tuple(columns)}  # scikit-learn cannot clone it with a list
+        return {"cat_features": tuple(columns)}
 
     def prediction_options(self) -> dict[str, Any]:
         return {"thread_count": thread_share()}
@@ -46,4 +56,6 @@ class CatBoost(Library):
         if name not in self.class_names:
             raise InputError(f"catboost.{name} is not an estimator.")
         estimator = getattr(self.imported(), name)(**parameters)
-        return estimator if trees is None else estimator.load_model(blob=trees)
+        # A model with text features that is loaded as a blob, as in a deep copy, cannot be
+        # stored again: the next load crashes. One that is loaded from a stream can.
+        return estimator if trees is None else estimator.load_model(stream=BytesIO(trees))

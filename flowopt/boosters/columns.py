@@ -63,6 +63,19 @@ class Columns(NamedTuple):
             columns[name] = pd.Categorical.from_codes(codes[rows], known)
         return pd.DataFrame({name: columns[name] for name in self.names})
 
+    def renamed(self, parameters: Mapping[str, Any], given: Sequence[str]) -> dict[str, Any]:
+        """The parameters, with the ``given`` names of columns as the booster knows them."""
+        changes = {old: new for old, new in zip(given, self.names, strict=True) if old != new}
+
+        def rename(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {rename(key): item for key, item in value.items()}
+            if type(value) in (list, tuple):
+                return type(value)(map(rename, value))
+            return changes.get(value, value) if isinstance(value, str) else value
+
+        return {name: rename(value) if changes else value for name, value in parameters.items()}
+
     def sklearn_steps(self) -> list[Any]:
         """Steps that do what :meth:`convert` does."""
         import pandas as pd

@@ -1,6 +1,7 @@
 """What flowopt needs to know about a gradient-boosting library."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
 from functools import cached_property
 from importlib import import_module
 from inspect import signature
@@ -66,6 +67,9 @@ class Library:
             settings[name] = threads or thread_share()
         return settings
 
+    def make_cloneable(self, booster: Any) -> None:
+        """See to it that a wrapper around the booster can copy it with scikit-learn's ``clone``."""
+
     def category_settings(self, columns: Sequence[str]) -> dict[str, Any]:
         """What to set for the booster to take these columns of pandas' ``category`` type."""
         return {}
@@ -80,6 +84,11 @@ class Library:
         They are plain data, with the trees as ``bytes`` in the library's own format.
         """
         raise NotImplementedError
+
+    def copy(self, booster: Any) -> Any:
+        """An independent copy of a trained booster."""
+        parts = self.to_native(booster)
+        return deepcopy(booster) if parts is None else self.from_native(*parts)
 
     def from_native(self, *parts: Any) -> Any:
         raise NotImplementedError

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from .._utils.parameters import check_known
 from ..context import current_context
 from ..data import Batch, ModelPrediction
+from ..data.categories import names_of
 from ..data.labels import encode, label_index
 from ..errors import InputError, SpecError, listing
 from ..node.adapter import SklearnNode
@@ -91,6 +93,8 @@ class BoosterNode(SklearnNode):
         categories = list(self._columns["categories"]) if self._columns else []
         if library := library_of(type(self.estimator)):
             parameters = self.estimator.get_params(deep=False)
+            if self._columns:
+                parameters = Columns(**self._columns).renamed(parameters, names_of(data))
             if (classes := self._targets(data)[1]) is not None:
                 for name in set(library.label_names) & set(parameters):
                     parameters[name] = _with_indices(parameters[name], classes, name)
@@ -98,6 +102,8 @@ class BoosterNode(SklearnNode):
                 parameters.pop(name, None)  # the types of the columns now say it
             estimator = type(self.estimator)(**parameters)
         else:
+            for booster, its_library in boosters_in(self.estimator):
+                its_library.make_cloneable(booster)
             estimator = super().as_estimator(data)
         # A wrapper with workers of its own runs several fits side by side.
         threads = None if library or getattr(estimator, "n_jobs", None) in (None, 1) else 1
@@ -111,7 +117,9 @@ class BoosterNode(SklearnNode):
     def _targets(self, data: Batch) -> tuple[Any, np.ndarray | None]:
         """Classes as indices, unless the boosters can take them as they are."""
         y = data.y
-        if self.estimator_type() != "classifier" or y.ndim > 1:
+        # A step such as SelectFromModel is no classifier, but hands the labels on to one.
+        learner = self.estimator if self.predicts() else next(boosters_in(self.estimator))[0]
+        if not is_classifier(learner) or y.ndim > 1:
             return y, None
         classes, codes = encode(y)
         if len(classes) < 2:

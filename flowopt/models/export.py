@@ -23,6 +23,7 @@ from sklearn.utils import Bunch
 from ..boosters import boosters_in
 from ..boosters.node import BoosterNode
 from ..data import Batch, PredictionVector
+from ..data.schema import Schema
 from ..errors import describe
 from ..node import plain
 from ..node.adapter import EstimatorNode, RowWise, SklearnNode
@@ -33,11 +34,11 @@ from .trial import agree, rows_to_try
 def to_sklearn(chain: BaseNode) -> Pipeline:
     """A Pipeline that takes what the trained chain, or node, took and predicts the same."""
     chain._check_trained()
-    head = _selection(vars(chain).get("_input_layout", {}))
+    head = _selection(layout := vars(chain).get("_input_layout", {}))
     stages = [(node, [*head, *steps]) for node, steps in _stages(chain)]
     if (rows := rows_to_try(chain)) is not None:
         _check_stages(stages, rows)
-    return _pipeline(stages[-1][1] if stages else head)
+    return _pipeline([*_naming(layout), *(stages[-1][1] if stages else head)])
 
 
 def _pipeline(steps: Sequence[Any]) -> Pipeline:
@@ -63,6 +64,17 @@ def _check_stages(stages: Sequence[tuple[BaseNode, list[Any]]], rows: Batch) -> 
             ) from error
         if not agree(rows.predicted if isinstance(rows, PredictionVector) else rows.X, found):
             raise plain.ExportError(node.name, "its counterpart gives other results")
+
+
+def _naming(layout: Mapping[str, Any]) -> list[Any]:
+    """A table without a header has its columns in the order of training, the label left out."""
+    import pandas as pd
+
+    if not layout.get("schema") or (schema := Schema.from_plain(layout["schema"])).has_header:
+        return []
+    names = [column.name for column in schema.columns if column.role != "label"]
+    first = plain.calling("take", list(range(len(names))), axis=1)
+    return [FunctionTransformer(pd.DataFrame), first, plain.calling("set_axis", names, axis=1)]
 
 
 def _selection(layout: Mapping[str, Any]) -> list[Any]:
@@ -113,7 +125,10 @@ def _reworked_scores(classifier: Any, predictor: BaseNode, node: BaseNode) -> li
 
 
 def _estimator_steps(node: EstimatorNode) -> list[Any]:
-    estimator = deepcopy(_plain_estimator(node.estimator_))
+    estimator = _plain_estimator(node.estimator_)
+    # deepcopy takes what it finds in this dict instead of making its own copy.
+    copies = {id(booster): library.copy(booster) for booster, library in boosters_in(estimator)}
+    estimator = deepcopy(estimator, copies)
     _check_needs_no_flowopt(estimator, node)
     before = node.input_steps() if hasattr(node, "input_steps") else []
     if not isinstance(node, SklearnNode):  # flowopt's own classifiers take floats

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from inspect import Parameter, signature
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
+from sklearn.base import clone
+
+from ..._compat.cloning import changed
 from ..._utils.parameters import check_known, field_types, from_mapping
 from ...context import current_context
 from ...errors import SpecError
@@ -101,6 +104,10 @@ class OptimizerParameters(FlowNode):
 
     def planned_nodes(self) -> list[BaseNode]:
         return self._final_subflow().typical_nodes()
+
+    def fresh(self) -> Self:
+        # Only copies of the nodes are ever trained, and not all can be cloned (CatBoost's cannot).
+        return changed(clone(changed(self, nodes=[])), nodes=self.nodes)
 
     def example_nodes(self) -> list[list[BaseNode]]:
         """The nodes of some candidates, which between them use each value of each variable."""
