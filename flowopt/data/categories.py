@@ -31,7 +31,7 @@ def category_columns(table: Any, names: Sequence[str], chosen: Sequence[int]) ->
     kinds = [dtype.kind for dtype in table.infer_objects().dtypes]
     if dated := [i for i, kind in enumerate(kinds) if kind in "mM" and i not in chosen]:
         raise InputError(
-            f"Column {names[dated[0]]!r} holds dates or times. Drop it, or derive numbers."
+            f"Column {names[dated[0]]!r} holds dates or times. Drop it, or put Date_Features first."
         )
     # Text that these samples happen to lack looks like missing numbers.
     is_blank = ((table.dtypes == np.dtype(object)) & table.isna().all()).to_numpy()
@@ -57,11 +57,13 @@ def distinct_words(column: Any, known: Sequence[str] = ()) -> tuple[list[str], n
 
     They are spelt as the ``known`` categories are. The last is ``MISSING``, with the index -1.
     """
-    codes, distinct = column.factorize()
-    spellings = {_key(category): category for category in known}
-    exact = set(known)
-    words = [_word(value) for value in distinct]
-    words = [word if word in exact else spellings.get(_key(word), word) for word in words]
+    import pandas as pd
+
+    codes, distinct = pd.factorize(column)
+    words, exact = [_word(value) for value in distinct], set(known)
+    if exact and not exact.issuperset(words):
+        spellings = {_key(category): category for category in known}
+        words = [word if word in exact else spellings.get(_key(word), word) for word in words]
     return [*words, MISSING], codes
 
 

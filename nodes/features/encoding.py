@@ -9,7 +9,14 @@ from sklearn.pipeline import FeatureUnion, make_pipeline
 from flowopt._utils.parameters import require
 from flowopt.data import Batch, FeatureVector
 from flowopt.data.batch import positions_by_name
-from flowopt.data.categories import as_numbers, as_table, as_words, category_columns, names_of
+from flowopt.data.categories import (
+    as_numbers,
+    as_table,
+    as_words,
+    category_columns,
+    distinct_words,
+    names_of,
+)
 from flowopt.node import plain
 from flowopt.node.base import BaseNode
 
@@ -69,7 +76,7 @@ class OneHotEncodingNode(BaseNode):
                 max_categories=self.max_categories,
                 min_frequency=self.min_frequency,
                 sparse_output=False,
-            ).fit(np.column_stack([as_words(table.iloc[:, i]) for i in self.encoded_]))
+            ).fit(np.column_stack([as_words(column) for column in self._texts(table)]))
             made = self.encoder_.get_feature_names_out([names[i] for i in self.encoded_])
             self.feature_names_ += [name.removesuffix("_sklearn") for name in made]
 
@@ -77,12 +84,21 @@ class OneHotEncodingNode(BaseNode):
         if not self.encoded_ and not hasattr(data.X, "iloc"):
             return data
         table = as_table(data)
-        parts = [as_numbers(table.iloc[:, self.kept_])]
+        X, start = np.zeros((len(table), len(self.feature_names_))), len(self.kept_)
+        X[:, :start] = as_numbers(table.iloc[:, self.kept_])
         if self.encoded_:
-            known = zip(self.encoded_, self.encoder_.categories_, strict=True)
-            words = [as_words(table.iloc[:, i], categories) for i, categories in known]
-            parts.append(self.encoder_.transform(np.column_stack(words)))
-        return data.derive(FeatureVector, X=np.hstack(parts), feature_names=self.feature_names_)
+            # The encoder's own transform would look up every cell, not only the distinct ones.
+            known = self.encoder_.categories_, self.encoder_.infrequent_categories_
+            for column, categories, rare in zip(self._texts(table), *known, strict=True):
+                positions, width = _positions(column, categories, rare)
+                rows = np.flatnonzero(positions < width)
+                X[rows, start + positions[rows]] = 1
+                start += width
+        return data.derive(FeatureVector, X=X, feature_names=self.feature_names_)
+
+    def _texts(self, table: Any) -> np.ndarray:
+        """The columns to encode, taken out at once, since pandas is slow column by column."""
+        return table.iloc[:, self.encoded_].to_numpy(object).T
 
     def sklearn_steps(self) -> list[Any]:
         if not self.encoded_:
@@ -100,3 +116,16 @@ class OneHotEncodingNode(BaseNode):
             as_floats = plain.calling("astype", "float64"), plain.calling("to_numpy")
             parts.insert(0, ("numbers", make_pipeline(numbers, *as_floats)))
         return [*plain.to_frame(names), FeatureUnion(parts)]
+
+
+def _positions(column: np.ndarray, categories: Any, rare: Any) -> tuple[np.ndarray, int]:
+    """Which of a column's features is 1 in each row, and how many features there are.
+
+    Rare and unseen categories come after the frequent ones, which is past the end if none is rare.
+    """
+    shared = set(() if rare is None else rare)
+    frequent = [category for category in categories if category not in shared]
+    places = {category: place for place, category in enumerate(frequent)}
+    words, codes = distinct_words(column, categories)
+    positions = np.array([places.get(word, len(frequent)) for word in words])[codes]
+    return positions, len(frequent) + bool(shared)

@@ -238,12 +238,18 @@ def test_dates_become_features_and_are_read_as_in_training():
 
 
 def test_a_long_label_does_not_make_every_row_long():
-    write(label=["a", "b"] * 19 + ["long " * 5000] * 2)
+    def journal_size(rare_label):
+        table = pd.DataFrame(
+            {"x": np.resize(X, 4004), "label": ["a", "b"] * 2000 + [rare_label] * 4}
+        )
+        table.to_csv("t.csv", index=False)
+        assert flowopt(f"run chain.yaml --input t.csv --output {len(rare_label)}").status == 0
+        return Path(f"{len(rare_label)}/journal.sqlite").stat().st_size
+
     Path("chain.yaml").write_text(
         "[{node: CV_Splitter, parameters: {splits: 2}}, {node: GaussianNB}]"
     )
-    assert flowopt("run chain.yaml --input t.tsv --output out").status == 0
-    assert Path("out/journal.sqlite").stat().st_size < 10 * Path("t.tsv").stat().st_size
-    first = Path("out/results.csv").read_text()
-    assert flowopt("run chain.yaml --input t.tsv --output out").status == 0
-    assert Path("out/results.csv").read_text() == first
+    assert journal_size("x" * 250) < 1.5 * journal_size("x")
+    first = Path("250/results.csv").read_text()
+    journal_size("x" * 250)  # this time from the journal
+    assert Path("250/results.csv").read_text() == first
