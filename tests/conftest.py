@@ -1,7 +1,13 @@
+import os
+
 import pytest
 from threadpoolctl import threadpool_limits
 
 import flowopt.chain.chain  # noqa: F401  (loads the native libraries that the limit applies to)
+from flowopt.engine.families.contract import STRICT_VARIABLE
+
+# An unexpected exception in a family fails the test, also in workers and other child processes.
+os.environ[STRICT_VARIABLE] = "1"
 
 
 @pytest.fixture(scope="session", autouse=True)

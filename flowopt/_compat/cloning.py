@@ -19,7 +19,8 @@ def parameter_names(kind: Any) -> list[str]:
 
 def is_flat(estimator: Any) -> bool:
     """Whether it is scikit-learn's own, is unfitted, and holds nothing that can change."""
-    if not type(estimator).__module__.startswith("sklearn."):
+    is_own = type(estimator).__module__.startswith("sklearn.")
+    if not is_own or not isinstance(estimator, BaseEstimator):
         return False
     state = vars(estimator)
     return not any("_" in (name[0], name[-1]) for name in state) and _are_constant(state.values())

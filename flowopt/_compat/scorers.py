@@ -1,6 +1,7 @@
 """The private classes behind scikit-learn's scorers, which tell what a scorer asks for."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.utils.validation import _check_response_method
@@ -24,3 +25,22 @@ def by_name(scorer: Any) -> dict[str, Any] | None:
 def check_model_responds(model: Any, scorer: Any) -> None:
     """Raise scikit-learn's error if the model lacks the method that a metric scorer calls."""
     _check_response_method(model, scorer._response_method)
+
+
+class ScorerParts(NamedTuple):
+    metric: Callable[..., Any]
+    #: 1, or -1 if a smaller value of the metric is better.
+    sign: int
+    #: The keyword arguments of the metric.
+    options: Mapping[str, Any]
+    #: The estimator's methods that the metric can read, the preferred one first.
+    methods: tuple[str, ...]
+
+
+def scorer_parts(scorer: Any) -> ScorerParts | None:
+    """``None`` for any other kind of scorer, a subclass included."""
+    if not is_metric_scorer(scorer):
+        return None
+    asked = scorer._response_method
+    methods = (asked,) if isinstance(asked, str) else tuple(asked)
+    return ScorerParts(scorer._score_func, scorer._sign, scorer._kwargs, methods)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from .clock import Clock
+
 T = TypeVar("T")
 
 _SAMPLE = 16
@@ -21,32 +23,47 @@ class _Entry(NamedTuple):
     own_bytes: int
     #: The bytes of each array by its id. Other entries may hold the same arrays.
     arrays: dict[int, int]
+    #: What it took to compute the value.
+    seconds: float
 
 
 class Cache:
-    """Forgets the least recently used results once they exceed the budget."""
+    """Forgets the least recently used results once they exceed the budget.
+
+    Its ``clock`` counts the time of a result for every fit that uses it, not only for the first.
+    """
 
     def __init__(self, max_bytes: float) -> None:
         self.max_bytes = max_bytes
         self.n_bytes = 0
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._holders: Counter[tuple[int, int]] = Counter()
+        self.clock = Clock()
+        #: The ids of the results whose time has been counted for the running fit.
+        self._charged: set[int] = set()
+
+    def begin_fit(self) -> None:
+        """From now on, results are charged to another fit."""
+        self._charged.clear()
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         """The result under ``key``, computed now if it is not there."""
         if (entry := self._entries.get(key)) is not None:
             self._entries.move_to_end(key)
-            return entry.value
-        value = compute()
-        self.put(key, value)
+            value, seconds = entry.value, 0.0 if id(entry.value) in self._charged else entry.seconds
+        else:
+            value, seconds = self.clock.measure(compute)
+            self.put(key, value, seconds)
+        self._charged.add(id(value))
+        self.clock.charge(seconds)
         return value
 
-    def put(self, key: Hashable, value: Any) -> None:
-        """Keep a result, or weigh again one that has grown."""
+    def put(self, key: Hashable, value: Any, seconds: float = 0.0) -> None:
+        """Keep a result, or weigh again one that has grown. Using it costs ``seconds``."""
         if key in self._entries:
             self._forget(key)
         arrays: dict[int, int] = {}
-        entry = _Entry(value, _ENTRY_BYTES + size_of(value, arrays), arrays)
+        entry = _Entry(value, _ENTRY_BYTES + size_of(value, arrays), arrays, seconds)
         if entry.own_bytes + sum(arrays.values()) > self.max_bytes:
             return
         self._entries[key] = entry
@@ -54,7 +71,11 @@ class Cache:
             a[1] for a in arrays.items() if a not in self._holders
         )
         self._holders.update(arrays.items())
-        while self.n_bytes > self.max_bytes:
+        self.make_room(0)
+
+    def make_room(self, n_bytes: float) -> None:
+        """Forget results until this much more fits into the budget."""
+        while self._entries and self.n_bytes + n_bytes > self.max_bytes:
             self._forget(next(iter(self._entries)))
 
     def clear(self) -> None:

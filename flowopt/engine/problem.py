@@ -14,8 +14,10 @@ class Stage(NamedTuple):
     train: Batch
     test: Batch
     fitted: tuple[BaseNode, ...] = ()
-    #: What training these steps took.
+    #: What training these steps would take if nothing were shared.
     seconds: float = 0.0
+    #: Likewise, what it would take to pass the held-out rows through them.
+    test_seconds: float = 0.0
 
 
 @dataclass

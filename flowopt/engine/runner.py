@@ -1,8 +1,10 @@
 """Trains and scores chains in one process."""
 
+import re
 import weakref
 from collections.abc import Callable, Hashable, Iterable
 from copy import deepcopy
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -10,14 +12,20 @@ import numpy as np
 
 from ..context import use_context
 from ..data import Batch, PredictionVector
-from ..errors import FlowoptError, describe
+from ..errors import describe
 from ..node.base import BaseNode
 from ..search.trial import Outcome
 from .cache import Cache
+from .families.peers import Peers
 from .plan import ROOT, Chain
 from .problem import Problem, Stage
-from .savings import Work
-from .sharing import FoldWork
+from .savings import SHARED, StepFit, Work
+from .seeding import SCORING, start_step
+from .sharing import SharedInput, StepWork, peers_by_input
+
+#: How NumPy, Cython, numba and Python itself say that an array may not be written to.
+_WRITE_REFUSED = re.compile(r"read.?only|write?able", re.IGNORECASE)
+_NO_PEERS = Peers()
 
 
 class PartlyScored(Exception):
@@ -26,6 +34,10 @@ class PartlyScored(Exception):
     def __init__(self, cause: str, score: float, details: Any) -> None:
         super().__init__(cause)
         self.score, self.details = score, details
+
+
+class _CannotShare(Exception):
+    """Sharing itself is in the way, for the reason given. The chain may still work alone."""
 
 
 class Runner:
@@ -37,32 +49,46 @@ class Runner:
         # Stand-ins in the cache refer to it, so it would stay until the garbage collector came.
         weakref.finalize(self, self.cache.clear)
         # The latest chain's stages by depth: the next chain can use them however small the cache.
-        self._latest: dict[Hashable, tuple[Hashable, FoldWork]] = {}
-        self._steps_trained = 0
+        self._latest: dict[Hashable, tuple[Hashable, SharedInput]] = {}
+        self._peers: dict[int, Peers] = {}
         self._allows_stand_ins = problem.allows_stand_ins()
+        #: For each step that the running chain has begun to train, by its position: the work that
+        #: it was offered, or why it was offered none.
+        self._trained: dict[int, StepWork | str] = {}
 
     def begin_round(self, chains: Iterable[Chain]) -> None:
         """Hear of all chains that are about to be run, on any fold. It changes time only."""
-        self._round = list(chains)
+        self._peers = peers_by_input(chains)
 
     def run(self, chain: Chain, fold: int) -> Work:
-        started, self._steps_trained = perf_counter(), 0
-        with use_context(run=self.problem.folds[fold].run):
-            outcome = self._outcome(chain, fold)
-        return Work(outcome, self._steps_trained, perf_counter() - started)
+        started = perf_counter()
+        try:
+            with use_context(run=self.problem.folds[fold].run):
+                outcome = self._outcome(chain, fold)
+            return Work(outcome, len(self._trained), perf_counter() - started, self._fits(chain))
+        finally:
+            self._trained = {}
+
+    def _fits(self, chain: Chain) -> tuple[StepFit, ...]:
+        """A step that was not trained now came from the cache, unless one before it failed."""
+        reached = chain[: max(self._trained, default=len(chain)) + 1]
+        works = (self._trained.get(position, SHARED) for position in range(len(reached)))
+        return tuple(
+            StepFit(step.node.name, work if isinstance(work, str) else work.reason)
+            for step, work in zip(reached, works, strict=True)
+        )
 
     def _outcome(self, chain: Chain, fold: int) -> Outcome:
-        # What is stored has to be the estimators themselves.
-        may_share = self.problem.is_search or not any(step.node.stores() for step in chain)
+        """A failure is the candidate's own, and is not tried again, unless sharing caused it."""
         try:
-            try:
-                if may_share and self.problem.share:
-                    return self._judged(self._own(self._shared_stage(chain, fold)), fold)
-            except FlowoptError:
-                raise
-            except Exception:
-                pass  # sharing may be the cause, and must change nothing but time
-            stage = self._plain_stage(chain, fold)
+            if (obstacle := self._obstacle(chain)) is None:
+                try:
+                    stage = self._own_copy(self._shared_stage(chain, fold))
+                    return self._judged(stage, fold)
+                except Exception as error:
+                    if (obstacle := _caused_by_sharing(error)) is None:
+                        raise
+            stage = self._plain_stage(chain, fold, obstacle)
             return self._judged(stage, fold)
         except PartlyScored as partly:
             return Outcome(partly.score, str(partly), stage.seconds, details=partly.details)
@@ -71,38 +97,71 @@ class Runner:
                 raise
             return Outcome(error=describe(error))
 
-    def _own(self, stage: Stage) -> Stage:
+    def _obstacle(self, chain: Chain) -> str | None:
+        """Why the chain has to be fitted from scratch, if it has."""
+        if not self.problem.share:
+            return "share=False"
+        if not self.problem.is_search and any(step.node.stores() for step in chain):
+            return "the fitted estimators are stored"
+        return None
+
+    def _own_copy(self, stage: Stage) -> Stage:
         """A judge that is given the estimators may change them, so it gets copies."""
         if self._allows_stand_ins:
             return stage
-        return stage._replace(fitted=(*deepcopy(stage.fitted[:-1]), stage.fitted[-1]))
+        try:
+            return stage._replace(fitted=(*deepcopy(stage.fitted[:-1]), stage.fitted[-1]))
+        except Exception as error:
+            raise _CannotShare("a step cannot be copied for the scorer") from error
 
     def _judged(self, stage: Stage, fold: int) -> Outcome:
-        started = perf_counter()
+        start_step(fold, SCORING)
+        started = self.cache.clock.now()
         score, details = self.problem.judge(stage, self.problem.folds[fold])
-        return Outcome(score, None, stage.seconds, perf_counter() - started, details)
+        score_time = stage.test_seconds + self.cache.clock.now() - started
+        return Outcome(score, None, stage.seconds, score_time, details)
 
-    def _plain_stage(self, chain: Chain, fold: int) -> Stage:
+    def _plain_stage(self, chain: Chain, fold: int, reason: str) -> Stage:
+        """The fold after all steps of ``chain``, each with an input of its own to write to."""
         stage = Stage(*self.problem.parts(self.problem.data, self.problem.folds[fold]))
         for step in chain:
-            stage = self._advance(stage, step.node, None)
+            stage = self._advance(stage, step.node, fold, reason)
         return stage
 
     def _shared_stage(self, chain: Chain, fold: int) -> Stage:
         """The fold after all steps of ``chain``; the stages before its last step are kept."""
         if not chain or chain[-1].runs_once:
             return self._split(chain, fold)
-        upstream = chain[:-1]
+        upstream, node = chain[:-1], chain[-1].node
         key = upstream[-1].key if upstream else ROOT
-        work = self._kept(len(upstream), (fold, key), lambda: self._shared_stage(upstream, fold))
-        node = chain[-1].node
-        is_plain = node.retrain or not self._allows_stand_ins
-        return self._advance(work.stage, node, None if is_plain else work)
+        source = self._kept(len(upstream), (fold, key), lambda: self._shared_stage(upstream, fold))
+        work: StepWork | str
+        if node.retrain:
+            work = "it is retrained"
+        elif not self._allows_stand_ins:
+            work = "the scorer takes the estimator"
+        else:
+            restart = partial(start_step, fold, len(upstream))
+            work = StepWork(self.cache, source, self._peers.get(key, _NO_PEERS), restart)
+        return _read_only_stage(self._advance(source.stage, node, fold, work))
 
     def _split(self, chain: Chain, fold: int) -> Stage:
-        whole = self._on_all_rows(chain)
+        """The fold after steps that are all row-wise, and so have run on all rows at once."""
+        try:
+            whole = self._on_all_rows(chain)
+        except Exception as error:
+            if self._covers_all_rows(fold):
+                raise
+            raise _CannotShare("a row-wise step fails on rows of other folds") from error
         train, test = self.problem.parts(whole.train, self.problem.folds[fold])
-        return Stage(_read_only(train), _read_only(test), whole.fitted, whole.seconds)
+        per_row = whole.seconds / max(len(whole.train), 1)
+        return _read_only_stage(
+            Stage(train, test, whole.fitted, per_row * len(train), per_row * len(test))
+        )
+
+    def _covers_all_rows(self, fold: int) -> bool:
+        rows = self.problem.folds[fold]
+        return len(np.union1d(rows.train, rows.test)) == len(self.problem.data)
 
     def _on_all_rows(self, chain: Chain) -> Stage:
         """A stage whose training part is all the data, after row-wise steps."""
@@ -113,29 +172,55 @@ class Runner:
             stage = self._on_all_rows(chain[:-1])
             data = stage.train
             if len(chain) == 1 and type(data.X) is np.ndarray and not data.X.flags.c_contiguous:
-                # Laid out as a fold's rows would be, since that rounds sums.
+                # The memory layout decides how sums round, so it has to be that of a fold's rows.
                 stage = stage._replace(train=data.replace(X=data.X[np.arange(len(data))]))
-            return self._advance(stage, chain[-1].node, None)
+            reason = "run once for all folds"
+            return _read_only_stage(self._advance(stage, chain[-1].node, None, reason))
 
         return self._kept(("all rows", len(chain)), (None, chain[-1].key), advanced).stage
 
     def _kept(
         self, depth: Hashable, key: tuple[int | None, int], compute: Callable[[], Stage]
-    ) -> FoldWork:
+    ) -> SharedInput:
         """``key`` is a fold and the key of a step."""
         if depth not in self._latest or self._latest[depth][0] != key:
             self._latest.pop(depth, None)
             stage, identity = self.cache.get(key, lambda: (compute(), object()))
-            self._latest[depth] = (key, FoldWork(self.cache, stage, identity, key[1]))
+            self._latest[depth] = (key, SharedInput(stage, identity, key[1]))
         return self._latest[depth][1]
 
-    def _advance(self, stage: Stage, template: BaseNode, shared: FoldWork | None) -> Stage:
-        started = perf_counter()
+    def _advance(
+        self, stage: Stage, template: BaseNode, fold: int | None, work: StepWork | str
+    ) -> Stage:
+        """Train one more step. ``work`` is what it may share, or why it may share nothing."""
+        position, clock = len(stage.fitted), self.cache.clock
+        self._trained[position] = work
+        self.cache.begin_fit()
+        start_step(fold, position)
+        started = clock.now()
         node = template.fresh()
-        train = _read_only(node.train_and_execute(stage.train, shared))
-        test = _read_only(node.execute_held_out(stage.test)) if len(stage.test) else stage.test
-        self._steps_trained += 1
-        return Stage(train, test, (*stage.fitted, node), stage.seconds + perf_counter() - started)
+        train = node.train_and_execute(stage.train, None if isinstance(work, str) else work)
+        trained = clock.now()
+        test = node.execute_held_out(stage.test) if len(stage.test) else stage.test
+        seconds = (stage.seconds + trained - started, stage.test_seconds + clock.now() - trained)
+        return Stage(train, test, (*stage.fitted, node), *seconds)
+
+
+def _caused_by_sharing(error: BaseException | None) -> str | None:
+    """The reason to fit the chain once more from scratch, if the error gives one."""
+    if isinstance(error, _CannotShare):
+        return str(error)
+    seen = set()
+    while error is not None and id(error) not in seen:
+        if _WRITE_REFUSED.search(str(error)):
+            return "a step writes to its input"
+        seen.add(id(error))
+        error = error.__cause__ or error.__context__
+    return None
+
+
+def _read_only_stage(stage: Stage) -> Stage:
+    return stage._replace(train=_read_only(stage.train), test=_read_only(stage.test))
 
 
 def _read_only(data: Batch) -> Batch:

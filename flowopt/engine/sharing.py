@@ -1,51 +1,84 @@
 """What the steps that get the same input on one fold have in common."""
 
-from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from .._compat.cloning import check_parameters
 from .._utils.keys import freeze
 from .cache import Cache
-from .families import families_of
-from .families.base import Training
+from .families.peers import Peers
+from .families.serving import NO_FAMILY, serve
+from .families.stand_in import StandIn
+from .families.training import Training
+from .plan import ROOT, Chain
 from .problem import Stage
+from .savings import SHARED
+from .seeding import separate_stream
 
 T = TypeVar("T")
 
 
-class FoldWork(NamedTuple):
-    """The engine's :class:`~flowopt.context.SharedWork`."""
+class SharedInput(NamedTuple):
+    """A stage, as the input of all the steps that follow it."""
 
-    cache: Cache
     stage: Stage
-    #: Stands for this very stage: after an unseeded step, one that is computed again differs.
+    #: Stands for this very stage: one that is forgotten and computed again may differ.
     identity: Hashable
     #: The key of the step that made the stage, on this fold and on the others.
     upstream: int
 
+
+class StepWork:
+    """The engine's :class:`~flowopt.context.SharedWork` for one step of one candidate.
+
+    ``restart`` sets the random numbers back to the beginning of the step.
+    """
+
+    def __init__(
+        self, cache: Cache, source: SharedInput, peers: Peers, restart: Callable[[], None]
+    ) -> None:
+        self._cache, self._source, self._peers, self._restart = cache, source, peers, restart
+        self._reason, self._model = NO_FAMILY, None
+
+    @property
+    def reason(self) -> str:
+        """Why the step was fitted from scratch, or ``SHARED``. It is final once it is scored."""
+        return self._reason or (self._model.reason if isinstance(self._model, StandIn) else SHARED)
+
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
-        return self.cache.get((self.identity, key), compute)
+        reason, self._reason = self._reason, SHARED
+
+        def first_time() -> T:
+            with separate_stream("shared work"):
+                value = compute()
+            self._reason = reason
+            return value
+
+        return self._cache.get((self._source.identity, key), first_time)
 
     def fit(
         self, estimator: Any, X: Any, y: Any, fit_params: Mapping[str, Any], scope: Hashable
     ) -> Any | None:
-        kind: Any = type(estimator)
-        families = families_of(kind)
-        if (
-            not families
-            or set(fit_params) - {"sample_weight"}
-            or hasattr(estimator, "_skl_callbacks")
-        ):
+        if others := fit_params.keys() - {"sample_weight"}:
+            self._reason = f"the fit parameter {min(others)}"
             return None
+        stage, identity, upstream = self._source
         # Nodes convert the same input in their own ways, and may be given weights of their own.
         weights = fit_params.get("sample_weight")
-        origin: Any = (self.upstream, scope, type(X), getattr(X, "dtype", None))
-        fold = (self.identity, freeze(weights))
-        data = Training(X, y, weights, self.stage.test.X, self.cache, fold, origin)
-        for family in families:
-            with suppress(Exception):  # the estimator itself copes with this, or says what is wrong
-                check_parameters(estimator)
-                if (stand_in := family(estimator, data)) is not None:
-                    return stand_in
-        return None
+        origin: Any = (upstream, scope, type(X), getattr(X, "dtype", None))
+        fold = (identity, freeze(weights))
+        data = Training(X, y, weights, stage.test.X, self._cache, fold, origin, self._peers, set())
+        self._model, self._reason = serve(estimator, data, self._restart)
+        return self._model
+
+
+def peers_by_input(chains: Iterable[Chain]) -> dict[int, Peers]:
+    """The estimators in the chains' distinct steps, by the key of the step before them."""
+    found: dict[int, dict[int, Any]] = defaultdict(dict)
+    for chain in chains:
+        upstream = ROOT
+        for step in chain:
+            if (estimator := getattr(step.node, "estimator", None)) is not None:
+                found[upstream][step.key] = estimator
+            upstream = step.key
+    return {upstream: Peers(steps.values()) for upstream, steps in found.items()}

@@ -98,13 +98,14 @@ class EstimatorProblem(Problem):
 
 def _called(scorer: Any, predictions: ModelPrediction, params: Mapping[str, Any]) -> Any:
     model = predictions.model
+    estimator = getattr(model, "stands_for", model)
     if scorers.calls_own_score(scorer):
-        scorer = default_scorer(getattr(model, "stands_for", model)) or scorer
+        scorer = default_scorer(estimator) or scorer
     if scorers.is_metric_scorer(scorer):
         try:
             return score(scorer, predictions, **params)
         except AttributeError:
-            scorers.check_model_responds(model, scorer)  # its error names the estimator
+            scorers.check_model_responds(estimator, scorer)  # its error names the estimator
             raise
     data = [predictions.inputs.X] + ([] if predictions.y is None else [predictions.y])
     return scorer(model, *(defensive_copy(each, model) for each in data), **params)

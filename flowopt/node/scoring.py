@@ -2,7 +2,8 @@
 
 On small folds a scorer spends most of its time checking its input. The common metrics are
 therefore computed here, by the same operations in the same order, so that ties stay ties. Any
-other metric, and any input on which scikit-learn would warn or fail, goes to the scorer itself.
+other metric, and any input on which scikit-learn would warn or fail, goes to the scorer itself, as
+does everything on a release that these formulas were not tested on.
 """
 
 from collections.abc import Callable
@@ -12,9 +13,10 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 from sklearn import metrics
-from sklearn.metrics._scorer import _Scorer
 from sklearn.utils import Tags, TargetTags
 
+from .._compat.scorers import ScorerParts, scorer_parts
+from .._compat.versions import SKLEARN_RELEASE, untested_release
 from ..data import ModelPrediction, PredictionVector
 from ..data.predictions import defensive_copy
 
@@ -22,9 +24,9 @@ from ..data.predictions import defensive_copy
 def score(scorer: Any, predictions: PredictionVector, **score_params: Any) -> float:
     """What ``scorer(estimator, X, predictions.y, **score_params)`` gives for these predictions."""
     estimator = _Answers(predictions)
-    if type(scorer) is _Scorer and score_params.keys() <= {"sample_weight"}:
+    if (parts := scorer_parts(scorer)) and score_params.keys() <= {"sample_weight"}:
         try:
-            return _quick_score(scorer, estimator, score_params.get("sample_weight"))
+            return _quick_score(parts, estimator, score_params.get("sample_weight"))
         except _Unusual:
             pass
     return scorer(estimator, predictions, defensive_copy(predictions.y, scorer), **score_params)
@@ -32,16 +34,16 @@ def score(scorer: Any, predictions: PredictionVector, **score_params: Any) -> fl
 
 def score_range(scorer: Any) -> tuple[float, float]:
     """The least and greatest value that a scorer can give; infinite where that is not known."""
-    function = getattr(scorer, "_score_func", None)
-    name = getattr(function, "__name__", "")
-    if type(scorer) is not _Scorer or getattr(metrics, name, None) is not function:
+    parts = scorer_parts(scorer)
+    name = getattr(parts.metric, "__name__", "") if parts else ""
+    if parts is None or getattr(metrics, name, None) is not parts.metric:
         return (-np.inf, np.inf)
     low, high = _RANGES.get(name, (-np.inf, np.inf))
-    if not scorer._kwargs.get("normalize", True):
+    if not parts.options.get("normalize", True):
         high = np.inf
-    if scorer._kwargs.get("adjusted"):
+    if parts.options.get("adjusted"):
         low = -1.0
-    return (low, high) if scorer._sign > 0 else (-high, 0.0 - low)
+    return (low, high) if parts.sign > 0 else (-high, 0.0 - low)
 
 
 def roc_points(
@@ -121,13 +123,13 @@ def _expect(condition: object) -> None:
         raise _Unusual
 
 
-def _quick_score(scorer: Any, estimator: _Answers, weights: Any) -> float:
+def _quick_score(scorer: ScorerParts, estimator: _Answers, weights: Any) -> float:
+    _expect(untested_release() is None)
     # Looked up by identity, since a user's metric need not be hashable.
-    _expect(id(scorer._score_func) in _FORMULAS)
-    formula, methods, options = _FORMULAS[id(scorer._score_func)]
-    asked = scorer._response_method
-    method = next(filter(estimator.offers, [asked] if isinstance(asked, str) else asked), None)
-    _expect(method in methods and scorer._kwargs.keys() <= options)
+    _expect(id(scorer.metric) in _FORMULAS)
+    formula, methods, options = _FORMULAS[id(scorer.metric)]
+    method = next(filter(estimator.offers, scorer.methods), None)
+    _expect(method in methods and scorer.options.keys() <= options)
     y = np.asarray(estimator.predictions.y)
     _expect(y.ndim == 1 and len(y) > 1)
     if weights is not None:
@@ -137,7 +139,7 @@ def _quick_score(scorer: Any, estimator: _Answers, weights: Any) -> float:
         weights = weights.astype(np.float64, copy=False)
     response = estimator.respond(str(method))
     _expect(type(response) is np.ndarray and response.shape[:1] == y.shape)
-    return scorer._sign * float(formula(y, response, weights, estimator.classes_, **scorer._kwargs))
+    return scorer.sign * float(formula(y, response, weights, estimator.classes_, **scorer.options))
 
 
 def _mean(values: np.ndarray, weights: np.ndarray | None) -> Any:
@@ -205,8 +207,11 @@ def _retrieval(
 
 def _roc_auc(y: np.ndarray, scores: np.ndarray, weights: Any, classes: Any) -> float:
     positive = _codes(y, classes) == 1
-    _expect(len(classes) == 2 and scores.shape[1:] in ((), (2,)) and scores.dtype.kind == "f")
+    _expect(len(classes) == 2 and scores.shape[1:] in ((), (2,)))
+    _expect(scores.dtype in (np.float64, np.float32))
     _expect(positive.any() and not positive.all() and np.isfinite(scores).all())
+    if weights is not None and SKLEARN_RELEASE < (1, 8):  # it adds up tied samples from the last
+        positive, scores, weights = positive[::-1], scores[::-1], weights[::-1]
     return roc_area(positive, scores if scores.ndim == 1 else scores[:, 1], weights)
 
 

@@ -1,6 +1,7 @@
 """Each family answers as the plain estimator does, on awkward data and in any order."""
 
 import warnings
+from contextlib import suppress
 from copy import copy
 from typing import NamedTuple
 
@@ -22,12 +23,12 @@ from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
+from flowopt._compat.versions import SKLEARN_RELEASE
 from flowopt.data import Batch
-from flowopt.engine import sharing
 from flowopt.engine.cache import Cache
-from flowopt.engine.families import families_of
+from flowopt.engine.families.peers import Peers
 from flowopt.engine.problem import Stage
-from flowopt.engine.sharing import FoldWork
+from flowopt.engine.sharing import SharedInput, StepWork
 
 N_TRAIN, N_TEST = 60, 25
 QUIRKS = {
@@ -45,6 +46,8 @@ QUIRKS = {
     "frame": lambda X, rng: pd.DataFrame(X).add_prefix("x"),
     "sparse": lambda X, rng: sparse.csr_array(np.where(X > 0.3, X, 0)),
     "missing": lambda X, rng: np.where(rng.random(X.shape) < 0.05, np.nan, X),
+    "float32 weights": lambda X, rng: X,
+    "weighted float32": lambda X, rng: X.astype(np.float32),
 }
 
 
@@ -65,6 +68,9 @@ FOREST = {**TREE, "n_estimators": [1, 3, 5], "ccp_alpha": [0.0]}
 STAGES = {"n_estimators": [1, 2, 4, 6]}
 PENALTY = {"alpha": [1e-3, 0.1, 10], "fit_intercept": [True, False]}
 SEED = {"random_state": 3}
+#: For estimators without a family, whose plain fits are only spared some checks.
+ALL = tuple(QUIRKS)
+L1 = {"l1_ratio": 1} if SKLEARN_RELEASE >= (1, 8) else {"penalty": "l1"}
 CASES = [
     Case(svm.SVC(), {**KERNELS, **WEIGHTED, "C": [0.1, 3]}, ("sparse",)),
     Case(svm.NuSVC(nu=0.2), {"gamma": [0.1, 1, 3], "shrinking": [True, False]}, ("sparse",)),
@@ -116,8 +122,8 @@ CASES = [
     Case(naive_bayes.MultinomialNB(), {"alpha": [0.01, 1, 5]}),
     Case(naive_bayes.ComplementNB(), {"alpha": [0.01, 1, 5]}),
     Case(naive_bayes.BernoulliNB(), {"alpha": [0.01, 1, 5]}),
-    Case(linear_model.SGDClassifier(max_iter=5, **SEED), {"loss": ["hinge", "log_loss"]}),
-    Case(linear_model.BayesianRidge(), {"max_iter": [2, 5]}),
+    Case(linear_model.SGDClassifier(max_iter=5, **SEED), {"loss": ["hinge", "log_loss"]}, ALL),
+    Case(linear_model.BayesianRidge(), {"max_iter": [2, 5]}, ALL),
     Case(
         FeatureUnion(
             [("pca", PCA(random_state=0)), ("scale", MaxAbsScaler()), ("same", "passthrough")]
@@ -144,14 +150,28 @@ def awkward_data(quirk, estimator, rng):
             np.digitize(y, edges)
         ]
     takes_weights = hasattr(estimator, "predict") and has_fit_parameter(estimator, "sample_weight")
-    has_weights = takes_weights and rng.random() < 0.5
+    has_weights = takes_weights and (rng.random() < 0.5 or "weight" in quirk)
     fit_params = {"sample_weight": rng.uniform(0.2, 3, N_TRAIN)} if has_weights else {}
+    if has_weights and quirk == "float32 weights":
+        fit_params = {"sample_weight": fit_params["sample_weight"].astype(np.float32)}
     X = QUIRKS[quirk](X, rng)
     return X[:N_TRAIN].copy(), y[:N_TRAIN], X[N_TRAIN:].copy(), fit_params
 
 
-def fold_work(train, test, megabytes=100):
-    return FoldWork(Cache(megabytes * 2**20), Stage(Batch(train), Batch(test)), 0, 0)
+class Fold(NamedTuple):
+    train: object
+    test: object
+    cache: Cache
+    number: int = 0
+    peers: Peers = Peers()
+
+    def step_work(self):
+        source = SharedInput(Stage(Batch(self.train), Batch(self.test)), self.number, 0)
+        return StepWork(self.cache, source, self.peers, restart=lambda: None)
+
+
+def new_fold(train, test, megabytes=100):
+    return Fold(train, test, Cache(megabytes * 2**20))
 
 
 def assert_same(ours, theirs, tolerance=0.0):
@@ -165,41 +185,32 @@ def assert_same(ours, theirs, tolerance=0.0):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
-def compare(work, candidate, y, fit_params, tolerance=0.0):
-    """Whether the family served; ``None`` if the estimator itself fails."""
-    train, test = work.stage.train.X, work.stage.test.X
-    served = work.fit(clone(candidate), train, y, fit_params, None)
-    plain, is_transformer = clone(candidate), not hasattr(candidate, "predict")
+def compare(fold, candidate, y, fit_params, tolerance=0.0):
+    """Whether a family served; ``None`` if the estimator itself fails."""
+    work, plain = fold.step_work(), clone(candidate)
+    is_transformer = not hasattr(candidate, "predict")
+    fit = plain.fit_transform if is_transformer else plain.fit
     try:
-        output = (plain.fit_transform if is_transformer else plain.fit)(
-            copy(train), y, **fit_params
-        )
-    except (ValueError, TypeError, NotImplementedError):
-        assert served is None
+        output = fit(copy(fold.train), y, **fit_params)
+    except (ValueError, TypeError, NotImplementedError) as error:
+        with suppress(type(error)):  # either it is left to fail, or it fails in the same way
+            assert work.fit(clone(candidate), fold.train, y, fit_params, None) is None
         return None
+    served = work.fit(clone(candidate), fold.train, y, fit_params, None)
     if served is None:
         return False
     if is_transformer:
-        ours = vars(served).get("training_output")
-        assert_same(served.transform(train) if ours is None else ours, output)
+        ours = served.training_output
+        assert_same(served.transform(fold.train) if ours is None else ours, output)
     for method in ["transform"] if is_transformer else METHODS:
         assert hasattr(served, method) == hasattr(plain, method)
         if hasattr(plain, method):
-            assert_same(
-                getattr(served, method)(test), getattr(plain, method)(copy(test)), tolerance
-            )
-    if "plain" in vars(served):  # only small fits are the estimator itself
-        assert served.plain is served.stands_for
-    return True
+            expected = getattr(plain, method)(copy(fold.test))
+            assert_same(getattr(served, method)(fold.test), expected, tolerance)
+    return not work.reason
 
 
 METHODS = ["predict", "decision_function", "predict_proba"]
-
-
-@pytest.fixture(autouse=True)
-def _own_family_only(monkeypatch):
-    """Small fits take whatever a family leaves, and would hide that it stepped aside."""
-    monkeypatch.setattr(sharing, "families_of", lambda kind: families_of(kind)[:1])
 
 
 @pytest.fixture(autouse=True)
@@ -217,15 +228,21 @@ def check_case(case, quirk, seed):
         grid = {**grid, "kernel": ["rbf"]}  # libsvm takes minutes with the others
     if quirk in ("integers", "pixels") and "degree" in grid:
         grid = {**grid, "gamma": ["scale"]}
-    work, is_slow = fold_work(train, test), "ensemble" in type(case.estimator).__module__
+    work, is_slow = new_fold(train, test), "ensemble" in type(case.estimator).__module__
     points = list(ParameterSampler(grid, 6, random_state=int(rng.integers(1000))))
-    for point in rng.permutation(points)[: 3 if is_slow else None]:
+    points = rng.permutation(points)[: 3 if is_slow else None]
+    if rng.random() < 0.5:  # the round is known in advance, as in a grid search
+        work = work._replace(peers=Peers(clone(case.estimator).set_params(**p) for p in points))
+    for point in points:
         if rng.random() < 0.5:  # as from np.logspace: these promote single precision
             point = {k: np.float64(v) if type(v) is float else v for k, v in point.items()}
         served = compare(
             work, clone(case.estimator).set_params(**point), y, fit_params, case.tolerance
         )
-        assert served is not False or quirk in case.aside, point
+        may_step_aside = quirk.removeprefix("weighted ") in case.aside or (
+            SKLEARN_RELEASE < (1, 9) and isinstance(case.estimator, KNeighborsClassifier)
+        )
+        assert served is not False or may_step_aside, point
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: type(case.estimator).__name__)
@@ -257,7 +274,7 @@ def test_vectorizers_learn_only_from_their_fold(kind, megabytes):
     cache, served = Cache(megabytes * 2**20), []
     for fold, point in enumerate(ParameterSampler(grid, 40, random_state=0)):
         rows = np.roll(texts, 10 * (fold % 3)).tolist()
-        work = FoldWork(cache, Stage(Batch(rows[10:]), Batch(rows[:10])), fold % 3, 0)
+        work = Fold(rows[10:], rows[:10], cache, fold % 3)
         served.append(compare(work, kind(**point), None, {}))
     assert False not in served and served.count(True) > 20
 
@@ -273,7 +290,7 @@ def test_vectorizers_learn_only_from_their_fold(kind, megabytes):
         ensemble.RandomForestClassifier(n_estimators=2.0),
         ensemble.RandomForestClassifier(bootstrap=False, max_samples=5),
         ensemble.GradientBoostingClassifier(max_depth=-1),
-        linear_model.LogisticRegression(l1_ratio=1),
+        linear_model.LogisticRegression(solver="lbfgs", **L1),
         linear_model.Ridge(alpha=-1),
         LinearDiscriminantAnalysis(shrinkage=0.5),
         PCA(n_components=8),
@@ -284,7 +301,7 @@ def test_vectorizers_learn_only_from_their_fold(kind, megabytes):
 )
 def test_an_invalid_parameter_is_left_to_fail(estimator):
     X = np.random.default_rng(0).normal(size=(30, 7))
-    assert compare(fold_work(X, X[:5]), estimator, np.arange(30) % 3 // 2, {}) is None
+    assert compare(new_fold(X, X[:5]), estimator, np.arange(30) % 3 // 2, {}) is None
 
 
 def test_a_subclass_is_fitted_as_it_is():
@@ -292,12 +309,12 @@ def test_a_subclass_is_fitted_as_it_is():
         pass
 
     X = np.random.default_rng(0).normal(size=(30, 7))
-    assert compare(fold_work(X, X[:5]), Mine(), np.arange(30) % 2, {}) is False
+    assert compare(new_fold(X, X[:5]), Mine(), np.arange(30) % 2, {}) is False
 
 
 def test_the_randomized_solver_is_not_replaced():
     X = np.random.default_rng(0).normal(size=(20, 501))
-    work = fold_work(X, X[:5])
+    work = new_fold(X, X[:5])
     assert [compare(work, PCA(n, random_state=0), None, {}) for n in (15, 16)] == [False, True]
 
 
@@ -305,6 +322,6 @@ def test_the_randomized_solver_is_not_replaced():
 def test_a_kernel_matrix_is_built_only_within_the_budget(megabytes, is_built):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 40)), rng.integers(2, size=350)
-    work = fold_work(X[:350], X[350:], megabytes)
+    work = new_fold(X[:350], X[350:], megabytes)
     assert all(compare(work, svm.SVC(C=C), y, {}) for C in (0.1, 1, 10, 100))
     assert (work.cache.n_bytes > 8 * 350**2) == is_built

@@ -129,9 +129,9 @@ class RandomShift(TransformerMixin, BaseEstimator):
 
 
 def test_work_on_a_forgotten_stage_is_not_used_with_its_replacement(monkeypatch):
-    def keep_all_but_stages(cache, key, value, put=Cache.put):
+    def keep_all_but_stages(cache, key, value, seconds=0.0, put=Cache.put):
         if not (isinstance(value, tuple) and hasattr(value[0], "fitted")):
-            put(cache, key, value)
+            put(cache, key, value, seconds)
 
     monkeypatch.setattr(Cache, "put", keep_all_but_stages)
     pipeline = make_pipeline(RandomShift(), KNeighborsClassifier())

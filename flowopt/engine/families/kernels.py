@@ -2,6 +2,8 @@
 
 Its solver stops at a tolerance, so a last digit can send it down another path to other scores.
 Each entry is therefore one BLAS dot product, as in libsvm, not part of a faster matrix product.
+
+Matrices are filled in blocks of rows, so that temporary arrays stay small beside them.
 """
 
 from typing import Any, NamedTuple
@@ -9,8 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 from scipy.special import inv_boxcox
-
-from .base import has_exact_products
 
 #: Numbers in a block of rows that stays in the processor's cache.
 _BLOCK = 2**15
@@ -28,9 +28,16 @@ class Kernel(NamedTuple):
         """The kernel for squared distances if it is ``rbf``, and otherwise for products."""
         if self.kernel == "linear":
             return pairs
+        matrix = np.empty_like(pairs)
+        for rows in _slices(len(pairs), max(1, _BLOCK // pairs.shape[1])):
+            matrix[rows] = self._of_block(pairs[rows])
+        return matrix
+
+    def _of_block(self, pairs: np.ndarray) -> np.ndarray:
         if self.kernel == "rbf":
             exponents = pairs * -self.gamma
             return inv_boxcox(exponents, 0.0, out=exponents)  # C's exp; NumPy's rounds otherwise
+        # The power is taken by repeated squaring, in libsvm's order.
         base, power = self.gamma * pairs + self.coef0, np.ones_like(pairs)
         for bit in reversed(f"{self.degree:b}"):
             if bit == "1":
@@ -44,7 +51,7 @@ class Kernel(NamedTuple):
             return self.of(pairs)
         matrix = np.empty_like(pairs)
         for rows in _slices(len(pairs), 64):
-            block = self.of(pairs[rows, : rows.stop])
+            block = self._of_block(pairs[rows, : rows.stop])
             matrix[rows, : rows.stop], matrix[: rows.stop, rows] = block, block.T
         return matrix
 
@@ -65,7 +72,7 @@ def training_pairs(X: Any, *, distances: bool) -> np.ndarray:
 def held_out_pairs(new: Any, X: Any, *, distances: bool) -> np.ndarray:
     """As ``training_pairs``; but when it predicts, libsvm takes distances from differences."""
     if issparse(X):
-        return (new.sorted_indices() @ X.T).toarray(order="C")
+        return _sparse_products(new.sorted_indices(), X.T.tocsr())
     if has_exact_products(new) and has_exact_products(X):
         pairs = new @ X.T
         if distances:
@@ -82,6 +89,20 @@ def held_out_pairs(new: Any, X: Any, *, distances: bool) -> np.ndarray:
                 left = right = left - right
             pairs[rows, columns] = np.vecdot(left, right)
     return pairs
+
+
+def has_exact_products(X: Any) -> bool:
+    """Whether it holds small whole numbers, such as pixels, whose sums of products never round."""
+    if type(X) is not np.ndarray or not (X.round() == X).all():
+        return False
+    return 4 * X.shape[1] * max(float(X.max()), -float(X.min())) ** 2 < 2**53
+
+
+def _sparse_products(left: Any, right: Any) -> np.ndarray:
+    products = np.empty((left.shape[0], right.shape[1]))
+    for rows in _slices(len(products), 128):
+        (left[rows] @ right).toarray(out=products[rows])
+    return products
 
 
 def _slices(size: int, step: int) -> list[slice]:

@@ -3,28 +3,31 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
+from scipy.linalg import get_lapack_funcs, solve
 from scipy.special import expit
 from sklearn.utils.extmath import softmax
 
-from .base import StandIn, Training, Unsupported
+from .contract import StepAside
+from .training import Training
+
+#: The layout of a solution decides how products with it round, and differs by release of SciPy.
+_SOLUTION_ORDER: Any = "F" if np.isfortran(solve(np.eye(2), np.eye(2), assume_a="pos")) else "C"
 
 
-class Linear(StandIn):
-    def __init__(self, estimator: Any, data: Training, coef: np.ndarray, intercept: Any) -> None:
-        super().__init__(estimator, data)
+class Linear:
+    def __init__(self, data: Training, coef: np.ndarray, intercept: Any) -> None:
         if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
-            raise Unsupported
-        self.coef_, self.intercept_ = coef, intercept
+            raise StepAside("coefficients that are not finite")
+        self._data, self.coef_, self.intercept_ = data, coef, intercept
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.data.array(X, "numeric", accept_sparse="csr") @ self.coef_.T + self.intercept_
+        return self._data.array(X, "numeric", accept_sparse="csr") @ self.coef_.T + self.intercept_
 
 
 class LinearClassifier(Linear):
     @property
     def classes_(self) -> np.ndarray:
-        return self.data.labels()[0]
+        return self._data.labels()[0]
 
     def decision_function(self, X: Any) -> np.ndarray:
         scores = super().predict(X)
@@ -48,8 +51,8 @@ def solve_penalized(matrix: np.ndarray, penalty: float, right: np.ndarray) -> np
     """Solve with ``penalty`` added to the diagonal of a symmetric matrix, by Cholesky's method."""
     penalized = np.array(matrix, order="F")
     penalized[np.diag_indices(len(matrix))] += penalty
-    solve = get_lapack_funcs("posv", (penalized, right))
-    _, solution, failure = solve(penalized, right, overwrite_a=True)
+    posv = get_lapack_funcs("posv", (penalized, right))
+    _, solution, failure = posv(penalized, right, overwrite_a=True)
     if failure:
-        raise Unsupported
-    return np.ascontiguousarray(solution)
+        raise StepAside("a singular matrix")
+    return np.asarray(solution, order=_SOLUTION_ORDER)

@@ -5,20 +5,38 @@ from typing import Any
 import numpy as np
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, GaussianNB, MultinomialNB
 
-from ..._compat.cloning import changed
-from .base import Training, settings
-from .small import on_arrays
+from ...._compat.cloning import changed
+from ...._compat.fitting import smooth_counts
+from .. import Training, settings
+from ..plain import fit_on_arrays
+from . import ScikitLearnFamily
 
 
-@on_arrays
+class DiscreteBayesFamily(ScikitLearnFamily):
+    classes = (MultinomialNB, ComplementNB, BernoulliNB)
+    parameters = "alpha force_alpha fit_prior class_prior norm binarize"
+
+    def fit(self, bayes: Any, data: Training) -> Any:
+        return fit_on_arrays(_discrete, bayes, data)
+
+
+class GaussianBayesFamily(ScikitLearnFamily):
+    classes = (GaussianNB,)
+    parameters = "var_smoothing priors"
+
+    def fit(self, bayes: Any, data: Training) -> Any:
+        return fit_on_arrays(_gaussian, bayes, data)
+
+
 def _discrete(bayes: Any, data: Training) -> Any:
     counted = data.memo(settings(bayes, "alpha"), lambda: data.fitted(bayes))
+    if counted.alpha is not bayes.alpha:
+        data.take_path("counts of another candidate")
     model = changed(counted, alpha=bayes.alpha)
-    model._update_feature_log_prob(model._check_alpha())
+    smooth_counts(model)
     return model
 
 
-@on_arrays
 def _gaussian(bayes: Any, data: Training) -> Any:
     key = settings(bayes, "var_smoothing")
     unsmoothed = data.memo(key, lambda: data.fitted(bayes, var_smoothing=0.0))
@@ -26,11 +44,3 @@ def _gaussian(bayes: Any, data: Training) -> Any:
     variances, epsilon = unsmoothed.var_.copy(), bayes.var_smoothing * widest
     variances += epsilon
     return changed(unsmoothed, var_smoothing=bayes.var_smoothing, var_=variances, epsilon_=epsilon)
-
-
-FAMILY = {
-    MultinomialNB: _discrete,
-    ComplementNB: _discrete,
-    BernoulliNB: _discrete,
-    GaussianNB: _gaussian,
-}

@@ -5,18 +5,36 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 
-from ..._compat.cloning import changed
-from .base import StandIn, Training, gives_arrays
+from ...._compat.cloning import changed
+from ...._compat.fitting import fit_pca, project
+from .. import StepAside, Training
+from . import ScikitLearnFamily, require_plain_output
 
 
-class _Projection(StandIn):
+class PCAFamily(ScikitLearnFamily):
+    classes = (PCA,)
+    # The last five are only for the solvers that it leaves to the estimator.
+    parameters = """n_components whiten svd_solver
+        tol iterated_power n_oversamples power_iteration_normalizer random_state"""
+
+    def fit(self, pca: Any, data: Training) -> "_Projection":
+        require_plain_output(pca, data)
+        shape = data.array(data.X).shape
+        if pca.n_components in ("mle", 0) or (pca.n_components or 0) > min(shape):
+            raise StepAside('n_components is "mle", zero or too large')
+        if (solver := _solver(pca, *shape)) not in ("full", "covariance_eigh"):
+            raise StepAside(f"the solver {solver}")
+        data.take_path(solver)
+        return _Projection(pca, data, solver)
+
+
+class _Projection:
     def __init__(self, pca: Any, data: Training, solver: str) -> None:
-        super().__init__(pca, data)
-        X = data.array(data.X)
+        self._data, X = data, data.array(data.X)
 
         def decomposed() -> tuple[Any, np.ndarray | None]:
             whole = PCA(svd_solver=solver)
-            return whole, whole._fit(X.copy(order="K"))[0]
+            return whole, fit_pca(whole, X.copy(order="K"))
 
         whole, left_vectors = data.memo(("decomposition", solver), decomposed)
         count = min(X.shape) if pca.n_components is None else pca.n_components
@@ -33,7 +51,7 @@ class _Projection(StandIn):
             self.training_output = left_vectors[:, :count] * scale
 
     def transform(self, X: Any) -> np.ndarray:
-        return self._model._transform(self.data.array(X), np)
+        return project(self._model, self._data.array(X))
 
 
 def _solver(pca: Any, n_samples: int, n_features: int) -> str:
@@ -44,16 +62,3 @@ def _solver(pca: Any, n_samples: int, n_features: int) -> str:
         return "covariance_eigh"
     are_few = 1 <= (pca.n_components or 0) < 0.8 * min(n_samples, n_features)
     return "randomized" if are_few and max(n_samples, n_features) > 500 else "full"
-
-
-def _fit(pca: Any, data: Training) -> StandIn | None:
-    if pca.n_components in ("mle", 0) or not pca.copy or not gives_arrays(pca, data):
-        return None
-    shape = data.array(data.X).shape
-    solver = _solver(pca, *shape)
-    if solver not in ("full", "covariance_eigh") or (pca.n_components or 0) > min(shape):
-        return None
-    return _Projection(pca, data, solver)
-
-
-FAMILY = {PCA: _fit}

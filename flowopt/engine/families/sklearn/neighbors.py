@@ -5,60 +5,100 @@ from typing import Any
 import numpy as np
 from sklearn import get_config
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.neighbors._base import _get_weights
 
-from ..._compat.cloning import changed
-from .base import StandIn, Training, has_exact_products, settings
+from ...._compat.cloning import changed
+from ...._compat.neighbors import (
+    brute_force_samples,
+    takes_labels_for_indices,
+    vote_weights,
+    weighted_means,
+)
+from .. import StepAside, Training, settings
+from ..contract import real_estimator
+from ..kernels import has_exact_products
+from . import ScikitLearnFamily
+
+_VARIED = ("n_neighbors", "weights")
 
 
-class _Neighbors(StandIn):
+class NeighborsFamily(ScikitLearnFamily):
+    classes = (KNeighborsClassifier, KNeighborsRegressor)
+    parameters = "n_neighbors weights algorithm leaf_size p metric metric_params n_jobs"
+
+    def fit(self, knn: Any, data: Training) -> "_Neighbors":
+        if knn.weights not in ("uniform", "distance"):
+            raise StepAside("weights other than uniform or distance")
+        if callable(knn.metric) or knn.metric == "precomputed":
+            raise StepAside("a callable or precomputed metric")
+        if data.weights is not None:
+            raise StepAside("sample weights")
+        if type(knn) is KNeighborsClassifier:
+            return _Classifier(knn, data)
+        return _Regressor(knn, data, data.targets())
+
+
+class _Neighbors:
     """Which of two equally distant samples a query finds depends on k. Where that could change
     the answer, the estimator itself is asked."""
 
     def __init__(self, knn: Any, data: Training, targets: np.ndarray) -> None:
-        super().__init__(knn, data)
-        self._targets, self._k = targets, int(knn.n_neighbors)
-        # The second part decides on the algorithm.
-        self._key = (settings(knn, "n_neighbors", "weights"), self._k >= len(targets) // 2)
+        if knn.n_neighbors is None or knn.n_neighbors >= len(targets):
+            raise StepAside("n_neighbors is not below the number of samples")
+        self._knn, self._data, self._targets, self._k = knn, data, targets, int(knn.n_neighbors)
+        # The estimator chooses its algorithm by whether k is at least half the samples.
+        self._key = (settings(knn, *_VARIED), self._k >= len(targets) // 2)
         self._index = data.memo(self._key, lambda: data.fitted(knn))
+        data.take_path("tree" if brute_force_samples(self._index) is None else "brute force")
+
+    def _query_size(self) -> int:
+        """More than the k of any candidate so far, and of any in the round."""
+        data, n_samples = self._data, len(self._targets)
+        key = ("query size", self._key)
+        size = data.any_fold().memo(key, int)
+        if size <= self._k:
+            sizes = (peer.n_neighbors or 0 for peer in data.peers(self._knn, *_VARIED))
+            largest = int(max(k for k in sizes if k < n_samples))
+            # If later rounds ask for more and more, powers of two keep the queries few.
+            size = max(16, 2 ** largest.bit_length()) if size else largest + 1
+            data.any_fold().keep(key, size)
+        return min(size, n_samples)
 
     def _nearest(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The distances and the targets of more than k neighbours."""
-        sizes: set[int] = self.data.any_fold().memo("neighbours", set)
-        sizes.add(self._k)
-        # In powers of two, so that ascending values of k take few queries.
-        count = self._k + 1 if len(sizes) == 1 else max(16, 2 ** max(sizes).bit_length())
-        count = min(count, len(self._targets))
-        if not self.data.has_room_for(4 * count * np.shape(X)[0]):
+        count, n_rows = self._query_size(), np.shape(X)[0]
+        if not self._data.has_room_for(4 * count * n_rows):
             count = self._k + 1
 
         def query() -> tuple[np.ndarray, np.ndarray]:
-            distances, rows = self._index.kneighbors(X, count)
+            self._data.make_room_for(3 * count * n_rows)
+            with real_estimator():
+                distances, rows = self._index.kneighbors(X, count)
             return distances, self._targets[rows]
 
-        return self.data.about(X, (self._key, count), query)
+        return self._data.about(X, (self._key, count), query)
 
     def _weights(self, distances: np.ndarray) -> np.ndarray | None:
-        return _get_weights(distances[:, : self._k], self.stands_for.weights)
+        return vote_weights(distances[:, : self._k], self._knn.weights)
 
     def _mended(self, answers: np.ndarray, doubtful: np.ndarray, method: str, X: Any) -> np.ndarray:
+        """The answers, with those of the doubtful rows replaced by the estimator's own."""
         if not doubtful.any():
             return answers
-        model = changed(self._index, n_neighbors=self._k, weights=self.stands_for.weights)
-        if not self.data.about(X, ("rows alone", self._key), lambda: self._treats_rows_alone(X)):
+        model = changed(self._index, n_neighbors=self._k, weights=self._knn.weights)
+        if not self._data.about(X, ("rows alone", self._key), lambda: self._treats_rows_alone(X)):
             return getattr(model, method)(X)
         answers[doubtful] = getattr(model, method)(X[doubtful])
         return answers
 
     def _treats_rows_alone(self, X: Any) -> bool:
         """A brute-force query rounds, and divides its work, by the rows that it is given."""
-        index = self._index
-        if type(X) is not np.ndarray or index._fit_method != "brute":
+        index, samples = self._index, brute_force_samples(self._index)
+        if type(X) is not np.ndarray or samples is None:
             return type(X) is np.ndarray
         is_one_share = len(X) <= min(
             index.n_samples_fit_, 4 * get_config()["pairwise_dist_chunk_size"]
         )
-        is_exact = has_exact_products(X) and has_exact_products(index._fit_X)
+        is_exact = has_exact_products(X) and has_exact_products(samples)
         return is_one_share and is_exact and index.effective_metric_ in ("euclidean", "manhattan")
 
     def _is_cut_in_a_tie(self, distances: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -75,6 +115,8 @@ class _Classifier(_Neighbors):
     def __init__(self, knn: Any, data: Training) -> None:
         self.classes_, codes = data.labels()
         super().__init__(knn, data, codes)
+        if knn.weights == "uniform" and takes_labels_for_indices(self._index):
+            raise StepAside("labels that this release of scikit-learn may miscount")
 
     def _votes(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         distances, codes = self._nearest(X)
@@ -87,7 +129,7 @@ class _Classifier(_Neighbors):
 
     def predict(self, X: Any) -> np.ndarray:
         votes, doubtful = self._votes(X)
-        if self.stands_for.weights == "distance":  # rounding decides a vote this close
+        if self._knn.weights == "distance":  # rounding decides a vote this close
             doubtful |= (votes >= votes.max(axis=1, keepdims=True) * (1 - 1e-6)).sum(axis=1) > 1
         return self._mended(self.classes_[votes.argmax(axis=1)], doubtful, "predict", X)
 
@@ -100,24 +142,8 @@ class _Regressor(_Neighbors):
     def predict(self, X: Any) -> np.ndarray:
         distances, targets = self._nearest(X)
         weights, nearest = self._weights(distances), targets[:, : self._k].copy()
-        if weights is None:
-            means = nearest.mean(axis=1)
-        else:
-            means = ((nearest * weights).sum(axis=1) / weights.sum(axis=1)).astype(np.float64)
+        means = nearest.mean(axis=1) if weights is None else weighted_means(nearest, weights)
         # The order of the terms rounds a sum, so a tie among the k counts too.
         swappable = (np.diff(distances[:, : self._k]) == 0) & (nearest[:, 1:] != nearest[:, :-1])
         doubtful = self._is_cut_in_a_tie(distances, targets) | swappable.any(axis=1)
         return self._mended(means, doubtful, "predict", X)
-
-
-def _fit(knn: Any, data: Training) -> StandIn | None:
-    if callable(knn.weights) or knn.weights is None or data.weights is not None:
-        return None
-    if callable(knn.metric) or knn.metric == "precomputed" or knn.n_neighbors >= len(data.y):
-        return None
-    if type(knn) is KNeighborsClassifier:
-        return _Classifier(knn, data)
-    return _Regressor(knn, data, data.targets())
-
-
-FAMILY = {KNeighborsClassifier: _fit, KNeighborsRegressor: _fit}

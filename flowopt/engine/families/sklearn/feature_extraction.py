@@ -10,12 +10,28 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
-from sklearn.utils._sparse import _align_api_if_sparse
 
-from .base import StandIn, Training, Unsupported, gives_arrays, settings
+from ...._compat.text import as_sparse_output, check_vectorizer
+from .. import StepAside, Training, settings
+from . import ScikitLearnFamily, require_plain_output
 
 _WEIGHTING = ("norm", "use_idf", "smooth_idf", "sublinear_tf")
 _LIMITS = ("min_df", "max_df", "max_features", "binary", "dtype")
+#: These may be a user's function, which need not treat each document alone.
+_HOOKS = ("analyzer", "strip_accents")
+_READING = ("encoding", "decode_error", "lowercase", "stop_words", "token_pattern", "ngram_range")
+
+
+class VectorizerFamily(ScikitLearnFamily):
+    classes = (CountVectorizer, TfidfVectorizer)
+    parameters = (*_READING, *_HOOKS, *_LIMITS, *_WEIGHTING)
+
+    def fit(self, vectorizer: Any, data: Training) -> "_Vectorizer":
+        require_plain_output(vectorizer, data)
+        if any(callable(getattr(vectorizer, name)) for name in _HOOKS):
+            raise StepAside("a function that reads the documents")
+        check_vectorizer(vectorizer)
+        return _Vectorizer(vectorizer, data)
 
 
 class _Corpus:
@@ -29,6 +45,8 @@ class _Corpus:
         #: For each document, a row of term numbers and a row of counts.
         self._documents: dict[str, np.ndarray] = {}
         self._ranks = np.empty(0, dtype=np.intp)
+        #: What it took to read all these documents.
+        self.seconds = 0.0
 
     def __len__(self) -> int:
         return len(self._documents)
@@ -55,16 +73,16 @@ class _Corpus:
         return self._ranks[numbers].argsort()
 
 
-class _Vectorizer(StandIn):
+class _Vectorizer:
     def __init__(self, vectorizer: Any, data: Training) -> None:
-        super().__init__(vectorizer, data)
+        self._vectorizer, self._data = vectorizer, data
         self._key = settings(vectorizer, *_WEIGHTING, *_LIMITS)
         self._corpus = data.any_fold().memo(self._key, lambda: _Corpus(vectorizer))
         terms, counts = data.memo(self._corpus.identity, self._training_counts)
         counts = self._as_asked(counts)
         kept = self._within_limits(counts)
         self._terms = terms[kept]
-        self.training_output = _align_api_if_sparse(counts[:, kept])
+        self.training_output = as_sparse_output(counts[:, kept])
         self._weighting = None
         if type(vectorizer) is TfidfVectorizer:
             weighting = TfidfTransformer(**{name: vars(vectorizer)[name] for name in _WEIGHTING})
@@ -72,15 +90,18 @@ class _Vectorizer(StandIn):
             self.training_output = weighting.transform(self.training_output, copy=False)
 
     def _counts(self, documents: Any) -> csr_array:
-        size = len(self._corpus)
-        counts = self._corpus.counts(documents)
-        if len(self._corpus) > size:
-            self.data.any_fold().keep(self._key, self._corpus)
+        corpus, size = self._corpus, len(self._corpus)
+        counts, seconds = self._data.measure(lambda: corpus.counts(documents))
+        if len(corpus) > size:
+            corpus.seconds += seconds
+            self._data.any_fold().keep(self._key, corpus)
+        # Alone, the candidate would have read every one of its documents.
+        self._data.charge(corpus.seconds * counts.shape[0] / len(corpus))
         return counts
 
     def _training_counts(self) -> tuple[np.ndarray, csr_array]:
         """The training terms in alphabetical order, and their counts."""
-        counts = self._counts(self.data.X)
+        counts = self._counts(self._data.X)
         first_use = np.full(counts.shape[1], counts.nnz)
         np.minimum.at(first_use, counts.indices, np.arange(counts.nnz))
         terms = counts.indices[np.sort(first_use[first_use < counts.nnz])]
@@ -89,13 +110,13 @@ class _Vectorizer(StandIn):
         return terms[order], counts[:, terms].sorted_indices()[:, order]
 
     def _as_asked(self, counts: csr_array) -> csr_array:
-        vectorizer = self.stands_for
+        vectorizer = self._vectorizer
         values = np.ones_like(counts.data) if vectorizer.binary else counts.data
         parts = (values.astype(vectorizer.dtype), counts.indices, counts.indptr)
         return csr_array(parts, shape=counts.shape)
 
     def _within_limits(self, counts: csr_array) -> np.ndarray:
-        vectorizer = self.stands_for
+        vectorizer = self._vectorizer
         low, high = (
             limit if isinstance(limit, int | np.integer) else limit * counts.shape[0]
             for limit in (vectorizer.min_df, vectorizer.max_df)
@@ -103,34 +124,12 @@ class _Vectorizer(StandIn):
         n_documents = np.bincount(counts.indices, minlength=counts.shape[1])
         kept = np.flatnonzero((low <= n_documents) & (n_documents <= high))
         if not len(kept):
-            raise Unsupported
+            raise StepAside("no term is within the limits")
         if len(kept) > (vectorizer.max_features or np.inf):
             kept = np.sort(kept[(-counts.sum(axis=0)[kept]).argsort()[: vectorizer.max_features]])
         return kept
 
     def transform(self, X: Any) -> Any:
-        counts = self._as_asked(self.data.about(X, self._corpus.identity, lambda: self._counts(X)))
-        counts = _align_api_if_sparse(counts[:, self._terms].sorted_indices())
+        counts = self._as_asked(self._data.about(X, self._corpus.identity, lambda: self._counts(X)))
+        counts = as_sparse_output(counts[:, self._terms].sorted_indices())
         return counts if self._weighting is None else self._weighting.transform(counts, copy=False)
-
-
-def _fit(vectorizer: Any, data: Training) -> StandIn | None:
-    if vectorizer.vocabulary is not None or vectorizer.input != "content":
-        return None
-    if not gives_arrays(vectorizer, data) or any(map(callable, _hooks(vectorizer))):
-        return None
-    vectorizer._validate_ngram_range()
-    vectorizer._warn_for_unused_params()
-    if type(vectorizer) is TfidfVectorizer:
-        vectorizer._check_params()
-    return _Vectorizer(vectorizer, data)
-
-
-def _hooks(vectorizer: Any) -> list[Any]:
-    """A user's function may not treat each document alone."""
-    return [
-        getattr(vectorizer, n) for n in ("analyzer", "preprocessor", "tokenizer", "strip_accents")
-    ]
-
-
-FAMILY = {CountVectorizer: _fit, TfidfVectorizer: _fit}

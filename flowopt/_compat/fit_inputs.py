@@ -1,0 +1,23 @@
+"""What a scikit-learn estimator heeds beside its parameters and the numbers in its data."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.utils.validation import _get_feature_names
+
+
+def feature_names(X: Any) -> tuple[str, ...] | None:
+    """The column names that an estimator would remember. Names of mixed types are an error."""
+    names = None if type(X) is np.ndarray else _get_feature_names(X)
+    return None if names is None else tuple(names)
+
+
+def has_callbacks(estimator: Any) -> bool:
+    return hasattr(estimator, "_skl_callbacks")
+
+
+def has_configured_output(transformer: Any) -> bool:
+    """Whether ``set_output`` or the global configuration chooses the type of its output."""
+    is_set = "_sklearn_output_config" in vars(transformer)
+    return is_set or get_config()["transform_output"] != "default"

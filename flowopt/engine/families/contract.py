@@ -1,0 +1,160 @@
+"""What a family declares, and the ways in which it can decline a fit."""
+
+import os
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from inspect import signature
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from sklearn.base import BaseEstimator
+
+from ..._compat.cloning import check_parameters
+from ..._utils.keys import freeze
+
+if TYPE_CHECKING:
+    from .training import Training
+
+#: With this environment variable set to 1, an unexpected exception in a family ends the search.
+STRICT_VARIABLE = "FLOWOPT_STRICT"
+
+
+class Family:
+    """Serves many settings of some estimators from shared work.
+
+    A subclass sets the attributes below and defines :meth:`fit`. One instance, made without
+    arguments, serves all searches, so it keeps its work in the :class:`Training` that it is given.
+
+    Attributes
+    ----------
+    classes : tuple of type
+        The estimators that it serves. Their subclasses are never served.
+    parameters : str or collection of str
+        The parameters that it knows, as names or as one string of names with spaces between them.
+        If any other parameter is not at its default, the estimator is fitted as usual.
+    tested : mapping
+        For each library that it relies on, by the name under which it is imported, the oldest and
+        the newest minor release that it was tested on: ``{"sklearn": ("1.6", "1.10")}``. On other
+        releases, or if this is empty, its first answers are compared with the plain estimator's.
+    is_random : bool, default=False
+        Whether the answers depend on ``random_state``. If so, an estimator without a seed arrives
+        with the seed of its fold, and one with a generator object is fitted as usual.
+    tolerance : float, default=0
+        How far answers may differ from the plain estimator's, relative to the largest of them.
+
+    Examples
+    --------
+    The section "Writing a family" of the architecture page has a complete one.
+    """
+
+    classes: ClassVar[tuple[type, ...]] = ()
+    parameters: ClassVar[str | Collection[str]] = ()
+    tested: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    is_random: ClassVar[bool] = False
+    tolerance: ClassVar[float] = 0.0
+
+    def fit(self, estimator: Any, data: "Training") -> Any:
+        """An object that answers as ``estimator`` would once it is fitted on ``data``.
+
+        The estimator has valid parameters, and must be left as it is. The object has those of
+        ``predict``, ``predict_proba``, ``decision_function`` and ``transform`` that it can serve,
+        and ``classes_`` for a classifier; for anything else the real estimator is fitted. If
+        ``fit_transform`` differs from ``transform``, its result is in ``training_output``.
+
+        Both this method and those of the object may raise :class:`StepAside`.
+        """
+        raise NotImplementedError
+
+
+class StepAside(Exception):
+    """The family cannot reproduce the estimator here, which is then fitted as usual.
+
+    Its argument is the reason that ``sharing_`` shows, such as ``"sparse data"``.
+    """
+
+
+class EstimatorFailed(Exception):
+    """The real estimator raised ``error`` while a family used it, so a second fit would too."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(error)
+        self.error = error
+
+
+class FamilyError(BaseException):
+    """In strict mode, a family failed where the plain estimator works.
+
+    It is not an ``Exception``, so that nothing records it as a failed candidate and goes on.
+    """
+
+
+@contextmanager
+def real_estimator() -> Iterator[None]:
+    """For a block in which the real estimator works: an error there is the candidate's failure."""
+    try:
+        yield
+    except (StepAside, EstimatorFailed):
+        raise
+    except Exception as error:
+        raise EstimatorFailed(error) from error
+
+
+def raise_if_strict(message: str, error: Exception) -> None:
+    if os.environ.get(STRICT_VARIABLE) == "1":
+        raise FamilyError(message) from error
+
+
+def settings(estimator: Any, *but: str) -> Hashable:
+    """A key for the estimator's class and its parameters, but for those named."""
+    kept = [(name, freeze(v)) for name, v in vars(estimator).items() if name not in but]
+    return (type(estimator), *kept)
+
+
+def has_valid_parameters(estimator: Any) -> bool:
+    """As far as the estimator declares constraints in scikit-learn's way."""
+    try:
+        if isinstance(estimator, BaseEstimator):
+            check_parameters(estimator)
+    except ValueError:
+        return False
+    return True
+
+
+def unknown_parameter(family: Family, estimator: Any) -> str | None:
+    """The name of a parameter that the family does not know and that is not at its default."""
+    kind: Any = type(estimator)
+    known, defaults = _known(family), default_parameters(kind)
+    if kind.get_params is BaseEstimator.get_params:  # which inspects the class on every call
+        unknown = {name: getattr(estimator, name) for name in defaults.keys() - known}
+    else:
+        unknown = {n: v for n, v in estimator.get_params(deep=False).items() if n not in known}
+    return min(
+        (name for name in unknown if not is_default(kind, name, unknown[name])), default=None
+    )
+
+
+def is_default(kind: type, name: str, value: Any) -> bool:
+    """Types count, since 1 and 1.0 may mean different things; but ``False`` is as good as 0."""
+    defaults = default_parameters(kind)
+    if name not in defaults:
+        return False
+    if isinstance(value, Integral) and isinstance(defaults[name], Integral):
+        return value == defaults[name]
+    return value is defaults[name] or freeze(value) == freeze(defaults[name])
+
+
+@cache
+def default_parameters(kind: Any) -> dict[str, Any]:
+    """A parameter without a default has a marker that equals no value."""
+    arguments = signature(kind).parameters.values()
+    named = [each for each in arguments if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
+    if any(each.default is each.empty for each in named):
+        return {each.name: each.default for each in named}
+    return kind().get_params(deep=False)  # this includes what it passes on to a base class
+
+
+@cache
+def _known(family: Family) -> frozenset[str]:
+    names = family.parameters
+    return frozenset(names.split() if isinstance(names, str) else names)

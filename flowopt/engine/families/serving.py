@@ -1,0 +1,144 @@
+"""Offers one fit to the families of its estimator, and holds them to their contract."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+from ..._compat.fit_inputs import feature_names, has_callbacks
+from ..._compat.versions import untested_release
+from ...errors import describe
+from ..seeding import seeded
+from .contract import (
+    EstimatorFailed,
+    Family,
+    StepAside,
+    has_valid_parameters,
+    raise_if_strict,
+    unknown_parameter,
+)
+from .plain import fit_quickly, has_quick_fit
+from .registry import Unavailable, families_of
+from .self_check import SelfCheck, case_of, self_check_of
+from .stand_in import OTHER_COLUMNS, StandIn, training_names
+from .training import Training
+
+NO_FAMILY = "no family"
+
+
+def serve(estimator: Any, data: Training, restart: Callable[[], None]) -> tuple[Any | None, str]:
+    """What answers for the fitted estimator, and why no family served it if none did.
+
+    The first is ``None`` if the estimator is yet to be fitted. ``restart`` sets the random numbers
+    back to the beginning of the step. An error that this raises is the estimator's own.
+    """
+    try:
+        return _serve(estimator, data, restart)
+    except EstimatorFailed as failure:
+        raise failure.error from failure.error.__cause__
+
+
+def _serve(estimator: Any, data: Training, restart: Callable[[], None]) -> tuple[Any | None, str]:
+    reasons, families = [], families_of(type(estimator))
+    # Importing a family takes time that the candidate would not need alone.
+    while (family := data.measure(lambda: next(families, None))[0]) is not None:
+        try:
+            if isinstance(family, Unavailable):
+                raise StepAside(family.reason)
+            stand_in = _Attempt(family, estimator, data._replace(paths=set()), restart).stand_in()
+            return stand_in, stand_in.reason
+        except StepAside as aside:
+            reasons.append(str(aside))
+            restart()
+    reason = reasons[0] if reasons else NO_FAMILY
+    if has_quick_fit(estimator) and _obstacle(estimator, data) is None:
+        return fit_quickly(estimator, data), reason
+    return None, reason
+
+
+def _obstacle(estimator: Any, data: Training) -> str | None:
+    """What keeps every family from this fit. The estimator has its own message for a fault."""
+    if has_callbacks(estimator):
+        return "callbacks"
+    if not has_valid_parameters(estimator):
+        return "an invalid parameter"
+    return data.memo("column names", lambda: _fault_in_names(data))
+
+
+def _fault_in_names(data: Training) -> str | None:
+    try:
+        names, held_out_names = training_names(data), feature_names(data.held_out)
+    except (TypeError, ValueError):
+        return "column names that scikit-learn refuses"
+    # A node may turn its input into a table, which it then does for the held-out rows too.
+    is_same_kind = type(data.held_out) is type(data.X)
+    return OTHER_COLUMNS if names != held_out_names and (is_same_kind or held_out_names) else None
+
+
+class _Attempt:
+    """One family's try at one fit."""
+
+    def __init__(
+        self, family: Family, estimator: Any, data: Training, restart: Callable[[], None]
+    ) -> None:
+        self._family, self._estimator, self._data, self._restart = family, estimator, data, restart
+        release = untested_release(family.tested)
+        self._check = None if release is None else self_check_of(family, release)
+
+    def stand_in(self) -> StandIn:
+        """Raises ``StepAside`` if the estimator is left to others."""
+        self._require_known_fit()
+        if self._family.is_random:
+            self._estimator = seeded(self._estimator)
+        clock = self._data.cache.clock
+        started, fault = clock.now(), None
+        try:
+            ours = self._answering_with(self._family.fit(self._estimator, self._data))
+        except (StepAside, EstimatorFailed):
+            raise
+        except Exception as error:
+            fault = error
+        if fault is None and (self._check is None or self._is_proven(self._check)):
+            return ours
+        clock.charge(started - clock.now())  # only the plain fit counts for the candidate
+        self._restart()
+        # If this fails too, the input was at fault, and the estimator's own error says how.
+        plain = self._fitted_plainly()
+        if fault is not None:
+            plain.reason = self._report(fault)
+        else:
+            plain.reason = clock.measure(lambda: self._compare(ours, plain))[0]
+        return plain
+
+    def _require_known_fit(self) -> None:
+        estimator = self._estimator
+        if self._check is not None and self._check.turned_off:
+            raise StepAside(self._check.turned_off)
+        if (obstacle := _obstacle(estimator, self._data)) is not None:
+            raise StepAside(obstacle)
+        if (name := unknown_parameter(self._family, estimator)) is not None:
+            raise StepAside(f"{name} is not at its default")
+        if self._family.is_random and not isinstance(estimator.random_state, Integral | None):
+            raise StepAside("a generator as random_state")
+
+    def _answering_with(self, model: Any) -> StandIn:
+        return StandIn(self._estimator, self._data, model, self._report)
+
+    def _fitted_plainly(self) -> StandIn:
+        stand_in = self._answering_with(None)
+        stand_in.fit_plain()
+        return stand_in
+
+    def _is_proven(self, check: SelfCheck) -> bool:
+        self._case = case_of(self._estimator, self._data)
+        return self._case in check.proven
+
+    def _compare(self, ours: StandIn, plain: StandIn) -> str:
+        assert self._check is not None
+        return self._check.compare(self._case, ours, plain, self._data, self._fitted_plainly)
+
+    def _report(self, fault: Exception) -> str:
+        """The family raised something unexpected where the plain estimator works."""
+        raise_if_strict(f"{type(self._family).__name__} failed on {self._estimator!r}", fault)
+        if self._check is not None:
+            return self._check.turn_off(self._estimator, f"it failed with {describe(fault)}")
+        return f"the family failed with {describe(fault)}"

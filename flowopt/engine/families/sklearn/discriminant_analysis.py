@@ -1,0 +1,75 @@
+"""Linear discriminant analysis: one set of class covariances for every shrinkage."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lstsq
+from sklearn.covariance import empirical_covariance, shrunk_covariance
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from .. import StepAside, Training
+from ..linear import LogLinearClassifier, solve_penalized
+from . import ScikitLearnFamily
+
+#: Cholesky's method replaces the far slower least squares where rounding grows less than this.
+_MOST_AMPLIFICATION = 1e6
+
+
+class DiscriminantFamily(ScikitLearnFamily):
+    classes = (LinearDiscriminantAnalysis,)
+    parameters = "solver shrinkage priors store_covariance tol"
+    tolerance = 1e-9
+
+    def fit(self, lda: Any, data: Training) -> LogLinearClassifier:
+        if lda.solver != "lsqr":
+            raise StepAside(f"the solver {lda.solver}")
+        if lda.shrinkage == "auto":
+            raise StepAside("automatic shrinkage")
+        if data.weights is not None:
+            raise StepAside("sample weights")
+        X, (classes, codes) = data.array(data.X), data.labels()
+        if X.dtype != np.float64:
+            raise StepAside("float32 data")
+        if not data.has_room_for((len(classes) + 1) * X.shape[1] ** 2):
+            raise StepAside("the covariances exceed cache_mb")
+        priors = _priors(lda, np.bincount(codes))
+        means, covariances = data.memo("class moments", lambda: _moments(data, X, codes))
+        coef = _coefficients(data, means, covariances, priors, lda.shrinkage or 0.0)
+        intercept = -0.5 * np.diag(means @ coef.T) + np.log(priors)
+        if len(classes) == 2:
+            coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
+        return LogLinearClassifier(data, coef, intercept)
+
+
+def _priors(lda: Any, counts: np.ndarray) -> np.ndarray:
+    if counts.min() < 2:
+        raise StepAside("a class with one sample")
+    priors = counts / counts.sum() if lda.priors is None else np.asarray(lda.priors, np.float64)
+    if priors.shape != counts.shape or priors.min() <= 0 or abs(priors.sum() - 1) > 1e-5:
+        raise StepAside("priors that are not a positive probability for each class")
+    return priors
+
+
+def _moments(data: Training, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    """The mean and the covariance matrix of each class."""
+    counts = np.bincount(codes)
+    data.make_room_for((len(counts) + 1) * X.shape[1] ** 2)
+    sums = np.zeros((len(counts), X.shape[1]))
+    np.add.at(sums, codes, X)
+    covariances = [empirical_covariance(X[codes == code]) for code in range(len(counts))]
+    return sums / counts[:, None], covariances
+
+
+def _coefficients(
+    data: Training, means: np.ndarray, covariances: list[Any], priors: np.ndarray, amount: float
+) -> np.ndarray:
+    def pooled(matrices: Any) -> Any:
+        return sum(prior * each for prior, each in zip(priors, matrices, strict=True))
+
+    within = data.memo(("pooled covariance", *priors), lambda: pooled(covariances))
+    variance = within.trace()
+    floor = amount * variance / len(within)
+    if variance + np.square(means).sum(axis=1).max() < _MOST_AMPLIFICATION * floor:
+        data.take_path("Cholesky")
+        return solve_penalized((1 - amount) * within, floor, means.T).T
+    return lstsq(pooled(shrunk_covariance(each, amount) for each in covariances), means.T)[0].T

@@ -1,0 +1,125 @@
+"""Boosting: a shorter run is the first stages of a longer one."""
+
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+from scipy.sparse import issparse
+from sklearn import config_context, ensemble
+
+from ....._compat.cloning import changed
+from ....._compat.ensembles import HISTOGRAM_STAGES, bare_stages, shared_bins
+from ....._utils.keys import freeze
+from ... import Training, settings
+from ...contract import EstimatorFailed
+from .. import ScikitLearnFamily
+from ..tree import GROWTH_PARAMETERS
+
+
+class _Run(NamedTuple):
+    model: Any
+    seconds: float
+
+
+class _BoostingFamily(ScikitLearnFamily):
+    """Fits the round's longest run first, and cuts the real estimator short for the others."""
+
+    is_random = True
+    #: The parameter that counts the stages.
+    size: ClassVar[str] = "n_estimators"
+    #: Fitted attributes with an entry per stage. The first has none for stages that did not run.
+    stages: ClassVar[tuple[str, ...]]
+
+    def can_resume(self, model: Any) -> bool:
+        """Whether a warm start of the fitted model carries on exactly as one longer run would."""
+        return False
+
+    def shortcuts(self, model: Any, data: Training) -> AbstractContextManager[None]:
+        """A block within which the model's ``fit`` is quicker, with the same result."""
+        return nullcontext()
+
+    def fit(self, booster: Any, data: Training) -> Any:
+        key, size = settings(booster, self.size), getattr(booster, self.size)
+        run = data.memo(key, lambda: None)
+        if run is None or self._falls_short(run.model, size):
+            data.keep(key, None)  # a run that fails half way must leave nothing behind
+            run = self._long_enough(booster, run, data)
+            data.keep(key, run)
+        n_stages = self._n_stages(run.model)
+        if size < n_stages:
+            data.take_path("cut short")
+        data.charge(run.seconds * min(size, n_stages) / n_stages)
+        first = {name: getattr(run.model, name)[:size] for name in self.stages}
+        return changed(run.model, **first, **{self.size: size})
+
+    def _n_stages(self, model: Any) -> int:
+        return len(getattr(model, self.stages[0]))
+
+    def _falls_short(self, model: Any, size: int) -> bool:
+        """Not if it stopped by itself: a longer run would stop there too."""
+        return size > getattr(model, self.size) == self._n_stages(model)
+
+    def _long_enough(self, booster: Any, shorter: _Run | None, data: Training) -> _Run:
+        """The round's longest run, or the booster's own if that fails: it may fail late."""
+        size = getattr(booster, self.size)
+        longest = max(getattr(peer, self.size) for peer in data.peers(booster, self.size))
+        failures: dict[int, Exception] = data.memo(("failures", settings(booster, self.size)), dict)
+        if longest > size and longest not in failures:
+            try:
+                return self._run(booster, longest, shorter, data)
+            except EstimatorFailed as failure:
+                failures[longest], shorter = failure.error.with_traceback(None), None
+        if size in failures:
+            raise EstimatorFailed(failures[size])
+        return self._run(booster, size, shorter, data)
+
+    def _run(self, booster: Any, size: int, shorter: _Run | None, data: Training) -> _Run:
+        if shorter is not None and self.can_resume(shorter.model):
+            data.take_path("resumed")
+            model, before = changed(shorter.model, warm_start=True), shorter.seconds
+        else:
+            model, before = changed(booster), 0.0
+        setattr(model, self.size, size)
+        # The booster's own parameters are valid, and it would check them again for each tree.
+        has_own_trees = getattr(booster, "estimator", None) is None
+        with config_context(skip_parameter_validation=has_own_trees), self.shortcuts(model, data):
+            _, seconds = data.measure(lambda: data.fit_in_place(model))
+        return _Run(model, before + seconds)
+
+
+class GradientBoostingFamily(_BoostingFamily):
+    classes = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
+    parameters = f"""{GROWTH_PARAMETERS} n_estimators loss alpha learning_rate subsample
+        validation_fraction n_iter_no_change tol"""
+    stages = ("estimators_",)
+
+    def can_resume(self, model: Any) -> bool:
+        return not model.n_iter_no_change
+
+    def shortcuts(self, model: Any, data: Training) -> AbstractContextManager[None]:
+        if issparse(data.X) or model.loss == "huber" or model.n_iter_no_change:
+            return nullcontext()
+        return bare_stages(model)
+
+
+class HistogramBoostingFamily(_BoostingFamily):
+    classes = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
+    parameters = """max_iter loss quantile learning_rate max_leaf_nodes max_depth min_samples_leaf
+        l2_regularization max_features max_bins categorical_features monotonic_cst interaction_cst
+        early_stopping scoring validation_fraction n_iter_no_change tol random_state class_weight"""
+    size = "max_iter"
+    stages = (HISTOGRAM_STAGES,)
+
+    def can_resume(self, model: Any) -> bool:
+        return not model.do_early_stopping_
+
+    def shortcuts(self, model: Any, data: Training) -> AbstractContextManager[None]:
+        names = ("max_bins", "categorical_features", "class_weight")
+        key = ("bins", freeze([vars(model).get(name) for name in names]))
+        return shared_bins(model, partial(data.memo, key))
+
+
+class AdaBoostFamily(_BoostingFamily):
+    classes = (ensemble.AdaBoostClassifier, ensemble.AdaBoostRegressor)
+    parameters = "n_estimators estimator learning_rate loss random_state"
+    stages = ("estimators_", "estimator_weights_")

@@ -1,0 +1,34 @@
+"""The lasso and the elastic net: data that is checked and centred once for every penalty."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import ElasticNet, Lasso
+
+from ....._compat.linear_models import descend_coordinates, least_squares_data
+from ... import StepAside, Training
+from ...linear import Linear
+from .. import ScikitLearnFamily
+
+
+class ElasticNetFamily(ScikitLearnFamily):
+    classes = (ElasticNet, Lasso)
+    parameters = "alpha l1_ratio fit_intercept max_iter tol positive copy_X warm_start random_state"
+
+    def fit(self, net: Any, data: Training) -> Linear:
+        if not net.alpha:
+            raise StepAside("alpha=0")
+        X, y, X_offset, y_offset = data.memo(
+            ("centred", net.fit_intercept), lambda: _centred(data, net.fit_intercept)
+        )
+        unused_rng = data.any_fold().memo("rng", np.random.RandomState)
+        coef = descend_coordinates(net, X, y, unused_rng)
+        return Linear(data, coef, y_offset - X_offset @ coef if net.fit_intercept else 0.0)
+
+
+def _centred(data: Training, fit_intercept: bool) -> tuple[Any, ...]:
+    X = data.array(data.X, order="F")
+    if (weights := data.positive_weights(X.dtype)) is not None:
+        weights = weights * (len(X) / weights.sum())
+    X, *others = least_squares_data(X, data.targets(), weights, fit_intercept=fit_intercept)
+    return np.asfortranarray(X), *others
