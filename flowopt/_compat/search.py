@@ -68,8 +68,13 @@ def has_a_value_per_sample(value: Any, X: Any) -> bool:
 class Callbacks:
     """Tells the callbacks that were given to ``set_callbacks`` of a search and of its refit."""
 
-    def __init__(self, search: BaseSearchCV, X: Any, y: Any) -> None:
+    def __init__(self, search: BaseSearchCV, X: Any, y: Any, routed: Any) -> None:
         self._search, self._arguments = search, {"estimator": search, "X": X, "y": y}
+        # scikit-learn 1.10 routes metadata to callbacks. 1.9 gives them the weights.
+        weights = {n: v for n, v in routed.estimator.fit.items() if n == "sample_weight"} or None
+        self._metadata = routed.get(
+            "callback", {"on_fit_task_begin": weights, "on_fit_task_end": weights}
+        )
 
     @contextmanager
     def searching(self) -> Iterator[None]:
@@ -96,6 +101,6 @@ class Callbacks:
 
     @contextmanager
     def _announcing(self, task: Any) -> Iterator[None]:
-        task.call_on_fit_task_begin(**self._arguments)
+        task.call_on_fit_task_begin(**self._arguments, metadata=self._metadata["on_fit_task_begin"])
         yield
-        task.call_on_fit_task_end(**self._arguments)
+        task.call_on_fit_task_end(**self._arguments, metadata=self._metadata["on_fit_task_end"])

@@ -22,10 +22,10 @@ from ..report import wording
 from ..report.facts import RunFacts
 from ..report.held_out import run_facts
 from ..report.page import Report
+from ..report.progress import showing_progress
 from .guards import stopping_promptly
 from .loading import DataOptions, load_datasets, only_dataset, read_spec
 from .messages import few_warnings, print_notes
-from .progress import showing_progress
 from .terminal import print_summary
 
 #: More chosen values than this share one line.
@@ -150,7 +150,7 @@ def _check_jobs(jobs: int | None) -> None:
 def _working(jobs: int | None, scheduler: str | None, journal: Path) -> Iterator[None]:
     with (
         stopping_promptly(),
-        showing_progress() as progress,
-        use_context(n_jobs=jobs, scheduler=scheduler, journal=journal, progress=progress),
+        showing_progress(),
+        use_context(n_jobs=jobs, scheduler=scheduler, journal=journal),
     ):
         yield

@@ -1,11 +1,17 @@
 """Adaptive greedy search as a scikit-learn estimator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.validation import check_is_fitted
 
+from ..chain.folds import Folding
+from ..data import Batch, Fold
+from ..data.times import times_in_order
+from ..node.registry import find_class
 from ..search.space import Space
 from ..search.strategies.ags import AdaptiveSearch
 from ..search.trial import Trial
@@ -26,7 +32,7 @@ def _result(read: Callable[[Any], Any]) -> property:
 class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
     """Find a good point of a grid of any size in few fits, with a swarm of greedy climbers.
 
-    It also has the other parameters, the attributes and the methods of :class:`GridSearchCV`. The
+    It has the attributes and the methods of :class:`GridSearchCV`. The
     manual's page on strategies describes the algorithm.
 
     Parameters
@@ -66,6 +72,12 @@ class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
         The number of worker processes. It changes the time, never the result.
     random_state : int, RandomState or None, default=42
         Seeds the search and the shuffle of the folds.
+    scoring, refit, verbose, pre_dispatch, error_score, return_train_score, std_weight, journal
+        As in :class:`GridSearchCV`.
+    max_time, fit_timeout, cache_mb, share, ties, callback, pruning_margin, pruning_percentile
+        As in :class:`Strategy`.
+    min_history_for_percentile, score_upper_bound
+        As in :class:`Strategy`.
 
     Attributes
     ----------
@@ -129,6 +141,17 @@ class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
         if not self._has_integer_cv():
             return splitter
         return type(splitter)(splitter.n_splits, shuffle=True, random_state=self.random_state)
+
+    def _draw_folds(self, X: Any, y: Any, split_params: Mapping[str, Any]) -> list[Fold]:
+        times = times_in_order(X) if self._has_integer_cv() else None
+        if times is None:
+            return super()._draw_folds(X, y, split_params)
+        # Shuffled folds would train on the future of the rows that they test.
+        splitter = super()._splitter(y)
+        labels = y if isinstance(splitter, StratifiedKFold) else None
+        rows = Batch(np.arange(len(times)), labels, times=times, groups=split_params.get("groups"))
+        forward = find_class("CV_Splitter")(splits=splitter.n_splits)
+        return Folding.draw(forward, rows, [0], is_regression=labels is None, for_search=True).folds
 
     def _keep_details(self, details: Any) -> None:
         self.swarm_ = details

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
 from pathlib import Path
@@ -17,14 +18,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._compat import search as compat
 from .._utils.parameters import check_fields, require
-from ..context import current_context, use_context
 from ..data import Batch, Fold
 from ..engine.journal.store import Codec
 from ..engine.run_search import run_search, sharing_table
+from ..engine.tracking import as_one_run
 from ..search.space import Space
 from ..search.strategies.base import Strategy
 from ..search.trial import Objective
-from .printing import PrintedProgress
 from .problem import EstimatorProblem, Scores, reads_only_responses, upper_bound
 from .results import keep_results
 from .steps import PerRow, StepMaker
@@ -77,10 +77,9 @@ class SearchEstimator(compat.BaseSearchCV):
         folds = self._draw_folds(X, y, routed.splitter.split)
         self.n_splits_ = len(folds)
         problem, steps = self._problem(X, y, folds, scorer, routed)
-        progress = PrintedProgress(self.verbose) if self.verbose else current_context().progress
-        callbacks = compat.Callbacks(self, X, y)
-        with callbacks.searching():
-            with use_context(progress=progress):
+        callbacks = compat.Callbacks(self, X, y, routed)
+        with as_one_run(self), callbacks.searching():
+            with self._showing_progress():
                 record = run_search(
                     strategy,
                     space,
@@ -122,6 +121,13 @@ class SearchEstimator(compat.BaseSearchCV):
     def _keep_details(self, details: Any) -> None:
         """Turn what the strategy left beside the trials into attributes."""
 
+    def _showing_progress(self) -> AbstractContextManager[None]:
+        if not self.verbose:
+            return nullcontext()
+        from ..report.progress import PrintedProgress, showing_progress
+
+        return showing_progress(stays=True, otherwise=PrintedProgress(counts_fits=self.verbose > 1))
+
     def _has_integer_cv(self) -> bool:
         return self.cv is None or isinstance(self.cv, Integral)
 
@@ -144,7 +150,9 @@ class SearchEstimator(compat.BaseSearchCV):
         splits = splitter.split(X, y, **split_params)
         folds = [Fold(rows[train], rows[test]) for train, test in splits]
         if not folds:
-            raise ValueError("No fits were performed. Was the CV iterator empty?")
+            raise ValueError(
+                "No fits were performed. Was the CV iterator empty? Were there no candidates?"
+            )
         if len(folds) != (promised := splitter.get_n_splits(X, y, **split_params)):
             raise ValueError(
                 "cv.split and cv.get_n_splits return inconsistent results. "

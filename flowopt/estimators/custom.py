@@ -13,8 +13,7 @@ from .base import SearchEstimator
 class StrategySearchCV(SearchEstimator):
     """Search with a strategy of your own.
 
-    It also has the parameters, the attributes and the methods of :class:`GridSearchCV`, but for
-    those options that the strategy holds.
+    It has the attributes and the methods of :class:`GridSearchCV`.
 
     Parameters
     ----------
@@ -25,6 +24,10 @@ class StrategySearchCV(SearchEstimator):
         :class:`Space`.
     strategy : Strategy
         Chooses the candidates.
+    scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score, return_train_score
+        As in :class:`GridSearchCV`.
+    std_weight, journal
+        As in :class:`GridSearchCV`.
 
     Examples
     --------

@@ -17,7 +17,7 @@ from .base import SearchEstimator
 class PatternSearchCV(PatternSearch, SearchEstimator):
     """Tune numeric parameters by polling around the best point with a shrinking step.
 
-    It also has the other parameters, the attributes and the methods of :class:`GridSearchCV`.
+    It has the attributes and the methods of :class:`GridSearchCV`.
 
     Parameters
     ----------
@@ -45,11 +45,21 @@ class PatternSearchCV(PatternSearch, SearchEstimator):
         Whether steps are shares of each range, or in the parameters' own units as in pySPACE.
     open_bounds : bool, default=False
         Leave out the ends of the ranges, as pySPACE does.
+    scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score, return_train_score
+        As in :class:`GridSearchCV`.
+    std_weight, journal
+        As in :class:`GridSearchCV`.
+    max_time, fit_timeout, cache_mb, share, ties, callback, pruning_strategy, pruning_margin
+        As in :class:`Strategy`.
+    pruning_percentile, min_folds_before_pruning, min_history_for_percentile, score_upper_bound
+        As in :class:`Strategy`.
 
     Attributes
     ----------
     steps_ : list of dict
         The start, and the centre after each poll with the step that the poll used.
+    n_iter_ : int
+        The number of candidates that were evaluated.
 
     Examples
     --------
@@ -69,7 +79,7 @@ class PatternSearchCV(PatternSearch, SearchEstimator):
     strategy_type = PatternSearch
 
     def _keep_details(self, details: Any) -> None:
-        self.steps_ = details
+        self.steps_, self.n_iter_ = details, len(self.record_.trials)
 
     def _space(self) -> Space:
         untuned, given = self.estimator.get_params(), Space(self.bounds, "bounds")

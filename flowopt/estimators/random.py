@@ -14,7 +14,7 @@ from .base import SearchEstimator
 class RandomizedSearchCV(RandomSearch, SearchEstimator):
     """scikit-learn's ``RandomizedSearchCV``, with the same draws and the same scores.
 
-    It also has the other parameters, the attributes and the methods of :class:`GridSearchCV`.
+    It has the attributes and the methods of :class:`GridSearchCV`.
 
     Parameters
     ----------
@@ -27,6 +27,14 @@ class RandomizedSearchCV(RandomSearch, SearchEstimator):
         The number of candidates. If all values are listed, none is drawn twice.
     random_state : int, RandomState or None, default=None
         Seeds the draws.
+    scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score, return_train_score
+        As in :class:`GridSearchCV`.
+    std_weight, journal
+        As in :class:`GridSearchCV`.
+    max_time, fit_timeout, cache_mb, share, ties, callback, pruning_strategy, pruning_margin
+        As in :class:`Strategy`.
+    pruning_percentile, min_folds_before_pruning, min_history_for_percentile, score_upper_bound
+        As in :class:`Strategy`.
 
     Examples
     --------

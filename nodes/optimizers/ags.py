@@ -11,8 +11,7 @@ from flowopt.search.strategies.ags import AdaptiveSearch
 class AGSSearchNode(ParameterOptimizationBase):
     """Find a good point of a grid of any size in few fits, with a swarm of greedy climbers.
 
-    Weak candidates get only some of the folds; the winner has had all. The sections that all
-    optimizers have are described under ``ParameterOptimizationBase``.
+    Weak candidates get only some of the folds; the winner has had all.
 
     Parameters
     ----------
@@ -23,6 +22,10 @@ class AGSSearchNode(ParameterOptimizationBase):
         are the parameters of ``AdaptiveGreedySearch``, such as ``n_climbers`` (4),
         ``surrogate_type`` (``gp`` or ``tpe``), ``pruning_strategy`` (``racing``, ``percentile``,
         ``optimistic`` or ``none``) and ``random_state`` (42; ``None`` for the run number).
+    nodes, validation_set, evaluation, parallelization, variables, nominal_ranges
+        As in ``ParameterOptimizationBase``.
+    validation_parameter_settings, final_training_parameter_settings, debug
+        As in ``ParameterOptimizationBase``.
 
     Attributes
     ----------

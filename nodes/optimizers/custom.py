@@ -13,14 +13,16 @@ from flowopt.search.strategies.base import Strategy
 class StrategySearchNode(ParameterOptimizationBase):
     """Search with a strategy of your own, which is a subclass of ``flowopt.Strategy``.
 
-    The sections that all optimizers have are described under ``ParameterOptimizationBase``.
-
     Parameters
     ----------
     strategy : str or class
         The strategy's class, or its dotted name. Only a name can be saved in a model.
     optimization : mapping
         ``ranges``, and the options of the strategy.
+    nodes, validation_set, evaluation, parallelization, variables, nominal_ranges
+        As in ``ParameterOptimizationBase``.
+    validation_parameter_settings, final_training_parameter_settings, debug
+        As in ``ParameterOptimizationBase``.
 
     Examples
     --------

@@ -21,8 +21,7 @@ class _GridKeys(Optimization):
 class GridSearchNode(ParameterOptimizationBase):
     """Try every candidate of a grid on the subflow, and keep the best.
 
-    Ties go to the smallest values. The sections that all optimizers have are described under
-    ``ParameterOptimizationBase``.
+    Ties go to the smallest values.
 
     Parameters
     ----------
@@ -30,6 +29,10 @@ class GridSearchNode(ParameterOptimizationBase):
         ``ranges`` maps each variable to its values, which are crossed; or ``grid`` lists the
         candidates. ``pruning_strategy`` (``none``, ``optimistic`` or ``percentile``) skips folds
         of weak candidates. ``max_time`` and ``fit_timeout`` are in seconds.
+    nodes, validation_set, evaluation, parallelization, variables, nominal_ranges
+        As in ``ParameterOptimizationBase``.
+    validation_parameter_settings, final_training_parameter_settings, debug
+        As in ``ParameterOptimizationBase``.
 
     Examples
     --------

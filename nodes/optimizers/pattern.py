@@ -35,8 +35,6 @@ class _PatternKeys(Optimization):
 class PatternSearchNode(ParameterOptimizationBase):
     """Walk through continuous variables, polling around the best point with a shrinking step.
 
-    The sections that all optimizers have are described under ``ParameterOptimizationBase``.
-
     Parameters
     ----------
     optimization : mapping
@@ -49,6 +47,10 @@ class PatternSearchNode(ParameterOptimizationBase):
         grows by ``up_scaling_factor`` (1) after a gain, shrinks by ``scaling_factor`` (0.5)
         otherwise, and ends the search below ``stop_step_size`` (1e-10). Only points strictly
         between ``min_bound`` and ``max_bound`` are tried, and at most ``max_iter`` of them.
+    nodes, validation_set, evaluation, parallelization, variables, nominal_ranges
+        As in ``ParameterOptimizationBase``.
+    validation_parameter_settings, final_training_parameter_settings, debug
+        As in ``ParameterOptimizationBase``.
 
     Attributes
     ----------

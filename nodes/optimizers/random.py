@@ -7,14 +7,16 @@ from flowopt.search.strategies.random import RandomSearch
 class RandomSearchNode(ParameterOptimizationBase):
     """Try random candidates on the subflow, and keep the best.
 
-    The sections that all optimizers have are described under ``ParameterOptimizationBase``.
-
     Parameters
     ----------
     optimization : mapping
         ``ranges`` maps each variable to a list of values, or to a ``Real`` or ``Integer`` range.
         ``n_iter`` (10) is the number of candidates, and ``random_state`` (the run number) seeds
         them. They are those of scikit-learn's randomized search with that seed.
+    nodes, validation_set, evaluation, parallelization, variables, nominal_ranges
+        As in ``ParameterOptimizationBase``.
+    validation_parameter_settings, final_training_parameter_settings, debug
+        As in ``ParameterOptimizationBase``.
 
     Examples
     --------

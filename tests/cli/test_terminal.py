@@ -7,9 +7,9 @@ from commandline import flowopt
 from rich.console import Console
 
 from flowopt import NodeChain
-from flowopt.cli import progress
 from flowopt.context import use_context
 from flowopt.node.registry import node_classes
+from flowopt.report import progress
 from flowopt.testing import sample_features
 
 TUNED = r"""

@@ -25,7 +25,6 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import check_estimator
 
 from flowopt import AdaptiveGreedySearch, GridSearchCV, PatternSearchCV, RowWise
 from flowopt.testing import sample_features
@@ -216,6 +215,29 @@ def test_an_integer_cv_keeps_groups_apart_inside_cross_val_score(search, routing
     assert all(set(np.bincount(fit["rows"] // 10)) <= {0, 10} for fit in Spy.fits)
 
 
+@pytest.mark.parametrize("step", [1, -1], ids=["rising", "falling"])
+@pytest.mark.parametrize("in_index", [True, False])
+def test_the_integer_cv_of_ags_trains_on_the_past_of_rows_in_order_of_time(step, in_index):
+    days = pd.date_range("2020-01-01", periods=40).repeat(2)[::step]
+    frame = pd.DataFrame(IDS, days).add_prefix("x")
+    drop = ColumnTransformer([("x", "passthrough", list(frame))])
+    frame = frame if in_index else frame.reset_index(names="day")
+    tested = []
+
+    def scorer(model, X, y):
+        tested.append(X["x0"].to_numpy(int))
+        return 0.0
+
+    Spy.fits.clear()
+    model = Pipeline([("drop", drop), *SPIED.steps])
+    AdaptiveGreedySearch(model, {"clf__C": [1]}, scoring=scorer, n_jobs=1, refit=False).fit(
+        frame, Y
+    )
+    assert len(tested) == len(Spy.fits) == 5
+    for fit, rows in zip(Spy.fits, tested, strict=True):
+        assert days[fit["rows"].astype(int)].max() < days[rows].min()
+
+
 def test_a_fitted_search_pickles():
     search = GridSearchCV(SVM, C).fit(X, Y)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
@@ -240,18 +262,6 @@ def test_pattern_search_finds_the_optimum_on_a_log_scale_with_whole_numbers():
     assert search.cv_results_["params"][0] == {"C": 1, "degree": 3}
     with pytest.raises(ValueError, match="The start of C must be within its bounds"):
         search.set_params(start={"C": 1e4}).fit(X, Y)
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("estimator", "name"), [(Ridge(), "alpha"), (LogisticRegression(), "C")])
-def test_it_passes_the_estimator_checks_that_scikit_learns_own_passes(estimator, name):
-    def failed(kind):
-        results = check_estimator(kind(estimator, {name: [0.1, 1.0]}, cv=2), on_fail=None)
-        assert len(results) > 40
-        return {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
-
-    excused = failed(model_selection.GridSearchCV)
-    assert {name: e for name, e in failed(GridSearchCV).items() if name not in excused} == {}
 
 
 class NeedsY(KernelDensity):

@@ -12,6 +12,7 @@ import numpy as np
 from ..._utils.keys import freeze
 from ...data import Batch
 from ...engine.run_search import run_search, sharing_table
+from ...engine.tracking import as_one_run
 from ...errors import InputError, SpecError
 from ...search.loop import Search
 from ...search.record import SearchRecord
@@ -144,6 +145,10 @@ class ParameterOptimizationBase(OptimizerParameters):
     def _stop_training(self) -> None:
         data = self._training_data
         del self._training_data
+        with as_one_run(self):
+            self._search_and_train(data)
+
+    def _search_and_train(self, data: Batch) -> None:
         settings = self._settings()
         self.record_ = record = self._search(data, settings)
         if self.debug:
