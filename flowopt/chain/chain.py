@@ -1,6 +1,7 @@
 """A list of nodes that trains, predicts and evaluates itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,6 +10,7 @@ from ..context import current_context, use_context
 from ..data import Batch, Dataset, as_batch
 from ..models.trial import TrialRows
 from ..node.base import BaseNode
+from ..report.progress import progress_for
 from ..spec.sequence import check_entries
 from ..spec.template import Template
 from ..spec.variables import check_bound, free_variables
@@ -35,6 +37,8 @@ class NodeChain(FlowNode):
         optimizer's ``parallelization`` decides.
     journal : path, optional
         A SQLite file of finished fold scores, from which an interrupted search resumes.
+    verbose : bool, default=False
+        Show the progress of searches and evaluations: a bar in a terminal or a notebook.
 
     Attributes
     ----------
@@ -58,6 +62,7 @@ class NodeChain(FlowNode):
     run: int | None = None
     n_jobs: int | None = None
     journal: str | Path | None = None
+    verbose: int | bool = False
 
     @classmethod
     def from_yaml(
@@ -115,10 +120,13 @@ class NodeChain(FlowNode):
             self._train_nodes(self.planned_nodes(), data)
         self._trial_rows = TrialRows(data)
 
-    def _settings(self) -> Any:
+    @contextmanager
+    def _settings(self) -> Iterator[None]:
         journal = None if self.journal is None else Path(self.journal)
         given = {"run": self.run, "n_jobs": self.n_jobs, "journal": journal}
-        return use_context(**{name: value for name, value in given.items() if value is not None})
+        changes = {name: value for name, value in given.items() if value is not None}
+        with use_context(**changes), progress_for(self.verbose):
+            yield
 
     def _input_batch(self, X: Any, y: Any = None, **annotations: Any) -> Batch:
         return as_batch(generated_data(self.planned_nodes()) if X is None else X, y, **annotations)

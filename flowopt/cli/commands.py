@@ -14,7 +14,7 @@ from .._utils.parameters import require
 from ..chain.chain import NodeChain
 from ..chain.evaluation import Evaluation, evaluate
 from ..chain.saveable import why_unsaveable
-from ..context import use_context
+from ..context import Progress, use_context
 from ..errors import InputError, SearchError, describe
 from ..io.folder import REPORT, RESULTS, ResultsFolder
 from ..io.results import read_facts, write_facts, write_results
@@ -22,7 +22,7 @@ from ..report import wording
 from ..report.facts import RunFacts
 from ..report.held_out import run_facts
 from ..report.page import Report
-from ..report.progress import showing_progress
+from ..report.progress_bar import progress_bar
 from .guards import stopping_promptly
 from .loading import DataOptions, load_datasets, only_dataset, read_spec
 from .messages import few_warnings, print_notes
@@ -150,7 +150,7 @@ def _check_jobs(jobs: int | None) -> None:
 def _working(jobs: int | None, scheduler: str | None, journal: Path) -> Iterator[None]:
     with (
         stopping_promptly(),
-        showing_progress(),
-        use_context(n_jobs=jobs, scheduler=scheduler, journal=journal),
+        progress_bar(stays=False) as bar,
+        use_context(n_jobs=jobs, scheduler=scheduler, journal=journal, progress=bar or Progress()),
     ):
         yield

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
 from pathlib import Path
@@ -22,6 +21,7 @@ from ..data import Batch, Fold
 from ..engine.journal.store import Codec
 from ..engine.run_search import run_search, sharing_table
 from ..engine.tracking import as_one_run
+from ..report.progress import progress_for
 from ..search.space import Space
 from ..search.strategies.base import Strategy
 from ..search.trial import Objective
@@ -79,7 +79,7 @@ class SearchEstimator(compat.BaseSearchCV):
         problem, steps = self._problem(X, y, folds, scorer, routed)
         callbacks = compat.Callbacks(self, X, y, routed)
         with as_one_run(self), callbacks.searching():
-            with self._showing_progress():
+            with progress_for(self.verbose):
                 record = run_search(
                     strategy,
                     space,
@@ -120,13 +120,6 @@ class SearchEstimator(compat.BaseSearchCV):
 
     def _keep_details(self, details: Any) -> None:
         """Turn what the strategy left beside the trials into attributes."""
-
-    def _showing_progress(self) -> AbstractContextManager[None]:
-        if not self.verbose:
-            return nullcontext()
-        from ..report.progress import PrintedProgress, showing_progress
-
-        return showing_progress(stays=True, otherwise=PrintedProgress(counts_fits=self.verbose > 1))
 
     def _has_integer_cv(self) -> bool:
         return self.cv is None or isinstance(self.cv, Integral)

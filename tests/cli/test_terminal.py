@@ -9,7 +9,7 @@ from rich.console import Console
 from flowopt import NodeChain
 from flowopt.context import use_context
 from flowopt.node.registry import node_classes
-from flowopt.report import progress
+from flowopt.report import progress_bar
 from flowopt.testing import sample_features
 
 TUNED = r"""
@@ -72,7 +72,7 @@ def test_many_settings_are_ranked_and_cut_short(tmp_path):
 def test_progress_shows_the_search_within_its_split_and_a_loss_with_its_own_sign():
     frames = []
 
-    class Filmed(progress.TerminalProgress):
+    class Filmed(progress_bar.TerminalProgress):
         def end(self):
             frames.append(drawn(self))
             super().end()
@@ -88,8 +88,8 @@ def test_progress_shows_the_search_within_its_split_and_a_loss_with_its_own_sign
 
 def test_the_time_left_follows_the_search_and_then_the_finished_splits(monkeypatch):
     now = 0.0
-    monkeypatch.setattr(progress, "monotonic", lambda: now)
-    shown = progress.TerminalProgress()
+    monkeypatch.setattr(progress_bar, "monotonic", lambda: now)
+    shown = progress_bar.TerminalProgress()
     shown.begin("[/data]", 4)
     shown.begin("search", 100)
     now = 5.0

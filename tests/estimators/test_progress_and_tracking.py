@@ -11,12 +11,13 @@ import pytest
 from sklearn.datasets import load_iris
 from sklearn.svm import SVC
 
-from flowopt import GridSearchCV
+from flowopt import GridSearchCV, NodeChain
+from flowopt_nodes import GridSearchNode
 
 SEARCH = """
 from sklearn.datasets import load_iris
 from sklearn.svm import SVC
-from flowopt import GridSearchCV, NodeChain
+from flowopt import GridSearchCV
 from flowopt_nodes import GridSearchNode
 X, y = load_iris(return_X_y=True)
 search = GridSearchCV(SVC(), {"C": [0.01, 1, 2]}, verbose=1)
@@ -36,6 +37,12 @@ def test_a_terminal_gets_a_bar_that_stays(monkeypatch, capsys):
         " ", ""
     )
     assert capsys.readouterr().out == ""
+
+
+def test_a_verbose_chain_prints_its_searches_where_no_bar_can_be_drawn(capsys):
+    node = GridSearchNode([SVC(C="~~C~~")], {"ranges": {"~~C~~": [0.01, 1]}})
+    NodeChain([node], verbose=True).fit(*load_iris(return_X_y=True))
+    assert capsys.readouterr().out.startswith("Grid_Search: up to 10 fits\nBest score: 0.9")
 
 
 def test_a_notebook_gets_one_output_that_is_updated():
