@@ -27,29 +27,29 @@ def _any_word(words: str) -> re.Pattern[str]:
 #: These are searched in a name's words. The first kind that matches counts.
 _WORDS = {
     Kind.DEVICE: _any_word(r"""
-        counters? packets? index sequence interpolated batt\w* cq eq quality
+        counters? packets? index sequence interpolated validation batt\w* cq eq quality sync
         impedances? time timestamps? saturation buffer high\sbit rssi unused empty
         pow bursts suppr vns marker\stype
     """),
     Kind.TRIGGER: _any_word(r"""
-        markers? mark mrk mkr events? triggers? trig trg stim stimulus sti status ttl sync
+        \w*markers? mark mrk mkr events? \w*trigger\w* trig trg stim stimulus sti status ttl
         annotations? labels? class target hypnogram digital din dio
     """),
     Kind.MOTION: _any_word(r"""
-        gyr\w* accel\w* acc\s?[xyz] [xyz]\s(?:dir|axis) mag\s?[xyz] magnetometer quat\w* imu
-        mot\s(?:q|acc|mag) motion movement position body activity actigraphy
+        gyro\w* gyr[xyz]? accel\w* acc\s?[xyz] mag\s?[xyz] magnetometer quat\w* imu pitch roll yaw
+        ^[xyz]$ [xyz]\s(?:dir|axis) mot\s(?:q|acc|mag) motion movement position activity actigraphy
     """),
     Kind.BODY: _any_word(r"""
-        \w*eog\w* \w*emg\w* \w*e[ck]g\w* [hv]eo[lru]? eyes? pupil gaze
-        chin submental legs? tibial\w* heart pulse ibi bvp ppg plet pleth\w* s[ap]\s?o\s2 osat
-        resp\w* breath\w* \w*flow nasal cannula thermistor thor thorax thoracic chest abdo\w*
-        snor\w* (?:et)?co\s2 pressure cpap temperature rectal gsr skin
-        exg ext aux ergo? analog dc\s\d+ photic photo\w* light audio sound microphone
+        \w*eog\w* \w*emg\w* \w*e[ck]g\w* electro(?:oculo|myo|cardio)\w* [hv]eo[lru]? eyes? blinks?
+        pupil gaze muscle chin submental legs? tibial\w* heart cardio pulse ibi bvp ppg plet
+        pleth\w* s[ap]\s?o\s2 osat ox oxygen resp\w* breath\w* air \w*flow nasal cannula thermistor
+        thor thorax thoracic chest abdo\w* snor\w* (?:et)?co\s2 pressure cpap temperature rectal
+        gsr skin skt exg ext aux ergo? analog dc\s\d+ photic photo\w* light audio sound microphone
     """),
 }
 #: These may also name an implant: ACC1 to ACC8 are contacts in the anterior cingulate.
 _AMBIGUOUS = {
-    **dict.fromkeys(("acc", "mag", "pos"), Kind.MOTION),
+    **dict.fromkeys(("acc", "mag", "pos", "body"), Kind.MOTION),
     **dict.fromkeys(("loc", "roc", "luc", "rlc", "lo", "io", "so"), Kind.BODY),
     **dict.fromkeys(("lat", "rat", "hr", "temp", "abd", "eda", "mic"), Kind.BODY),
     **dict.fromkeys(("cnt", "imp"), Kind.DEVICE),

@@ -128,12 +128,13 @@ class Events:
         self.edges = markers.segment_edges(n_samples)
         positions = self._nearest_samples(np.append(markers.positions, ticks), markers.splices)
         aliases = markers.aliases if len(markers.aliases) else markers.names
-        pairs = [*zip(markers.names, aliases, strict=True), *[("null", "null")] * len(ticks)]
+        pairs = [(str(a), str(b)) for a, b in zip(markers.names, aliases, strict=True)]
+        pairs += [("null", "null")] * len(ticks)
         order = np.argsort(positions, kind="stable")
         self.positions = positions[order]
-        named = np.array(pairs, dtype=str).reshape(-1, 2)[order]
-        kinds, self._name_indices = np.unique(named, axis=0, return_inverse=True)
-        self.names = np.unique(kinds[:, 0])
+        kinds = {pair: index for index, pair in enumerate(dict.fromkeys(pairs))}
+        self._name_indices = np.array([kinds[pair] for pair in pairs], dtype=int)[order]
+        self.names = sorted({name for name, _ in kinds})
         # MNE puts BrainVision's marker type in front: "Stimulus/S  1" is pySPACE's "S  1".
         self._spellings = [
             [_squeezed(each) for name in pair for each in (name, name.split("/", 1)[-1])]
@@ -151,7 +152,7 @@ class Events:
         """A mask of the markers with one of these names. Case and spaces do not count."""
         keys = [_squeezed("null" if name is None else name) for name in wanted]
         matches = [any(find_label(k, each) is not None for k in keys) for each in self._spellings]
-        return np.array(matches, dtype=bool)[self._name_indices.ravel()]
+        return np.array(matches, dtype=bool)[self._name_indices]
 
     def cuts(self, definitions: Mapping[str, Any], length: int) -> tuple[Cuts, Losses]:
         """The windows in the order of their markers, so that those of a trial stay together."""

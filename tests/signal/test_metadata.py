@@ -56,7 +56,8 @@ def test_a_category_gives_no_groups():
 def test_an_id_in_doubt_stops_a_split_until_it_is_settled(tmp_path):
     epochs = make_epochs(block_id=SUBJECTS)
     epochs.save(tmp_path / "a-epo.fif", verbose="error")
-    with pytest.raises(InputError, match=r"groups=epochs\.metadata\['block_id'\]"):
-        load_input(tmp_path / "a-epo.fif")
+    for attempt in (lambda: CHAIN.evaluate(epochs), lambda: load_input(tmp_path / "a-epo.fif")):
+        with pytest.raises(InputError, match=r"groups=epochs\.metadata\['block_id'\]"):
+            attempt()
     assert CHAIN.evaluate(epochs, groups=epochs.metadata["block_id"])["Accuracy"].mean() < 0.8
     assert len(NodeChain(CHAIN.nodes[1:]).fit(epochs).predict(epochs)) == 240

@@ -83,3 +83,8 @@ def test_a_marker_channel_in_edf_gives_its_codes(tmp_path, name, unit, rate):
 
 def test_noise_on_a_trigger_channel_gives_no_markers():
     assert events(as_batch(raw_with(Trigger=np.random.default_rng(0).normal(4e4, 99, 500)))) == []
+
+
+def test_the_sync_line_of_emotiv_does_not_pass_for_a_code(tmp_path):
+    channels = {"AF3": np.arange(4), "MARKER": [0, 1, 0, 0], "SYNC": [0, 0, 0, 1]}
+    assert events(read_recordings(write_edf(tmp_path / "a.edf", channels, 1))) == [(1, "1")]
