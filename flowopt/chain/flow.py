@@ -10,7 +10,8 @@ import numpy as np
 
 from .. import data as batch_types
 from ..context import SharedWork
-from ..data import Batch
+from ..data import Batch, TimeSeries
+from ..data.metadata import require_groups
 from ..errors import SpecError
 from ..node.base import BaseNode
 from ..node.chaining import executed, train_in_turn
@@ -38,6 +39,8 @@ class FlowNode(BaseNode):
     ) -> Batch:
         """A DataFrame shows its groups and times. A batch is taken as it is."""
         data = self._input_batch(X, y, **annotations)
+        if isinstance(data, TimeSeries) and (is_split or self.runs_searches()):
+            require_groups(data)
         if isinstance(X, Batch) or not hasattr(data.X, "columns"):
             return data
         self.validate()

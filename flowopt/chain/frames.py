@@ -9,7 +9,6 @@ import numpy as np
 from ..data import Batch
 from ..data.features import column_names
 from ..data.individuals import id_kind, individual_column
-from ..data.metadata import require_groups
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
 from ..data.times import TimeOrder, find_time_order, holds_dates
 from ..errors import InputError, SpecError
@@ -29,8 +28,6 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
     The columns that gave them are no features, unless the nodes may pick columns themselves.
     ``is_split`` says whether the rows will be split, without which no doubt is worth an error.
     """
-    if is_split:
-        require_groups(data)
     frame = data.X
     order = find_time_order(frame)
     data = data.annotate(times=order and order.times)
