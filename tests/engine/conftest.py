@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+from troublemakers import X
 
 from flowopt.engine.runner import Runner
 
@@ -15,3 +17,9 @@ def fits(monkeypatch):
         return number
 
     return count
+
+
+@pytest.fixture(params=["small", "large"])
+def data(request):
+    """``X``; and with its columns repeated, so that it no longer fits into a plain message."""
+    return X if request.param == "small" else np.tile(X, 200)

@@ -1,6 +1,7 @@
 """A real scheduler and real worker processes, on loopback."""
 
 import os
+import signal
 import socket
 import sys
 
@@ -9,10 +10,11 @@ import numpy as np
 import pytest
 from commandline import flowopt
 from numpy.testing import assert_array_equal
-from troublemakers import Moody, X, errors, fold_scores, logged, y
+from troublemakers import Moody, X, errors, fold_scores, logged, wait_until, y
 
 import flowopt.engine.parallel as parallel
 from flowopt import GridSearchCV, NodeChain
+from flowopt.engine.parallel import worker as remote
 
 distributed = pytest.importorskip("distributed")
 
@@ -67,6 +69,8 @@ def test_estimators_use_joblibs_dask_backend_and_send_the_data_once(client, tmp_
     assert_array_equal(fold_scores(spread), fold_scores(serial))
     assert pids(tmp_path / "log") <= set(client.run(os.getpid).values())
     assert len(scattered) == len({tuple(address) for _, address in scattered}) > 0
+    wait_until(lambda: not any(client.run(lambda: len(remote._sessions)).values()), 10)
+    wait_until(lambda: not any(client.has_what().values()), 10)
 
 
 def test_an_active_client_serves_the_backend_modality(client, tmp_path):
@@ -91,20 +95,37 @@ def test_the_command_takes_a_scheduler(cluster, tmp_path):
     assert all(entry["pid"] != os.getpid() for entry in logged(tmp_path / "log") if entry["nested"])
 
 
-def test_a_fit_on_the_cluster_is_held_to_its_time_limit(client, tmp_path):
+def test_a_fit_on_the_cluster_is_held_to_its_time_limit(client, data):
     before, folds = client.run(os.getpid), [(np.arange(80), np.arange(80, 120))]
     with joblib.parallel_config(backend="dask"):
-        found = GridSearchCV(Moody(), {"cut": [0, "hang"]}, cv=folds, fit_timeout=0.5).fit(X, y)
+        found = GridSearchCV(Moody(), {"cut": [0, "hang"]}, cv=folds, fit_timeout=0.5).fit(data, y)
     assert errors(found) == {"hang": "the fit took longer than fit_timeout, 0.5 seconds"}
     assert client.run(os.getpid) == before
 
 
-def test_a_worker_killed_in_mid_search_changes_no_result(client, tmp_path):
+def test_a_worker_killed_in_mid_search_changes_no_result(client, tmp_path, data):
     before = set(client.run(os.getpid).values())
     with joblib.parallel_config(backend="dask"):
-        found = search([*CUTS, "killed once"], tmp_path / "log", seconds=0.01)
+        found = search([*CUTS, "killed once"], tmp_path / "log", data, seconds=0.01)
     assert before - set(client.run(os.getpid).values())
     assert_array_equal(fold_scores(found), fold_scores(search([*CUTS, 0.0], tmp_path / "serial")))
+
+
+def test_a_worker_that_dies_while_it_is_sent_the_data_changes_no_result(
+    client, tmp_path, monkeypatch
+):
+    victims, scatter = client.run(os.getpid), client.scatter
+
+    def killing(value, workers, **options):
+        if len(victims) == 2:
+            os.kill(victims.pop(workers[0]), signal.SIGKILL)
+        return scatter(value, workers, **options)
+
+    monkeypatch.setattr(client, "scatter", killing)
+    with joblib.parallel_config(backend="dask"):
+        found = search(CUTS, tmp_path / "log", np.tile(X, 200), seconds=0.01)
+    assert len(victims) == 1
+    assert_array_equal(fold_scores(found), fold_scores(search(CUTS, tmp_path / "serial")))
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import os
 import signal
 import sqlite3
+import sys
 import time
 from contextlib import closing
 
@@ -13,7 +14,7 @@ from commandline import flowopt
 from numpy.testing import assert_array_equal
 from troublemakers import Moody, X, errors, fold_scores, has_ended, logged, start, wait_until, y
 
-from flowopt import GridSearchCV, NodeChain
+from flowopt import GridSearchCV, NodeChain, SearchError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(candidates failed|non-finite)")
 
@@ -40,7 +41,7 @@ ENDLESS_LIBSVM = """
 """
 
 
-def search(cuts, moody=None, **options):
+def search(cuts, moody=None, X=X, **options):
     return GridSearchCV(moody or Moody(), {"cut": cuts}, cv=2, **options).fit(X, y)
 
 
@@ -70,29 +71,46 @@ def command(tmp_path, table):
         process.communicate()
 
 
-def test_a_crash_fails_its_candidate_and_no_neighbour():
-    found = search([*INNOCENT[:3], "segfault", *INNOCENT[3:]], n_jobs=2)
+def test_a_crash_fails_its_candidate_and_no_neighbour(data):
+    found = search([*INNOCENT[:3], "segfault", *INNOCENT[3:]], X=data, n_jobs=2)
     assert list(errors(found)) == ["segfault"]
     assert "killed its worker" in errors(found)["segfault"]
     assert_array_equal(np.delete(fold_scores(found), 3, 0), fold_scores(search(INNOCENT)))
 
 
-def test_a_worker_that_is_killed_once_costs_no_candidate(tmp_path):
-    found = search(["killed once", *INNOCENT], Moody(log=str(tmp_path / "log")), n_jobs=2)
+def test_a_worker_that_is_killed_once_costs_no_candidate(tmp_path, data):
+    found = search(["killed once", *INNOCENT], Moody(log=str(tmp_path / "log")), data, n_jobs=2)
     assert (tmp_path / "log.once").exists()
     assert not errors(found)
 
 
-def test_a_timeout_works_with_one_job_and_is_remembered_under_its_limit(tmp_path):
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_candidate_that_calls_sys_exit_fails(data, n_jobs):
+    found = search([0.1, "sys.exit"], X=data, n_jobs=n_jobs)
+    assert errors(found) == {"sys.exit": "the fit called sys.exit(1)"}
+    with pytest.raises(SearchError, match=r"called sys\.exit"):
+        search([0.1, "sys.exit"], X=data, n_jobs=n_jobs, error_score="raise")
+
+
+def test_a_signal_handler_can_still_exit_during_a_fit():
+    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        with pytest.raises(SystemExit, match="143"):
+            search(INNOCENT, scoring=lambda *_: signal.raise_signal(signal.SIGTERM))
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def test_a_timeout_works_with_one_job_and_is_remembered_under_its_limit(tmp_path, data):
     log = tmp_path / "log"
     options = {"cv": [(np.arange(80), np.arange(80, 120))], "journal": tmp_path / "journal"}
     slow = GridSearchCV(Moody(log=str(log)), {"seconds": [0, 0.8]}, refit=False, **options)
     for n_fits in (2, 3):  # the second search only checks the quick candidate
-        trials = slow.set_params(fit_timeout=0.4).fit(X, y).record_.trials
+        trials = slow.set_params(fit_timeout=0.4).fit(data, y).record_.trials
         assert trials[0].error is None
         assert trials[1].error == "the fit took longer than fit_timeout, 0.4 seconds"
         assert len(logged(log)) == n_fits
-    assert np.isfinite(fold_scores(slow.set_params(fit_timeout=None).fit(X, y))).all()
+    assert np.isfinite(fold_scores(slow.set_params(fit_timeout=None).fit(data, y))).all()
     assert len(logged(log)) == 5
 
 
@@ -109,10 +127,10 @@ def test_max_time_ends_a_search_on_workers():
     assert np.isfinite(found.best_score_)
 
 
-def test_a_crash_inside_a_nested_search_spares_the_evaluation(tmp_path):
+def test_a_crash_inside_a_nested_search_spares_the_evaluation(tmp_path, data):
     def evaluated(cuts, **options):
         spec = SPEC % (cuts, tmp_path / "log", 0.02)
-        return NodeChain.from_yaml(spec, **options).evaluate(X, y)
+        return NodeChain.from_yaml(spec, **options).evaluate(data, y)
 
     survived = evaluated([0.1, 0.5, "killed once"], n_jobs=2)
     assert (tmp_path / "log.once").exists()

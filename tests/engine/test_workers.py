@@ -129,6 +129,18 @@ def test_the_original_exception_is_raised():
         GridSearchCV(Moody(), {"cut": [0, "raise"]}, n_jobs=2, error_score="raise").fit(X, y)
 
 
+def test_workers_get_the_present_command_line(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["script", "7"])
+    search = GridSearchCV(Moody(), {"cut": [0]}, n_jobs=2, scoring=lambda *_: int(sys.argv[1]))
+    assert search.fit(X, y).best_score_ == 7
+
+
+def test_a_worker_hears_of_the_whole_round(warm_pool):
+    search = GridSearchCV(Moody(), CUTS, cv=2, n_jobs=2, refit=False)
+    search.set_params(scoring=lambda *_: len([*remote._sessions.values()][-1].steps))
+    assert (fold_scores(search.fit(X, y)) == 9).all()
+
+
 def test_lambdas_and_local_classes_travel():
     class Local(Moody):
         pass
@@ -171,6 +183,10 @@ def score(model, *_, given=UNSET):
     with LOCK:
         return (given is UNSET) * (%d + SHIFT + TABLE["key"] + helper() + model.bonus)
 
+def indirect_score(*_):
+    import users as late
+    return globals()["SHI" + "FT"] + late.TABLE["key"]
+
 class Model(Moody):
     bonus = 0
 """
@@ -185,8 +201,9 @@ def users_module(tmp_path, monkeypatch):
     del sys.modules["users"]
 
 
-def score_on_workers(module):
-    search = GridSearchCV(module.Model(), {"cut": [0]}, cv=2, fit_timeout=60, scoring=module.score)
+def score_on_workers(module, name="score"):
+    scorer = getattr(module, name)
+    search = GridSearchCV(module.Model(), {"cut": [0]}, cv=2, fit_timeout=60, scoring=scorer)
     return search.fit(X, y).best_score_
 
 
@@ -197,6 +214,7 @@ def test_workers_see_a_users_module_as_this_process_does(users_module, monkeypat
         patch.setattr(users_module, "helper", lambda: 1000)
         patch.setattr(users_module.Model, "bonus", 10000)
         assert score_on_workers(users_module) == 11111
+        assert score_on_workers(users_module, "indirect_score") == 110
     assert score_on_workers(users_module) == 1
 
     Path(users_module.__file__).write_text(USERS_MODULE % 22)

@@ -1,0 +1,119 @@
+"""What workers are sent, and what is left when a search has ended."""
+
+import gc
+import mmap
+import os
+import sys
+import time
+import weakref
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from troublemakers import Moody, X, fold_scores, y
+
+from flowopt import GridSearchCV
+from flowopt.engine.parallel.pickling import SharedMemory, dumps, loads, mapped_buffers
+from flowopt.engine.parallel.pool import CAN_PASS_FILES
+
+pytestmark = pytest.mark.skipif(not CAN_PASS_FILES, reason="workers get copies on this system")
+
+LARGE = np.random.default_rng(0).normal(size=(20_001, 6))
+
+
+def sent(value):
+    """The size of the message, and what a worker makes of it."""
+    shared = SharedMemory()
+    message = dumps(value, shared)
+    return len(message), loads(message, mapped_buffers(os.dup(shared.descriptor), shared.layout))
+
+
+def dense(value):
+    return value.toarray() if sparse.issparse(value) else np.asarray(value)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        LARGE,
+        np.asfortranarray(LARGE),
+        LARGE[:, :-1],
+        LARGE[::-2],
+        LARGE.astype("U9"),
+        pd.DataFrame(LARGE).astype({0: np.float32, 1: np.int64}),
+        pd.DataFrame(LARGE).iloc[::2, 1:],
+        sparse.csr_matrix(LARGE),
+        sparse.csc_array(LARGE),
+    ],
+    ids=["C", "F", "columns", "rows", "text", "frame", "part of a frame", "csr", "csc"],
+)
+def test_large_arrays_are_not_in_the_message(value):
+    size, received = sent(value)
+    assert size < 2000
+    assert type(received) is type(value)
+    assert_array_equal(dense(received), dense(value))
+
+
+def test_a_memory_map_is_shared_like_any_array(tmp_path):
+    np.save(tmp_path / "X.npy", LARGE)
+    size, received = sent(np.load(tmp_path / "X.npy", mmap_mode="r"))
+    assert size < 2000
+    assert_array_equal(received, LARGE)
+
+
+def test_what_one_worker_writes_no_other_sees():
+    shared = SharedMemory()
+    message = dumps([np.ones(2**16 + 1, np.int8), LARGE], shared)
+    buffers = [mapped_buffers(os.dup(shared.descriptor), shared.layout) for _ in range(2)]
+    (_, one), (_, other) = (loads(message, each) for each in buffers)
+    one[:] = 0
+    assert isinstance(buffers[0][0].obj, mmap.mmap)
+    assert other.flags.aligned
+    assert_array_equal(other, LARGE)
+
+
+def shared_files(pid):
+    """How often a process has flowopt's shared memory mapped or open."""
+    open_files = [str(link.resolve()) for link in Path(f"/proc/{pid}/fd").iterdir()]
+    return "".join([Path(f"/proc/{pid}/maps").read_text(), *open_files]).count("memfd:flowopt")
+
+
+@pytest.fixture
+def no_garbage_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks into /proc")
+@pytest.mark.usefixtures("no_garbage_collector")
+def test_workers_map_the_data_and_let_go_of_it_before_fit_returns():
+    def mapping_worker(*_):
+        time.sleep(0.01)
+        return os.getpid() * ("memfd:flowopt" in Path("/proc/self/maps").read_text())
+
+    search = GridSearchCV(Moody(), {"cut": [0, 1]}, n_jobs=2, scoring=mapping_worker)
+    workers = {int(pid) for pid in fold_scores(search.fit(np.tile(X, 200), y)).flat}
+    assert not workers & {0, os.getpid()}
+    assert not any(map(shared_files, [os.getpid(), *workers]))
+
+
+@pytest.mark.usefixtures("no_garbage_collector")
+@pytest.mark.parametrize("options", [{}, {"n_jobs": 2}, {"fit_timeout": 60}], ids=str)
+def test_the_caller_keeps_neither_the_data_nor_its_folds(options, tmp_path, monkeypatch):
+    arrays, scale = [], StandardScaler.transform
+    monkeypatch.setattr(
+        StandardScaler, "transform", lambda s, X: arrays.append(weakref.ref(X)) or scale(s, X)
+    )
+    data, model = np.tile(X, 200), make_pipeline(StandardScaler(), RidgeClassifier())
+    arrays.append(weakref.ref(data))
+    search = GridSearchCV(model, {"ridgeclassifier__alpha": [1, 2]}, cv=2, refit=False, **options)
+    search.set_params(journal=tmp_path / "journal").fit(data, y)
+    del data
+    assert [array for array in arrays if array() is not None] == []
