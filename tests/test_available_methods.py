@@ -61,6 +61,10 @@ def test_a_chain_offers_what_works_before_and_after_fit(nodes, expected):
         getattr(chain, name)(*([X, Y] if name in ("score", "partial_fit") else [X]))
 
 
+def test_an_untrained_optimizer_promises_only_what_every_candidate_has():
+    assert not hasattr(choice_of("GaussianNB", "SVC", "DummyClassifier"), "predict_proba")
+
+
 def test_a_trained_optimizer_has_the_methods_of_its_winner():
     assert not hasattr(choice_of("DummyClassifier", "SVC").fit(X, Y), "predict_proba")
     assert hasattr(choice_of("GaussianNB", "OneClassSVM").fit(X, Y), "predict_proba")

@@ -14,6 +14,7 @@ from ..context import use_context
 from ..data import Batch, PredictionVector
 from ..errors import describe
 from ..node.base import BaseNode
+from ..node.chaining import train_after
 from ..search.trial import Outcome
 from .cache import Cache
 from .families.peers import Peers
@@ -198,12 +199,17 @@ class Runner:
         self.cache.begin_fit()
         start_step(fold, position)
         started = clock.now()
-        node = template.fresh()
-        train = node.train_and_execute(stage.train, None if isinstance(work, str) else work)
+        node, offered = template.fresh(), None if isinstance(work, str) else work
+        train = train_after(stage.fitted, node, stage.train, partial(self._input, fold), offered)
         trained = clock.now()
         test = node.execute_held_out(stage.test) if len(stage.test) else stage.test
         seconds = (stage.seconds + trained - started, stage.test_seconds + clock.now() - trained)
         return Stage(train, test, (*stage.fitted, node), *seconds)
+
+    def _input(self, fold: int | None) -> Batch:
+        """What the first step is trained on."""
+        data = self.problem.data
+        return data if fold is None else self.problem.parts(data, self.problem.folds[fold])[0]
 
 
 def _caused_by_sharing(error: BaseException | None) -> str | None:

@@ -8,10 +8,12 @@ from sklearn.datasets import make_classification
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import Normalizer
 from sklearn.tree import DecisionTreeClassifier
 
-from flowopt import FeatureVector, InputError, NodeChain, TimeSeries
+from flowopt import BaseNode, FeatureVector, InputError, NodeChain, TimeSeries
 from flowopt_nodes import CrossValidationSplitterNode as CV
 from flowopt_nodes import GridSearchNode, LibSVMClassifierNode, TimeDomainFeaturesNode
 from flowopt_nodes import PlattsSigmoidFitNode as PSF
@@ -89,6 +91,53 @@ def test_the_folds_keep_groups_and_overlapping_windows_apart():
     start = 1000.0 * groups + np.arange(300) % 5
     windows = TimeSeries(rows[:, None], labels, sfreq=8, start_ms=start, end_ms=start + 500)
     assert confidence([TimeDomainFeaturesNode(), NEAREST, PSF()], windows) < 0.2
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [TREE, PSF()],
+        [Normalizer(), SelectKBest(k=3), TREE, PSF(), Threshold()],
+        [search([DecisionTreeClassifier(max_depth="~~V~~")], [3, 99]), PSF()],
+    ],
+)
+def test_an_evaluation_gives_the_results_of_fitting_each_split(nodes):
+    results = NodeChain([CV(2), *nodes]).evaluate(X, Y)
+    folds = CV(2).split(FeatureVector(X, Y))
+    for (train, test, _), (_, row) in zip(folds, results.iterrows(), strict=True):
+        chain = NodeChain(nodes).fit(X[train], Y[train])
+        for prefix, rows in (("", test), ("train_", train)):
+            expected = 100 * chain.score(X[rows], Y[rows])
+            assert row[f"{prefix}Percent_correct"] == pytest.approx(expected)
+
+
+def test_candidates_share_the_out_of_fold_scores_and_keep_their_own_results(monkeypatch):
+    def held_out_loss(nodes):
+        folds = CV(2).split(FeatureVector(X, Y))
+        chains = [NodeChain(nodes).fit(X[fold.train], Y[fold.train]) for fold in folds]
+        return np.mean(
+            [
+                log_loss(Y[f.test], c.predict_proba(X[f.test]))
+                for c, f in zip(chains, folds, strict=True)
+            ]
+        )
+
+    lasts = [PSF(), BaseNode(), PSF(oversampling=True)]
+    expected = [held_out_loss([GaussianNB(), last]) for last in lasts]
+    sizes, fit = [], GaussianNB.fit
+    monkeypatch.setattr(GaussianNB, "fit", lambda nb, X, y: sizes.append(len(X)) or fit(nb, X, y))
+    node = search([GaussianNB(), NodeChain("~~V~~")], [[last] for last in lasts])
+    node.evaluation = {"metric": "neg_log_loss"}
+    found = [-trial.objective for trial in node.fit(X, Y).record_.trials]
+    assert_allclose(found, expected)
+    assert sum(size < 90 for size in sizes) == 2 * 5
+
+
+def test_rows_in_order_of_time_are_scored_by_models_of_their_past():
+    drifting = np.arange(200) // 10 % 2  # Only the neighbours in time tell a row's label.
+    data = FeatureVector(np.arange(200.0)[:, None], drifting)
+    assert confidence([NEAREST, PSF()], data) > 0.35
+    assert confidence([NEAREST, PSF()], data.annotate(times=np.arange(200))) < 0.2
 
 
 def test_too_few_samples_are_refused():

@@ -25,7 +25,7 @@ from ...spec.variables import (
     fill,
     free_variables,
 )
-from ..flow import FlowNode
+from ..flow import FlowNode, ends_in_probabilities
 from .sections import Optimization, Parallelization, Scoring, ValidationSet
 from .subflow import Subflow
 
@@ -118,6 +118,11 @@ class OptimizerParameters(FlowNode):
             self._final_subflow().check_input(input_type)
             input_type = UNKNOWN_TYPE  # some candidate fits it, though the typical one may not
         return super().get_output_type(input_type, as_string)
+
+    def gives_probabilities(self) -> bool:
+        if "nodes_" in vars(self):
+            return super().gives_probabilities()
+        return all(map(ends_in_probabilities, self.example_nodes()))  # Any candidate may win.
 
     def is_supervised(self) -> bool:
         return True
