@@ -1,17 +1,19 @@
 """EEGLAB files that hold epochs."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._compat.mne import read_eeglab_fields
 from ..errors import InputError, listing
 from .readers import library, read_with_mne, reading
 
 
 def holds_epochs(path: Path) -> bool:
     """Whether this is an EEGLAB file of several trials, and not of one continuous recording."""
-    return path.suffix.lower() == ".set" and _fields(path, "trials").get("trials", 1) > 1
+    return path.suffix.lower() == ".set" and _fields(path).get("trials", 1) > 1
 
 
 def read_eeglab_epochs(path: Path) -> Any:
@@ -20,7 +22,7 @@ def read_eeglab_epochs(path: Path) -> Any:
     Left to itself, MNE joins the names of all events in an epoch into its label, and places the
     epochs end to end, which hides that they overlap.
     """
-    fields = _fields(path, "trials", "pnts", "srate", "xmin", "event", "urevent")
+    fields = _fields(path)
     events = _records(fields.get("event"))
     chosen = _events_at_time_zero(events, fields, path)
     labels = [str(name).removesuffix(".0") for name in events["type"][chosen]]
@@ -49,12 +51,10 @@ def _events_at_time_zero(events: dict[str, np.ndarray], fields: Any, path: Path)
     return [nearest[number] for number in numbers]
 
 
-def _fields(path: Path, *names: str) -> dict[str, Any]:
-    """Older files hold one structure called EEG, and newer ones its fields."""
-    read_mat = library("pymatreader", path).read_mat
-    with reading(path):
-        content = read_mat(path, variable_names=["EEG", *names])
-    return content.get("EEG", content)
+def _fields(path: Path) -> dict[str, Any]:
+    library("mne", path)
+    with reading(path), warnings.catch_warnings(action="ignore"):
+        return read_eeglab_fields(path)
 
 
 def _records(structures: Any) -> dict[str, np.ndarray]:
