@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils._param_validation import validate_parameter_constraints
+from sklearn.utils._param_validation import make_constraint, validate_parameter_constraints
 
 _CONSTANTS = frozenset({NoneType, bool, int, float, str, np.int64, np.float64, FunctionType, type})
 
@@ -65,6 +65,27 @@ def check_parameters(estimator: Any) -> None:
     for name in parameter_names(kind):
         value = getattr(estimator, name)
         (_check_once if type(value) in _CONSTANTS else _check)(kind, name, value)
+
+
+def declares_constraints(estimator: Any) -> bool:
+    """Whether it says in scikit-learn's way which values its parameters may have."""
+    return hasattr(estimator, "_parameter_constraints")
+
+
+def is_switch(kind: type, name: str) -> bool:
+    """Whether the parameter is declared to take ``True`` and ``False``."""
+    return "boolean" in _constraints(kind, name)
+
+
+def refuses(kind: type, name: str, value: Any) -> bool:
+    """Whether the parameter has declared constraints, none of which allows this value."""
+    allowed = _constraints(kind, name)
+    return bool(allowed) and not any(make_constraint(c).is_satisfied_by(value) for c in allowed)
+
+
+def _constraints(kind: type, name: str) -> list[Any]:
+    declared = getattr(kind, "_parameter_constraints", {}).get(name)
+    return declared if isinstance(declared, list) else []  # the text "no_validation" is no list
 
 
 def _check(kind: Any, name: str, value: Any) -> None:

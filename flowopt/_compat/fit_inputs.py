@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import _get_feature_names
 
 
@@ -11,6 +12,11 @@ def feature_names(X: Any) -> tuple[str, ...] | None:
     """The column names that an estimator would remember. Names of mixed types are an error."""
     names = None if type(X) is np.ndarray else _get_feature_names(X)
     return None if names is None else tuple(names)
+
+
+def rows_of(values: Any, rows: np.ndarray) -> Any:
+    """Some rows of a list, a DataFrame or a sparse matrix, as scikit-learn's searches take them."""
+    return _safe_indexing(values, rows)
 
 
 def has_callbacks(estimator: Any) -> bool:

@@ -7,8 +7,8 @@ from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
+from .._compat.fit_inputs import rows_of
 from ..errors import InputError, listing
 
 B = TypeVar("B", bound="Batch")
@@ -225,7 +225,7 @@ def _column(values: Any) -> np.ndarray:
 
 
 def take_rows(values: Any, rows: np.ndarray) -> Any:
-    return values[rows] if type(values) is np.ndarray else _safe_indexing(values, rows)
+    return values[rows] if type(values) is np.ndarray else rows_of(values, rows)
 
 
 def concatenate(batches: Sequence[B]) -> B:

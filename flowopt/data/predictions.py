@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
-from sklearn.utils.multiclass import _ovr_decision_function
 
 from .batch import Batch
 from .labels import compact
@@ -118,7 +117,9 @@ class ModelPrediction(PredictionVector):
         if not self.is_probability:
             scores = np.asarray(self.respond("decision_function"))
             if scores.ndim == 2 and getattr(self.model, "decision_function_shape", "") == "ovo":
-                return _ovr_decision_function(scores < 0, -scores, len(self.classes))
+                from .._compat.libsvm import one_vs_rest
+
+                return one_vs_rest(scores, len(self.classes))
             return scores
         shares = self.probabilities
         if shares is None:  # a classifier without scores is certain of what it predicts

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from .._compat.cloning import is_flat, quick_clone
+from .._compat.fit_inputs import has_callbacks
 from .._utils.keys import freeze
 from ..context import SharedWork
 from ..data import Batch, ModelPrediction
@@ -195,7 +196,7 @@ class StepMaker:
             return False
         if _transforms_fit_params(estimator, fit_params):
             return False
-        if estimator.verbose or hasattr(estimator, "_skl_callbacks"):
+        if estimator.verbose or has_callbacks(estimator):
             return False
         steps = {name: params.get(name, step) for name, step in estimator.steps}
         working = {name: step for name, step in steps.items() if not _is_skipped(step)}

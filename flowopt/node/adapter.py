@@ -12,7 +12,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Binarizer, FunctionTransformer, Normalizer
 from sklearn.utils import get_tags
 
-from .._compat.cloning import check_parameters, is_flat, parameter_names, quick_clone
+from .._compat.cloning import (
+    check_parameters,
+    declares_constraints,
+    is_flat,
+    parameter_names,
+    quick_clone,
+)
 from ..context import SharedWork, current_context, offering
 from ..data import Batch, FeatureVector, ModelPrediction, PredictionVector, TimeSeries
 from ..data.features import column_names
@@ -307,7 +313,7 @@ class SklearnNode(EstimatorNode):
                         "times that keep its folds apart. Put it into the chain itself, with "
                         f"{self.name} among its nodes."
                     )
-        if hasattr(self.estimator, "_parameter_constraints"):
+        if declares_constraints(self.estimator):
             try:
                 check_parameters(self.estimator)
             except ValueError as error:
@@ -323,11 +329,7 @@ class SklearnNode(EstimatorNode):
 
     def get_output_type(self, input_type: str) -> str:
         is_own = type(self.estimator).__module__.startswith("sklearn.")
-        if (
-            input_type == "TimeSeries"
-            and is_own
-            and hasattr(self.estimator, "_parameter_constraints")
-        ):
+        if input_type == "TimeSeries" and is_own and declares_constraints(self.estimator):
             wraps = isinstance(self.estimator, FunctionTransformer | Pipeline)
             if not wraps and not get_tags(self.estimator).input_tags.three_d_array:
                 raise SpecError(

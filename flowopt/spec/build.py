@@ -8,8 +8,7 @@ from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
 
-from sklearn.utils._param_validation import make_constraint
-
+from .._compat.cloning import is_switch, refuses
 from .._utils.caches import without_caches
 from .._utils.functions import array_functions, feature_scores
 from .._utils.parameters import adapted, as_switch, as_whole, check_known, field_types
@@ -111,12 +110,10 @@ def _constructor(cls: Any) -> dict[str, Parameter]:
 def _argument(cls: type, name: str, value: Any) -> Any:
     """A YAML value as an estimator expects it: YAML has no tuples, functions or estimators."""
     default = _constructor(cls)[name].default
-    allowed = getattr(cls, "_parameter_constraints", {}).get(name, ())
-    if isinstance(default, bool) or ("boolean" in allowed and isinstance(allowed, list)):
+    if isinstance(default, bool) or is_switch(cls, name):
         return as_switch(value)
-    if isinstance(value, float) and isinstance(allowed, list):
-        is_allowed = any(make_constraint(each).is_satisfied_by(value) for each in allowed)
-        return value if is_allowed else as_whole(value)
+    if isinstance(value, float):
+        return as_whole(value) if refuses(cls, name, value) else value
     if name == "score_func" and isinstance(value, str):
         return _function(name, value, feature_scores())
     if name in _FUNCTION_PARAMETERS and isinstance(value, str):

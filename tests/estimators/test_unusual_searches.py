@@ -6,6 +6,7 @@ import pytest
 from sklearn import config_context, model_selection
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_selection import SelectFpr, SelectKBest, SelectPercentile
@@ -117,10 +118,12 @@ def test_a_metric_that_fails_leaves_the_others(fit):
 @pytest.mark.filterwarnings("ignore:Scoring failed")
 def test_a_test_score_that_fails_leaves_the_training_score():
     def on_many(y, predicted):
-        return np.array([(y == predicted)[25]], dtype=float)
+        return np.array([(y == predicted)[25 if predicted.any() else 0]], dtype=float)
 
     options = {"cv": 3, "error_score": -1, "return_train_score": True}
-    assert_equal_scores(SVC(), {"C": [1]}, scoring=make_scorer(on_many), **options)
+    grid = {"constant": [1, 0]}  # the second can be scored, so that there is a winner
+    model = DummyClassifier(strategy="constant")
+    assert_equal_scores(model, grid, scoring=make_scorer(on_many), **options)
 
 
 def test_a_missing_response_names_the_estimator():
