@@ -89,6 +89,19 @@ class ParameterOptimizationBase(OptimizerParameters):
         For each estimator, how many of its fits were shared, and why the others were not.
     record_ : SearchRecord
         Every trial.
+
+    Examples
+    --------
+    >>> from sklearn.svm import SVC
+    >>> from flowopt import ParameterOptimizationBase
+    >>> from flowopt.testing import sample_features
+    >>> class EitherNode(ParameterOptimizationBase):
+    ...     def get_best_parametrization(self):
+    ...         points = [{"~~GAMMA~~": 0.1}, {"~~GAMMA~~": 100}]
+    ...         scores = self.evaluate_parametrizations(points)
+    ...         return points[scores.index(max(scores))], max(scores)
+    >>> EitherNode([SVC(gamma="~~GAMMA~~")]).fit(sample_features()).best_params_
+    {'~~GAMMA~~': 0.1}
     """
 
     # What a subclass implements, and what it calls
