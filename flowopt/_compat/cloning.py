@@ -77,6 +77,11 @@ def is_switch(kind: type, name: str) -> bool:
     return "boolean" in _constraints(kind, name)
 
 
+def takes_tuple(kind: type, name: str) -> bool:
+    """Whether the parameter is declared to take a tuple."""
+    return tuple in _constraints(kind, name)
+
+
 def refuses(kind: type, name: str, value: Any) -> bool:
     """Whether the parameter has declared constraints, none of which allows this value."""
     allowed = _constraints(kind, name)

@@ -8,7 +8,7 @@ from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
 
-from .._compat.cloning import is_switch, refuses
+from .._compat.cloning import is_switch, refuses, takes_tuple
 from .._utils.caches import without_caches
 from .._utils.functions import array_functions, feature_scores
 from .._utils.parameters import adapted, as_switch, as_whole, check_known, field_types
@@ -121,7 +121,7 @@ def _argument(cls: type, name: str, value: Any) -> Any:
     value = _with_estimators(value)
     if isinstance(value, list) and name in _LISTS_OF_TUPLES:
         return [tuple(item) if isinstance(item, list) else item for item in value]
-    wants_tuple = isinstance(default, tuple) or (isinstance(allowed, list) and tuple in allowed)
+    wants_tuple = isinstance(default, tuple) or takes_tuple(cls, name)
     return tuple(value) if wants_tuple and isinstance(value, list) else value
 
 
