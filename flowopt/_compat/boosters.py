@@ -1,6 +1,7 @@
 """What running gradient-boosting libraries needs from private names."""
 
 from functools import cache
+from typing import Any
 
 
 def thread_share() -> int:
@@ -8,6 +9,11 @@ def thread_share() -> int:
     from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 
     return _openmp_effective_n_threads()
+
+
+def restore_catboost_feature_count(estimator: Any) -> None:
+    """A loaded CatBoost says that it has 0 features, and wrappers around it believe that."""
+    estimator._n_features_in = len(estimator.feature_names_)
 
 
 @cache

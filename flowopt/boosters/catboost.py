@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
-from .._compat.boosters import thread_share
+from .._compat.boosters import restore_catboost_feature_count, thread_share
 from ..errors import InputError
 from .library import Library
 
@@ -56,6 +56,8 @@ class CatBoost(Library):
         if name not in self.class_names:
             raise InputError(f"catboost.{name} is not an estimator.")
         estimator = getattr(self.imported(), name)(**parameters)
-        # A model with text features that is loaded as a blob, as in a deep copy, cannot be
-        # stored again: the next load crashes. One that is loaded from a stream can.
-        return estimator if trees is None else estimator.load_model(stream=BytesIO(trees))
+        if trees is not None:
+            # A model with text features that is loaded as a blob, as in a deep copy, cannot be
+            # stored again: the next load crashes. One that is loaded from a stream can.
+            restore_catboost_feature_count(estimator.load_model(stream=BytesIO(trees)))
+        return estimator

@@ -10,7 +10,7 @@ from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils import check_array
 
@@ -68,18 +68,23 @@ def linear_rule(classifier: Any, slope: float, offset: float, labels: np.ndarray
     return classifier
 
 
+def assigning(columns: Mapping[str, Sequence[Any]]) -> FunctionTransformer:
+    """A step that sets columns of a DataFrame, each to what its own steps make of the frame."""
+    made = {name: make_pipeline(*steps).transform for name, steps in columns.items()}
+    return calling("assign", **made)
+
+
 def spelling(categories: Mapping[str, Sequence[str]], dtypes: Mapping[str, Any]) -> Any:
     """A step that respells the named columns as their categories, and casts them to ``dtypes``.
 
     A gap counts as ``MISSING``. What is no category becomes a gap.
     """
-    columns = {
-        name: _respelling(name, known, dtypes[name]).transform for name, known in categories.items()
-    }
-    return calling("assign", **columns)
+    return assigning(
+        {name: _respelling(name, known, dtypes[name]) for name, known in categories.items()}
+    )
 
 
-def _respelling(name: str, known: Sequence[str], dtype: Any) -> Pipeline:
+def _respelling(name: str, known: Sequence[str], dtype: Any) -> list[Any]:
     """From a table to one column. Padding and case count only if they tell categories apart."""
     steps = [selecting(name), calling("astype", "string"), calling("fillna", MISSING)]
     spellings = {category: category for category in known}
@@ -94,4 +99,4 @@ def _respelling(name: str, known: Sequence[str], dtype: Any) -> Pipeline:
             number = int(category) if category.isdigit() else float(category)
             for text in (str(number), f"{number}.0"):
                 spellings.setdefault(text, category)
-    return make_pipeline(*steps, calling("map", spellings), calling("astype", dtype))
+    return [*steps, calling("map", spellings), calling("astype", dtype)]

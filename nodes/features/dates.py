@@ -1,14 +1,17 @@
 """From dates to numbers."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from sklearn.preprocessing import FunctionTransformer
 
 from flowopt._utils.parameters import require
 from flowopt.data import Batch, FeatureVector
 from flowopt.data.batch import positions_by_name
-from flowopt.data.times import holds_dates, read_dates
+from flowopt.data.times import DAY_FIRST, holds_dates, read_dates
+from flowopt.node import plain
 from flowopt.node.base import BaseNode
 
 Part = Literal["year", "month", "day", "weekday", "day_of_year", "hour", "minute", "elapsed"]
@@ -72,6 +75,39 @@ class DateFeaturesNode(BaseNode):
             [table.drop(columns=list(self.orders_)), pd.DataFrame(made, table.index)], axis=1
         )
         return data.derive(FeatureVector, X=X, feature_names=list(X.columns))
+
+    def sklearn_steps(self) -> list[Any]:
+        if not self.orders_:
+            return []
+        dates = {name: _parsing(name, order) for name, order in self.orders_.items()}
+        made = {f"{name}_{part}": _taking(name, part) for name in dates for part in self.parts}
+        dropping = plain.calling("drop", columns=list(dates))
+        return [plain.assigning(dates), plain.assigning(made), dropping]
+
+
+def _parsing(name: str, order: str) -> list[Any]:
+    """Exported steps that read dates as in training or as ISO 8601, and refuse other forms."""
+    import pandas as pd
+
+    steps = [plain.selecting(name), plain.calling("astype", "string")]
+    if order:
+        month_and_day = r"\2-\1" if order == DAY_FIRST else r"\1-\2"
+        for year, century in ((r"\d{4}", ""), (r"[0-5]\d|6[0-8]", "20"), (r"\d\d", "19")):
+            written = rf"^(\d\d?)[./-](\d\d?)[./-]({year})\b"
+            iso = rf"{century}\g<3>-{month_and_day}"
+            steps.append(plain.calling("replace", written, iso, regex=True))
+    return [*steps, FunctionTransformer(pd.to_datetime, kw_args={"format": "ISO8601", "utc": True})]
+
+
+def _taking(name: str, part: str) -> list[Any]:
+    """Exported steps that do what ``_part`` does."""
+    import pandas as pd
+
+    if part == "elapsed":
+        since = plain.calling("sub", pd.Timestamp(0, tz="UTC"))
+        return [plain.selecting(name), since, plain.calling("div", pd.Timedelta(days=1))]
+    field = attrgetter("dt.day_of_week" if part == "weekday" else f"dt.{part}")
+    return [plain.selecting(name), FunctionTransformer(field), plain.calling("astype", "float64")]
 
 
 def _table(data: Batch) -> Any:
