@@ -1,5 +1,6 @@
 """XGBoost, LightGBM and CatBoost as nodes."""
 
+import pickle
 import sys
 import zipfile
 
@@ -128,6 +129,35 @@ def test_a_booster_is_saved_without_pickle(name, holder, tmp_path):
     method = "predict" if holder == "target" else "predict_proba"
     assert_array_equal(getattr(loaded, method)(table), getattr(chain, method)(table))
     assert_array_equal(loaded.to_sklearn().predict(table), chain.predict(table))
+
+
+def test_a_booster_selects_features_by_text_labels(name, tmp_path):
+    X, y = np.random.default_rng(0).normal(size=(60, 3)), np.repeat(["no", "yes"], 30)
+    X[:, 1] += 9 * (y == "yes")
+    selector = node("SelectFromModel", estimator=node(name, **SMALL), threshold="mean")
+    NodeChain([selector]).fit(X, y).save(tmp_path / "model")
+    assert_array_equal(NodeChain.load(tmp_path / "model").transform(X)[:, -1], X[:, 1])
+
+
+def test_a_parameter_names_a_column_that_xgboost_would_refuse():
+    pytest.importorskip("xgboost")
+    table = customers()[0].dropna()
+    booster = node("XGBRegressor", **SMALL, monotone_constraints={"age [years]": -1})
+    chain = NodeChain([booster]).fit(ages := table[["age [years]"]], ages)
+    assert np.ptp(chain.predict(ages)) < 0.01
+
+
+def test_catboost_keeps_lists_and_prose_through_a_search_and_an_export():
+    catboost = pytest.importorskip("catboost")
+    table, y = customers(200)
+    table["story"] = [f"it was a {label} from me on day {day}" for day, label in enumerate(y)]
+    booster = catboost.CatBoostClassifier(
+        iterations=3, depth="~~D~~", cat_features=["town"], text_features=["story"]
+    )
+    options = {"optimization": {"ranges": {"~~D~~": [2]}}, "validation_set": {"splits": 2}}
+    chain = NodeChain([node("Grid_Search", nodes=[booster], **options)]).fit(table, y)
+    exported = pickle.loads(pickle.dumps(chain.to_sklearn()))
+    assert_allclose(exported.predict_proba(table), chain.predict_proba(table))
 
 
 @pytest.mark.parametrize("spelt", ["LGBMRegressor", "lightgbm.sklearn.LGBMRegressor"])

@@ -67,18 +67,37 @@ def test_prose_is_exported(columns):
     assert_allclose(chain.to_sklearn().predict_proba(table), chain.predict_proba(table))
 
 
+@pytest.mark.parametrize("form", [None, "%Y-%m-%d %H:%M", "%d/%m/%Y", "%m/%d/%y"])
+def test_dates_are_exported(form):
+    days = pd.Series(pd.date_range("1998-01-01", periods=40, freq="1111h"))
+    table = pd.DataFrame({"day": days.dt.strftime(form) if form else days, "number": 1.5})
+    table.iloc[3, 0] = None
+    chain = NodeChain([node("Date_Features", parts=["month", "weekday", "hour", "elapsed"])])
+    exported = chain.fit(table).to_sklearn()
+    assert_allclose(exported.transform(table), chain.transform(table))
+
+
+def test_a_table_without_a_header_is_taken_by_position(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = sample_features()
+    pd.DataFrame(data.X).assign(label=data.y).to_csv("table.csv", header=False, index=False)
+    Path("spec.yaml").write_text("- node: GaussianNB")
+    assert flowopt("fit spec.yaml --input table.csv --label-column -1 --model m").status == 0
+    chain = NodeChain.load("m")
+    predicted = chain.to_sklearn().predict(pd.read_csv("table.csv", header=None))
+    assert_array_equal(predicted, chain.predict(data.X))
+
+
 def test_an_optimizers_best_estimator_is_its_trained_winner():
-    inner = [node("G_FN"), node("LogisticRegression", C="~~C~~")]
-    search = node("Grid_Search", nodes=inner, optimization={"ranges": {"~~C~~": [1e-4, 2]}})
+    inner = [node("G_FN"), node("RidgeClassifier", alpha="~~A~~")]
+    search = node("Grid_Search", nodes=inner, optimization={"ranges": {"~~A~~": [1e4, 2]}})
     data = sample_features()
     chain = NodeChain([search])
     assert not hasattr(chain.planned_nodes()[0], "best_estimator_")
     best = chain.fit(data).nodes_[0].best_estimator_
-    assert chain.best_params_["~~C~~"] == best[-1].C
-    assert_allclose(best.predict_proba(data.X), chain.predict_proba(data))
-    assert_allclose(
-        clone(best).fit(data.X, data.y).predict_proba(data.X), best.predict_proba(data.X)
-    )
+    assert best[-1].alpha == chain.best_params_["~~A~~"]
+    for estimator in (best, clone(best).fit(data.X, data.y)):
+        assert_allclose(estimator.decision_function(data.X), chain.decision_function(data))
 
 
 @pytest.mark.parametrize(

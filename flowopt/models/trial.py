@@ -1,5 +1,6 @@
 """Trying a loaded or exported model on a few training rows, which go into no file."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,12 @@ def check_predicts_the_same(chain: Any, loaded: Any) -> None:
         rows := _training_rows(chain)
     ) is None:  # the chain was itself loaded, and so has passed this check
         return
-    expected = outputs(chain, rows, "it cannot predict even its training data")
+    try:
+        expected = outputs(chain, rows, "it cannot predict even its training data")
+    except InputError:
+        if isinstance(rows, Recordings):  # this one may have no window, as a run of rest has none
+            return
+        raise
     found = outputs(loaded, rows, "once loaded, it would not predict")
     # An estimator that draws anew on each call does not agree with itself either.
     if not agree(expected, found) and agree(expected, outputs(chain, rows)):
@@ -65,10 +71,11 @@ def check_predicts_the_same(chain: Any, loaded: Any) -> None:
 def outputs(chain: Any, rows: Batch, complaint: str = "it fails") -> list[Any]:
     """All that the chain gives for the rows. A failure is an ``InputError`` with the complaint."""
     try:
-        output = chain._execute(rows)  # not execute, which would queue the rows for present_label
-        if isinstance(output, PredictionVector):
-            return [output.predicted, output.X, output.probabilities]
-        return [output.X]
+        with warnings.catch_warnings(action="ignore"):  # training has given them, for all rows
+            output = chain._execute(rows)  # execute would queue the rows for present_label
+            if isinstance(output, PredictionVector):
+                return [output.predicted, output.X, output.probabilities]
+            return [output.X]
     except Exception as error:
         raise InputError(f"{complaint}. {describe(error)}") from error
 
