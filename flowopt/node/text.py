@@ -72,7 +72,10 @@ class VectorizerNode(SklearnNode):
         texts = {}
         for name, column in _table(data).infer_objects().items():
             if column.dtype.kind in "mM":
-                raise InputError(f"Column {name!r} holds dates. Drop it, or derive numbers first.")
+                raise InputError(
+                    f"Column {name!r} holds dates. Put the node Date_Features before {self.name}, "
+                    "or leave the column out."
+                )
             if column.dtype.kind in "biuf":
                 self.numbers_.append(name)
             else:
@@ -90,6 +93,8 @@ class VectorizerNode(SklearnNode):
         return len(self.prose_) + len(self.categories_) + len(self.numbers_) > 1
 
     def _inputs(self, data: Batch) -> Batch:
+        import pandas as pd
+
         if not self.prose_:
             has_gaps = hasattr(data.X, "fillna")
             return data.replace(X=data.X.astype(object).fillna("")) if has_gaps else data
@@ -98,13 +103,8 @@ class VectorizerNode(SklearnNode):
             # The bare vectorizer, unlike a ColumnTransformer, shares its tokens in a search.
             return data.replace(X=_as_text(table.iloc[:, 0]).to_numpy(object), feature_names=None)
         columns = {name: _as_text(table[name]) for name in (*self.prose_, *self.categories_)}
-        numbers = data.replace(X=table[self.numbers_].infer_objects())
-        if len(numbers.X.select_dtypes(exclude=["number", "bool"]).dropna(axis=1, how="all").T):
-            numbers.numeric()  # This names the column that holds text now.
-        floats = numbers.X.to_numpy(np.float64, na_value=np.nan).T
-        return data.replace(
-            X=table.assign(**columns, **dict(zip(self.numbers_, floats, strict=True)))
-        )
+        columns |= {name: _as_numbers(table[name]) for name in self.numbers_}
+        return data.replace(X=pd.DataFrame({name: columns[name] for name in table.columns}))
 
     def input_steps(self) -> list[Any]:
         """scikit-learn steps that prepare the data for the estimator, as this node does."""
@@ -159,6 +159,15 @@ def _table(data: Batch) -> "pd.DataFrame":
 
 def _as_text(column: "pd.Series") -> "pd.Series":
     return column.astype(object).where(column.notna(), "").astype(str).astype(object)
+
+
+def _as_numbers(column: "pd.Series") -> np.ndarray:
+    try:
+        return column.to_numpy(np.float64, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"Column {column.name!r} holds text, but held numbers in training."
+        ) from None
 
 
 def _is_prose(texts: "pd.Series") -> bool:
