@@ -154,7 +154,7 @@ class BoosterPrediction(ModelPrediction):
     """Predictions in the shape that scikit-learn has them, made within the share of threads."""
 
     def respond(self, method: str) -> Any:
-        responses = vars(self).setdefault("_responses", {})
+        responses = self.responses
         if method not in responses:
             library = library_of(type(self.model))
             options = library.prediction_options() if library else {}

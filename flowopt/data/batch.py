@@ -98,6 +98,8 @@ class Batch:
     row_numbers: Any = None
     #: Further per-sample values by name, such as the fit parameters of a ``Pipeline``.
     extras: Mapping[str, Any] = {}
+    #: An array that nothing else reads. While it is ``X``, an estimator gets it without a copy.
+    disposable: Any = None
 
     #: Attributes with an entry per sample.
     per_sample: ClassVar[tuple[str, ...]] = ("X", *ANNOTATIONS)

@@ -88,9 +88,14 @@ class ModelPrediction(PredictionVector):
     def __len__(self) -> int:
         return len(self.inputs)
 
+    @property
+    def responses(self) -> dict[str, Any]:
+        """What the model has answered so far, by the name of its method."""
+        return vars(self).setdefault("_responses", {})
+
     def respond(self, method: str) -> Any:
         """What a method of the model says about the inputs."""
-        responses = vars(self).setdefault("_responses", {})
+        responses = self.responses
         if method not in responses:
             responses[method] = getattr(self.model, method)(
                 defensive_copy(self.inputs.X, self.model)

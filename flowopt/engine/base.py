@@ -9,6 +9,9 @@ from pathlib import Path
 from time import monotonic
 from typing import Self, TypeVar
 
+import numpy as np
+from sklearn import get_config
+
 from ..context import Context, Progress, current_context
 from ..errors import FlowoptError, describe
 from ..node.base import BaseNode
@@ -73,7 +76,8 @@ class BaseEngine(ABC):
                 if not is_chosen:
                     self._seed = self._journal.default_seed(self._seed)
                 self._use_journal(self._journal)
-            self._runner = IsolatedRunner(self._problem, self._cache_mb, self._seed)
+            fingerprints = self._fingerprints if self._recorder.resume else None
+            self._runner = IsolatedRunner(self._problem, self._cache_mb, self._seed, fingerprints)
             self._cleanup.callback(self._runner.clear)
             self._progress.begin(title, total_fits)
             self._cleanup.callback(self._progress.end)
@@ -136,7 +140,16 @@ class BaseEngine(ABC):
         """``journal`` is for the searches inside the chains that the workers fit."""
         now = current_context()
         context = Context(nested=now.nested, n_jobs=now.n_jobs, cores=now.cores, journal=journal)
-        setup = Setup.current(self._problem, self._cache_mb, self._seed, context)
+        setup = Setup(
+            self._problem,
+            self._cache_mb,
+            self._seed,
+            is_journalled=self._recorder.resume is not None,
+            context=context,
+            sklearn_config=get_config(),
+            numpy_errors=np.geterr(),
+            warning_filters=list(warnings.filters),
+        )
         self._fingerprints(self._problem.judging())  # this finds the variables that a scorer reads
         dispatcher = kind(backend, setup, self._recorder, self._fingerprints, timeout)
         self._cleanup.callback(dispatcher.close)

@@ -8,6 +8,7 @@ from time import perf_counter
 
 from ..errors import SearchError
 from .failures import called_exit, failed_work
+from .journal.fingerprint import Fingerprinter
 from .plan import Chain
 from .problem import Problem
 from .runner import Runner
@@ -18,8 +19,11 @@ from .seeding import RandomStreams
 class IsolatedRunner:
     """A runner whose fits have their own random numbers, and cannot exit the process."""
 
-    def __init__(self, problem: Problem, cache_mb: float, seed: int) -> None:
-        self._problem, self._cache_mb = problem, cache_mb
+    def __init__(
+        self, problem: Problem, cache_mb: float, seed: int, fingerprints: Fingerprinter | None
+    ) -> None:
+        """With ``fingerprints``, fits of the user's own code get checksums for the journal."""
+        self._problem, self._cache_mb, self._fingerprints = problem, cache_mb, fingerprints
         self._streams = RandomStreams(seed)
         self.clear()
 
@@ -35,9 +39,10 @@ class IsolatedRunner:
         self._runner.begin_round(chains)
 
     def run(self, chain: Chain, fold: int) -> Work:
-        started = perf_counter()
+        started, known = perf_counter(), self._fingerprints
+        with_checksums = known is not None and any(known.of_step(s).has_user_code for s in chain)
         try:
-            work = self._runner.run(chain, fold)
+            work = self._runner.run(chain, fold, with_checksums)
         except SystemExit as request:
             if _comes_from_signal_handler(request):
                 raise

@@ -4,7 +4,7 @@ import re
 import weakref
 from collections.abc import Callable, Hashable, Iterable
 from copy import deepcopy
-from functools import partial
+from functools import cached_property, partial
 from time import perf_counter
 from typing import Any
 
@@ -16,8 +16,10 @@ from ..errors import describe
 from ..node.base import BaseNode
 from ..node.chaining import train_after
 from ..search.trial import Outcome
-from .cache import Cache
+from .cache import Cache, size_of
 from .families.peers import Peers
+from .families.registry import families_of
+from .journal.checksums import checksums
 from .plan import ROOT, Chain
 from .problem import Problem, Stage
 from .savings import SHARED, StepFit, Work
@@ -27,6 +29,9 @@ from .sharing import SharedInput, StepWork, peers_by_input
 #: How NumPy, Cython, numba and Python itself say that an array may not be written to.
 _WRITE_REFUSED = re.compile(r"read.?only|write?able", re.IGNORECASE)
 _NO_PEERS = Peers()
+_TOO_LARGE = "the data is larger than cache_mb"
+#: Below this size, a spare copy of the data is small beside the libraries that a process loads.
+_LARGE_BYTES = 2**24
 
 
 class PartlyScored(Exception):
@@ -61,12 +66,14 @@ class Runner:
         """Hear of all chains that are about to be run, on any fold. It changes time only."""
         self._peers = peers_by_input(chains)
 
-    def run(self, chain: Chain, fold: int) -> Work:
+    def run(self, chain: Chain, fold: int, with_checksums: bool = False) -> Work:
         started = perf_counter()
         try:
             with use_context(run=self.problem.folds[fold].run):
-                outcome = self._outcome(chain, fold)
-            return Work(outcome, len(self._trained), perf_counter() - started, self._fits(chain))
+                outcome, stage = self._outcome(chain, fold)
+            sums = checksums(stage) if with_checksums and stage is not None else ()
+            seconds = perf_counter() - started
+            return Work(outcome, len(self._trained), seconds, self._fits(chain), checksums=sums)
         finally:
             self._trained = {}
 
@@ -79,24 +86,27 @@ class Runner:
             for step, work in zip(reached, works, strict=True)
         )
 
-    def _outcome(self, chain: Chain, fold: int) -> Outcome:
-        """A failure is the candidate's own, and is not tried again, unless sharing caused it."""
+    def _outcome(self, chain: Chain, fold: int) -> tuple[Outcome, Stage | None]:
+        """The outcome, with the last stage unless the fit has failed.
+
+        A failure is the candidate's own, and is not tried again, unless sharing caused it.
+        """
         try:
             if (obstacle := self._obstacle(chain)) is None:
                 try:
                     stage = self._own_copy(self._shared_stage(chain, fold))
-                    return self._judged(stage, fold)
+                    return self._judged(stage, fold), stage
                 except Exception as error:
                     if (obstacle := _caused_by_sharing(error)) is None:
                         raise
             stage = self._plain_stage(chain, fold, obstacle)
-            return self._judged(stage, fold)
+            return self._judged(stage, fold), stage
         except PartlyScored as partly:
-            return Outcome(partly.score, str(partly), stage.seconds, details=partly.details)
+            return Outcome(partly.score, str(partly), stage.seconds, details=partly.details), None
         except Exception as error:
             if self.problem.raises_failures():
                 raise
-            return Outcome(error=describe(error))
+            return Outcome(error=describe(error)), None
 
     def _obstacle(self, chain: Chain) -> str | None:
         """Why the chain has to be fitted from scratch, if it has."""
@@ -104,7 +114,16 @@ class Runner:
             return "share=False"
         if not self.problem.is_search and any(step.node.stores() for step in chain):
             return "the fitted estimators are stored"
+        if len(chain) == 1 and self._is_too_large and _shares_only_input(chain[0].node):
+            return _TOO_LARGE
         return None
+
+    @cached_property
+    def _is_too_large(self) -> bool:
+        """Whether a search's folds are too large to be kept for the next candidate."""
+        arrays: dict[int, int] = {}
+        n_bytes = size_of(self.problem.data.X, arrays) + sum(arrays.values())
+        return self.problem.is_search and n_bytes > max(self.cache.max_bytes, _LARGE_BYTES)
 
     def _own_copy(self, stage: Stage) -> Stage:
         """A judge that is given the estimators may change them, so it gets copies."""
@@ -124,7 +143,10 @@ class Runner:
 
     def _plain_stage(self, chain: Chain, fold: int, reason: str) -> Stage:
         """The fold after all steps of ``chain``, each with an input of its own to write to."""
-        stage = Stage(*self.problem.parts(self.problem.data, self.problem.folds[fold]))
+        if reason == _TOO_LARGE:  # then only one copy of the fold may exist at a time
+            self._latest.clear()
+        train, test = self.problem.parts(self.problem.data, self.problem.folds[fold])
+        stage = Stage(train.replace(disposable=train.X) if reason == _TOO_LARGE else train, test)
         for step in chain:
             stage = self._advance(stage, step.node, fold, reason)
         return stage
@@ -210,6 +232,14 @@ class Runner:
         """What the first step is trained on."""
         data = self.problem.data
         return data if fold is None else self.problem.parts(data, self.problem.folds[fold])[0]
+
+
+def _shares_only_input(node: BaseNode) -> bool:
+    """Whether it is an estimator that no family serves, so that it would only copy its input."""
+    estimator = getattr(node, "estimator", None)
+    if estimator is None or isinstance(estimator, BaseNode):
+        return False
+    return next(families_of(type(estimator)), None) is None
 
 
 def _caused_by_sharing(error: BaseException | None) -> str | None:

@@ -30,6 +30,8 @@ class Work(NamedTuple):
     fits: tuple[StepFit, ...] = ()
     #: Whether the outcome may depend on NumPy's global generator.
     has_drawn: bool = False
+    #: For the journal's checks, if the chain holds the user's own code.
+    checksums: tuple[float, ...] = ()
 
 
 @dataclass

@@ -10,6 +10,7 @@ from .families.peers import Peers
 from .families.serving import NO_FAMILY, serve
 from .families.stand_in import StandIn
 from .families.training import Training
+from .journal.fingerprint import Fingerprinter
 from .plan import ROOT, Chain
 from .problem import Stage
 from .savings import SHARED
@@ -49,7 +50,8 @@ class StepWork:
         reason, self._reason = self._reason, SHARED
 
         def first_time() -> T:
-            with separate_stream("shared work"):
+            # Unlike the key's hash or text, its fingerprint is the same in every process.
+            with separate_stream(repr(Fingerprinter()(key).digest)):
                 value = compute()
             self._reason = reason
             return value

@@ -144,7 +144,8 @@ class EstimatorNode(BaseNode):
                 self.estimator_: Any = work.fit(estimator, inputs.X, y, fit_params, scope)
             if self.estimator_ is not None:
                 return vars(self.estimator_).pop("training_output", None)
-        self.estimator_, X = estimator, defensive_copy(inputs.X, estimator)
+        self.estimator_ = estimator
+        X = inputs.X if inputs.X is data.disposable else defensive_copy(inputs.X, estimator)
         if _is_plain_node(estimator):
             estimator._fit_sharing(work, X, y, **fit_params)
             return None

@@ -16,6 +16,7 @@ from commandline import flowopt
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn import config_context
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer, recall_score
 from sklearn.model_selection import KFold
@@ -186,6 +187,19 @@ def test_a_step_that_reads_hidden_input_gets_no_stale_score(journal, fits, choos
         for n_fits in (9, 1):  # all of them, and then only the check
             assert_array_equal(column_search(journal, source), expected)
             assert fits() == n_fits
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, lambda X: pd.DataFrame(X).map(str)])
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_check_is_not_fooled_by_an_equal_score(journal, choose_column, form, n_jobs):
+    step = FunctionTransformer(lambda X: form(one_column(X, "file")))
+    model, grid = make_pipeline(step, DummyClassifier()), {"dummyclassifier__random_state": [0]}
+    n_fitted = []
+    for column in (0, 0, 1):
+        choose_column(column)
+        search = GridSearchCV(model, grid, cv=3, journal=journal, n_jobs=n_jobs).fit(X, y)
+        n_fitted.append(search.sharing_.set_index("estimator").fits["DummyClassifier"])
+    assert n_fitted == [3, 1, 3]
 
 
 def test_a_scorer_that_reads_hidden_input_gets_no_stale_score(journal, fits, choose_column):

@@ -5,6 +5,7 @@ import mmap
 import os
 import sys
 import time
+import tracemalloc
 import weakref
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -117,3 +119,17 @@ def test_the_caller_keeps_neither_the_data_nor_its_folds(options, tmp_path, monk
     search.set_params(journal=tmp_path / "journal").fit(data, y)
     del data
     assert [array for array in arrays if array() is not None] == []
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_a_lone_estimator_on_data_beyond_the_cache_needs_one_copy_of_it(form):
+    data, labels = form(np.ones((5000, 500))), np.arange(5000) % 2
+    search = GridSearchCV(DummyClassifier(), {"random_state": [0, 1]}, refit=False, cache_mb=1)
+    search.fit(data[:20], labels[:20])  # so that no import is measured
+    tracemalloc.start()
+    try:
+        search.fit(data, labels)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.3 * np.asarray(data).nbytes  # with a copy of the held-out rows

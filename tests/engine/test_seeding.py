@@ -14,7 +14,8 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.tree import ExtraTreeClassifier
 from troublemakers import X, fold_scores, y
 
-from flowopt import GridSearchCV, NodeChain
+from flowopt import BaseNode, GridSearchCV, NodeChain
+from flowopt.context import shared
 
 
 @pytest.fixture(autouse=True)
@@ -32,6 +33,18 @@ class Noise(TransformerMixin, BaseEstimator):
 
     def transform(self, X):
         return X + normal(size=X.shape)
+
+
+class SharedNoise(BaseNode):
+    gain: float = 1
+
+    def _train(self, data):
+        first, second = (shared(name, lambda: normal(size=6)) for name in "ab")
+        assert not np.array_equal(first, second)
+        self.weights_ = self.gain * first + second + normal(size=6)
+
+    def _execute(self, data):
+        return data.replace(X=data.X @ self.weights_[:, None])
 
 
 def search(model, **grid):
@@ -61,6 +74,9 @@ RANDOM_SEARCHES = {
             PCA(svd_solver="randomized", iterated_power=0, n_oversamples=1), GaussianNB()
         ),
         pca__n_components=[1, 2],
+    ),
+    "shared by a node": search(
+        make_pipeline(SharedNoise(), GaussianNB()), sharednoise__gain=[1, 2]
     ),
     "branches": search(
         make_pipeline(PROJECTIONS, GaussianNB()),

@@ -8,7 +8,7 @@ its old outcome again in a fit with the same stamp. One difference makes the who
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from secrets import token_hex
 from typing import Any, NamedTuple
 
@@ -16,10 +16,11 @@ import numpy as np
 
 from ...search.trial import Outcome
 from ..plan import Job
+from ..savings import Work
 from .store import Journal
 
-#: Another number of native threads changes the last digits of a score, and is no reason to refit.
-_TOLERANCE = 1e-9
+#: Another number of native threads changes the last digits of a result, and is no reason to refit.
+_TOLERANCE = 1e-7
 
 
 class Found(NamedTuple):
@@ -28,6 +29,7 @@ class Found(NamedTuple):
     job: Job
     outcome: Outcome
     stamp: str | None = None
+    checksums: Sequence[float] = ()
     #: The digests of its parts that hold the user's own code.
     user_code: frozenset[Hashable] = frozenset()
 
@@ -64,11 +66,11 @@ class Checks:
                 chosen.append(each.job)
         return chosen
 
-    def compare(self, found: Found, refitted: Outcome) -> bool:
+    def compare(self, found: Found, refitted: Work) -> bool:
         """Learn from the refit of a chosen fit, and tell whether it has passed."""
         if found.stamp is None or found.stamp in self._outdated:
             return False
-        if refitted.error is None and self._are_equal(found.outcome, refitted):
+        if refitted.outcome.error is None and self._are_equal(found, refitted):
             self._confirmed |= found.claims()
             self.stamp = found.stamp
             return True
@@ -81,9 +83,13 @@ class Checks:
     def trusts(self, found: Found) -> bool:
         return found.stamp not in self._outdated and found.claims() <= self._confirmed
 
-    def _are_equal(self, old: Outcome, new: Outcome) -> bool:
+    def _are_equal(self, found: Found, refitted: Work) -> bool:
         results = self._journal.codec.results
-        return _equal([old.score, results(old.details)], [new.score, results(new.details)])
+        old, new = (
+            [fit.outcome.score, results(fit.outcome.details), fit.checksums]
+            for fit in (found, refitted)
+        )
+        return _equal(old, new)
 
 
 def _equal(old: Any, new: Any) -> bool:

@@ -16,7 +16,7 @@ from ..problem import Problem
 from ..savings import Work
 from .checks import Checks, Found
 from .fingerprint import LIBRARIES, OWN_PACKAGES, Fingerprinter, release
-from .store import Journal
+from .store import Entry, Journal
 
 #: Quicker fits are written together, since a write takes a tenth of a millisecond or more.
 _WRITE_SECONDS = 0.05
@@ -81,7 +81,8 @@ class Resume:
                 continue
             entry = entries.get(keys.seeded, plain)
             if entry and entry.outcome and entry.outcome.error in self._errors_kept:
-                self._found[name] = Found(job, entry.outcome, entry.stamp, self._user_code(job[0]))
+                code = self._user_code(job[0])
+                self._found[name] = Found(job, entry.outcome, entry.stamp, entry.checksums, code)
                 self.has_drawn |= keys.seeded in entries
         return self._checks.choose(self._found.values())
 
@@ -105,12 +106,12 @@ class Resume:
         name, outcome = job_id(chain, fold), work.outcome
         if (keys := self._keys.pop(name, None)) is None:
             return
-        if (found := self._found.get(name)) is not None and self._checks.compare(found, outcome):
+        if (found := self._found.get(name)) is not None and self._checks.compare(found, work):
             outcome = found.outcome  # with the times of the first run
         if outcome.error in self._errors_kept:
             key, other = (keys.seeded, keys.plain) if work.has_drawn else keys
             stamp = self._checks.stamp if self._user_code(chain) else None
-            self._journal.add(key, outcome, stamp, replaces=other)
+            self._journal.add(key, Entry(outcome, 0, stamp, work.checksums), replaces=other)
         else:
             self._journal.unmark(keys.plain, is_crash=outcome.error == CRASHED)
 

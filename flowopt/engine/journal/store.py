@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import RLock
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from weakref import WeakSet
 
 import numpy as np
@@ -59,6 +59,7 @@ class Entry(NamedTuple):
     starts: int
     #: For a fit of the user's own code, the circumstances in which it ran; see ``checks``.
     stamp: str | None = None
+    checksums: Sequence[float] = ()
 
 
 class Journal:
@@ -153,15 +154,16 @@ class Journal:
             self._unwritten += [(key, count, None, None, None) for key, count in starts.items()]
             self.flush()
 
-    def add(self, key: bytes, outcome: Outcome, stamp: str | None, *, replaces: bytes) -> None:
-        """Keep an outcome, unless its details are more than plain data.
+    def add(self, key: bytes, entry: Entry, *, replaces: bytes) -> None:
+        """Keep a finished fit, unless its details are more than plain data.
 
         ``replaces`` is another key under which the same fit may have been marked or kept.
         """
-        file = io.BytesIO()
+        file, outcome = io.BytesIO(), cast(Outcome, entry.outcome)
+        for_checks = [entry.stamp, entry.checksums] if entry.stamp else []
         try:
             details, arrays = (None, ()) if outcome.error else self.codec.pack(outcome.details)
-            text = _encode([*outcome[:-1], details, *([stamp] if stamp else [])])
+            text = _encode([*outcome[:-1], details, *for_checks])
             for array in arrays:
                 np.save(file, array, allow_pickle=False)
         except (TypeError, ValueError):
@@ -211,12 +213,12 @@ class Journal:
         is_typed = isinstance(text, str) and isinstance(blob, bytes)
         if not is_typed or checksum != _checksum(key, text, blob):
             raise sqlite3.DatabaseError("an entry does not match its checksum")
-        score, error, fit_time, score_time, details, *stamp = json.loads(text)
+        score, error, fit_time, score_time, details, *for_checks = json.loads(text)
         file, arrays = io.BytesIO(blob), []
         while file.tell() < len(blob):
             arrays.append(np.load(file, allow_pickle=False))
         details = None if error else self.codec.unpack(details, arrays)
-        return Entry(Outcome(score, error, fit_time, score_time, details), 0, *stamp)
+        return Entry(Outcome(score, error, fit_time, score_time, details), 0, *for_checks)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

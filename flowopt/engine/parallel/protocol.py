@@ -2,13 +2,9 @@
 
 import os
 import sys
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
-
-import numpy as np
-from sklearn import get_config
 
 from ...context import Context
 from ..journal.fingerprint import Variable
@@ -50,16 +46,11 @@ class Setup(NamedTuple):
     problem: Problem
     cache_mb: float
     seed: int
+    is_journalled: bool
     context: Context
     sklearn_config: dict[str, Any]
     numpy_errors: Mapping[str, Any]
     warning_filters: list[Any]
-
-    @classmethod
-    def current(cls, problem: Problem, cache_mb: float, seed: int, context: Context) -> Self:
-        """With the settings of scikit-learn, NumPy and ``warnings`` that hold in this thread."""
-        filters = list(warnings.filters)
-        return cls(problem, cache_mb, seed, context, get_config(), np.geterr(), filters)
 
 
 class Update(NamedTuple):

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from ...context import use_context
 from ..isolation import IsolatedRunner
-from ..journal.fingerprint import Variable
+from ..journal.fingerprint import Fingerprinter, Variable
 from ..plan import Chain, Step
 from .pickling import Layout, dumps, loads, mapped_buffers
 from .pool import receive_file, thread_variables
@@ -79,7 +79,8 @@ def prepare(threads: int, state: ProcessState | None) -> None:
 def open_session(name: str, pickled_setup: bytes, layout: Layout, threads: int) -> None:
     """Keep a search's setup. With a ``layout``, its large arrays are in shared memory."""
     setup = loads(pickled_setup, mapped_buffers(receive_file(), layout) if layout else ())
-    runner = IsolatedRunner(setup.problem, setup.cache_mb, setup.seed)
+    fingerprints = Fingerprinter() if setup.is_journalled else None
+    runner = IsolatedRunner(setup.problem, setup.cache_mb, setup.seed, fingerprints)
     _sessions[name] = _Session(setup, runner, threads)
 
 
