@@ -16,8 +16,11 @@ from .versions import SKLEARN_RELEASE
 
 #: The types in which logistic regression runs L-BFGS. Before 1.9 it converts single precision.
 LBFGS_DTYPES = (np.float64, np.float32) if SKLEARN_RELEASE >= (1, 9) else (np.float64,)
+_HAS_ALPHA = "alpha" in parameter_names(LogisticRegression)
 #: From 1.10 on, which brought ``alpha``, the intercepts of several classes are made to sum to zero.
-CENTRES_INTERCEPTS = "alpha" in parameter_names(LogisticRegression)
+CENTRES_INTERCEPTS = _HAS_ALPHA
+#: How the penalty runs through a table of features by classes. From 1.10 on it goes class by class.
+PENALTY_ORDER: Any = "F" if _HAS_ALPHA else "C"
 
 #: From 1.8 on, centring also applies the weights unless it is told not to.
 _CENTRE_ONLY = (

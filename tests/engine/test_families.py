@@ -1,5 +1,6 @@
 """Each family answers as the plain estimator does, on awkward data and in any order."""
 
+import re
 import warnings
 from contextlib import suppress
 from copy import copy
@@ -204,8 +205,14 @@ def compare(fold, candidate, y, fit_params, tolerance=0.0):
         assert_same(served.transform(fold.train) if ours is None else ours, output)
     for method in ["transform"] if is_transformer else METHODS:
         assert hasattr(served, method) == hasattr(plain, method)
-        if hasattr(plain, method):
+        if not hasattr(plain, method):
+            continue
+        try:
             expected = getattr(plain, method)(copy(fold.test))
+        except ValueError as error:  # neighbours before scikit-learn 1.9, with some labels
+            with pytest.raises(ValueError, match=re.escape(str(error))):
+                getattr(served, method)(fold.test)
+        else:
             assert_same(getattr(served, method)(fold.test), expected, tolerance)
     return not work.reason
 

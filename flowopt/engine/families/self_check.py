@@ -27,6 +27,8 @@ class SelfCheck:
     def __init__(self, family: Family, release: str) -> None:
         self._family, self._release = family, release
         self.proven: set[Hashable] = set()
+        #: The cases in which the plain estimator does not even agree with itself.
+        self._random: set[Hashable] = set()
         #: Why the family is not used any more, if it is not.
         self.turned_off: str | None = None
 
@@ -42,6 +44,8 @@ class SelfCheck:
 
         ``refit`` gives the plain estimator once more, fitted with other random numbers.
         """
+        if case in self._random:
+            return f"random answers cannot be compared on {self._release}"
         methods = [m for m in RESPONSES if hasattr(ours.model, m) and hasattr(plain, m)]
         # Threads would add up a forest's votes in any order, and so round them differently.
         with parallel_config("sequential"), warnings.catch_warnings(action="ignore"):
@@ -55,9 +59,9 @@ class SelfCheck:
                     return f"compared with the plain estimator on {self._release}"
             if ours.reason:  # the family left some question to the real estimator
                 return ours.reason
-            is_repeatable = self._agree(_answers(refit(), methods, data), expected)
-        if not is_repeatable:
-            return f"random answers cannot be compared on {self._release}"
+            if not self._agree(_answers(refit(), methods, data), expected):
+                self._random.add(case)
+                return self.compare(case, ours, plain, data, refit)
         return self.turn_off(ours.stands_for, "its answers differ from the plain estimator's")
 
     def turn_off(self, estimator: Any, cause: str) -> str:

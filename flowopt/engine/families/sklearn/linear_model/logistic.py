@@ -15,6 +15,7 @@ from ....._compat.lbfgs import minimize
 from ....._compat.linear_models import (
     CENTRES_INTERCEPTS,
     LBFGS_DTYPES,
+    PENALTY_ORDER,
     logistic_class_weights,
     logistic_l2_strength,
     logistic_loss,
@@ -91,6 +92,6 @@ class _Objective:
         table[: len(coef)] = (pull + strength * coef).astype(X.dtype, copy=False)
         if self.has_intercept:
             table[-1] = np.add.reduce(slopes)
-        flat = coef.ravel()
+        flat = coef.ravel(PENALTY_ORDER)
         penalty = float(0.5 * strength * (flat @ flat))
         return float(np.add.reduce(losses) / self.total_weight) + penalty
