@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from flowopt.data.dates import holds_dates
 from flowopt.data.individuals import individual_column
 from flowopt.data.times import read_dates, times_in_order
 from flowopt.errors import InputError
@@ -58,7 +59,15 @@ def test_of_nested_ids_the_outer_one_gives_the_groups():
     "spelling",
     [
         *("%F", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H.%M", "%m/%d/%Y %I:%M %p", "%d-%b-%y"),
-        *("%B %d, %Y", "%a, %d %b %Y", "%Y/%m/%d", "%FT%T+02:00", "%d%b%Y"),
+        *(
+            "%B %d, %Y",
+            "%a, %d %b %Y",
+            "%Y/%m/%d",
+            "%FT%T+02:00",
+            "%d%b%Y",
+            "%a %b %d %H:%M:%S %Y",
+            "%Y年%m月%d日",
+        ),
     ],
 )
 def test_dates_in_any_spelling_and_either_direction_give_times(spelling):
@@ -77,6 +86,11 @@ def test_dates_in_any_spelling_and_either_direction_give_times(spelling):
         pd.DataFrame({"at": DAYS.tz_localize("Europe/Oslo")}),
         pd.DataFrame({"date": DAYS.strftime("%Y%m%d").astype(int)}),
         pd.DataFrame({"Year": DAYS.year, "Month": DAYS.month, "Day": DAYS.day}),
+        pd.DataFrame({"day": DAYS.strftime("%Y%m%d").astype(int)}),
+        pd.DataFrame({"time": [f"9:{minute:02}" for minute in range(60)]}),
+        pd.DataFrame({"Tag": DAYS.strftime("%d. %B %Y").str.replace("December", "Dezember")}),
+        pd.DataFrame({"m": pd.date_range("2019", periods=60, freq="MS").strftime("%b-%y")}),
+        pd.DataFrame({"w": pd.date_range("2019", periods=60, freq="W").strftime("%G-W%V")}),
         pl.DataFrame({"at": list(DAYS.date)}),
     ],
 )
@@ -85,8 +99,13 @@ def test_other_forms_of_time(frame):
 
 
 def test_sorted_numbers_and_birthdays_are_no_course_of_time():
-    assert times_in_order(pd.DataFrame({"age": range(60), "date_of_birth": DAYS})) is None
+    assert times_in_order(pd.DataFrame({"time": range(60), "date_of_birth": DAYS})) is None
     assert times_in_order(np.ones((9, 2))) is None
+
+
+def test_codes_that_begin_like_a_month_are_no_dates():
+    assert not holds_dates(np.array(["Marker-19", "Gene-12", "Outlet 2012"], object))
+    assert holds_dates(np.array(["March 2019", "Sept-19"], object))
 
 
 def test_day_and_month_are_not_guessed():

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..data import Batch
+from ..data.dates import holds_dates
 from ..data.features import column_names
 from ..data.individuals import id_kind, individual_column
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
-from ..data.times import TimeOrder, find_time_order, holds_dates
+from ..data.times import TimeOrder, find_time_order
 from ..errors import InputError, SpecError
 from ..node.base import BaseNode
 from ..node.registry import find_class

@@ -36,7 +36,8 @@ _INDIVIDUALS = f"""{_SUBJECTS} {_PEOPLE} user customer client student pupil empl
 _WITH_ID = """sub pat pt part ppt cust emp member worker driver rider child kid infant baby mother
     twin family household hh account visitor buyer borrower candidate learner teacher doctor
     physician rater annotator listener signer resident inmate dog cat bird fish pig sheep goat horse
-    calf hen fly bee worm macaque specimen sensor unit engine motor vehicle car truck turbine pump
+    calf hen fly bee worm macaque hamster ferret rabbit zebrafish larva tree plant
+    watch wearable specimen sensor unit engine motor vehicle car truck turbine pump
     battery bearing meter robot phone equipment asset serial patienten probanden personen kunden"""
 #: An id of one of these is the code of a category.
 _CATEGORIES = """type category cat class status kind source disposition level grade group gender sex
@@ -44,8 +45,8 @@ _CATEGORIES = """type category cat class status kind source disposition level gr
     season month weekday weather brand genre channel currency language condition event stimulus stim
     treatment diagnosis species breed plan tier segment education occupation job industry payment
     role priority rate ratecode"""
-_ID = "id uuid guid identifier ident"
-_NUMBER = "no nr nbr num number nummer idx ix index code key name hash tag #"
+_ID = "id uid uuid guid identifier ident"
+_NUMBER = "no nr nbr num number nummer idx ix index code key name hash tag serial #"
 
 # The patterns match the words of a name, in lower case and joined by spaces.
 _NOUN = _any_of(f"{_INDIVIDUALS} {_WITH_ID}")
@@ -67,9 +68,11 @@ _QUESTION = re.compile(r"(has|is|n|num|number of|same|new) .*")
 _KINDS = re.compile(
     _any_of(
         """yes no true false ja nein new returning existing old regular loyal male female control
-        healthy (in|out)?patient adult child private business mobile desktop tablet"""
+        healthy (in|out)?patient adult child private business mobile desktop
+        tablet ios android gold silver premium"""
     )
 )
+_FLAGS = ({"0", "1"}, {"-1", "1"}, {"y", "n"}, {"m", "f"})
 #: More distinct words than this under a name such as ``user`` are names.
 _MOST_KINDS = 20
 
@@ -132,7 +135,7 @@ def id_kind(frame: pd.DataFrame, name: str) -> IdKind:
 
 def _kind_under_noun(noun: str, cells: pd.Series, values: set[str]) -> IdKind:
     """A bare noun such as ``patient`` may hold ids, but also a flag, a count or a kind."""
-    is_flag = values <= {"0", "1"} or values <= {"y", "n"} or values <= {"-1", "1"}
+    is_flag = any(values <= flag for flag in _FLAGS)
     are_few = len(values) <= _MOST_KINDS
     are_kinds = are_few and any(map(_KINDS.fullmatch, values))
     if (is_flag and noun not in _SUBJECTS.split()) or are_kinds or is_prose(noun, cells.to_numpy()):

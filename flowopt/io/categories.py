@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -32,12 +32,23 @@ def are_codes(cells: Cells) -> bool:
         return all(word.isdigit() or word.lower() in NO_NUMBER for word in cells.words)
     if len(cells.words) > _MOST_STEPS:
         return False
+    if are_sections(dict(zip(cells.words, cells.counts, strict=True))):
+        return True
     words = [word.lower() for word in cells.words]
     steps = [word for word in words if word == "none" or word not in NO_NUMBER]
     # The grade 2- is not minus two, and "none" beside 1 and 2 is an answer rather than a gap.
     is_scale = all(re.fullmatch(r"\d\d?[-+]?|none", step) for step in steps)
     has_none = "none" in steps and "0" not in steps and 1 < len(steps) <= 10
     return is_scale and (has_none or any(step[-1] in "-+" for step in steps))
+
+
+def are_sections(counts: Mapping[str, int]) -> bool:
+    """Whether a column's few values recur as both 1.1 and 1.10, as versions and sections do."""
+    return len(counts) <= _MOST_STEPS and any(
+        min(count, counts.get(word[:-1], 0)) > 2 and re.fullmatch(r"\d+\.[1-9]0", word)
+        for word, count in counts.items()
+        if word.endswith("0")
+    )
 
 
 def read_categories(cells: Cells, notes: list[str], *, rare_only: bool = True) -> np.ndarray:

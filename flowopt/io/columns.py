@@ -9,9 +9,10 @@ import numpy as np
 
 from ..data import FeatureVector
 from ..data.batch import plain_name
+from ..data.dates import clock_seconds, holds_dates
 from ..data.individuals import id_kind, individual_column, name_words
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
-from ..data.times import find_time_order, holds_dates, read_dates
+from ..data.times import find_time_order, read_dates
 from ..errors import InputError
 from .categories import are_codes, read_categories
 from .cells import Cells, Numbers, find_numbers, read_numbers
@@ -107,7 +108,9 @@ class _Reader:
     def groups(self) -> np.ndarray | None:
         name, reason = self.roles.column_of("group"), _GIVEN
         if name is None:
-            if (name := individual_column(self.open_columns(), _ADVICE)) is None:
+            is_training = self.columns.needs_labels
+            name = individual_column(self.open_columns(), _ADVICE, stop_in_doubt=is_training)
+            if name is None:
                 return None
             reason = "it is an id that repeats"
             self.table.notes.append(
@@ -133,11 +136,10 @@ class _Reader:
     def given_times(self, name: str) -> np.ndarray:
         cells = self.table.column(name)
         if holds_dates(cells.text()):
-            times, order = read_dates(self.table.text(name))
+            times, order = read_dates(self.table.text(name), for_sorting=True)
             self.decided[name] = Column(name, "time", "date", format=order, reason=_GIVEN)
-        elif all(re.fullmatch(r"\d\d?(:\d\d){1,2}(\.\d+)?", word) for word in cells.words):
-            seconds = [np.polyval([*map(float, f"{w}:0".split(":")[:3])], 60) for w in cells.words]
-            times = cells.per_row(seconds).astype(float)
+        elif cells.words and clock_seconds(cells.words[0]) >= 0:
+            times = cells.per_row([clock_seconds(word) for word in cells.words]).astype(float)
             self.decided[name] = Column(name, "time", "number", "s", reason=_GIVEN)
         else:
             times, unit, mark = read_numbers(cells, self.table.decimal)
@@ -182,15 +184,15 @@ class _Reader:
 
     def typed_feature(self, name: str, given: str | None) -> tuple[Column, np.ndarray]:
         table = self.table
-        if name in table.numbers and given != "text":
-            values = table.numbers[name]
+        values = None if given == "text" else table.numbers.get(name)
+        if values is not None and (given or not _are_long_codes(table, name)):
             # Whole numbers do not tell how a later 10.000 is meant, unless the file is German.
             is_whole = table.decimal != "," and not (values > np.floor(values)).any()
             return number_column(name, values, "", "" if is_whole else table.decimal or "."), values
         cells = table.column(name)
         if given is None and name not in table.nominal and holds_dates(cells.distinct):
             return Column(name, type="date"), cells.text()
-        if numbers := self.numbers_in(cells, given):
+        if values is None and (numbers := self.numbers_in(cells, given)):
             return number_column(name, *numbers), numbers.values
         is_declared = given == "text" or name in table.nominal
         text = cells.text()
@@ -205,6 +207,11 @@ class _Reader:
         if given == "text" or cells.name in self.table.nominal or are_codes(cells):
             return None
         return find_numbers(cells, self.table.decimal)
+
+
+def _are_long_codes(table: Table, name: str) -> bool:
+    """Whether a column's whole numbers have more digits than a float can tell apart."""
+    return bool((table.numbers[name] >= 2**53).any() and table.cells[name].dtype.kind in "iu")
 
 
 def _reason_in_name(table: Table, name: str) -> Column | None:

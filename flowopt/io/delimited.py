@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..data.batch import plain_name
 from ..errors import InputError, listing
+from .categories import are_sections
 from .cells import NO_NUMBER, decimal_mark, marks_that_fit
 from .layout import Sample, find_separator, first_rows
 from .table import Expected, Table
@@ -56,6 +57,7 @@ def parse_delimited(
     if separator == ";" and decimal == "." and any(map(_has_comma, rows[start:])):
         decimal = None  # no locale has both semicolons and commas for thousands
     numeric = sample.numeric - expected.typed_positions(names)
+    numeric -= {index for index in numeric if are_sections(sample.columns[index])}
     if decimal is None and separator == ";" and re.search(r"\.\d{3}", text):
         numeric = set()  # 1.234 may be a thousand here: keep it for a look
     dialect = {"sep": separator, "decimal": decimal or "."}

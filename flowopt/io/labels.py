@@ -48,10 +48,10 @@ def _are_names(cells: Cells) -> bool:
         return True
     if are_codes(cells):
         return True
-    if 2 * len(cells.words) > len(cells.codes) or not re.fullmatch(r"(\d+\.\d+(\n|$))+", lines):
+    if 2 * len(cells.words) > len(cells.codes) or not re.fullmatch(r"(\d+(\.\d+)?(\n|$))++", lines):
         return False
     # A program that pads measurements with zeros gives all of them as many decimals.
-    decimals = [word.partition(".")[2] for word in cells.words]
+    decimals = [word.partition(".")[2] for word in cells.words if "." in word]
     return len(set(map(len, decimals))) > 1 and any(d[-1] == "0" and int(d) for d in decimals)
 
 

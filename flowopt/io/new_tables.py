@@ -1,7 +1,8 @@
 """Reading a new table by the schema of a trained model, so that nothing is guessed anew."""
 
+import re
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import numpy as np
 
 from ..data import FeatureVector
 from ..data.batch import plain_name, positions_by_name
+from ..data.dates import holds_dates
 from ..data.individuals import id_kind
 from ..data.schema import Column, Role, Schema, is_prose
-from ..data.times import holds_dates, read_dates
+from ..data.times import read_dates
 from ..errors import InputError
 from .categories import TRUTHS, match_categories, read_categories
 from .cells import NO_NUMBER, Numbers, decimal_mark, read_numbers
@@ -26,7 +28,7 @@ def schema_of_names(names: Sequence[str], text_columns: Sequence[str]) -> Schema
     """For a model that knows only the names of its columns, and which of them held text."""
     texts = set(text_columns)
     columns = tuple(Column(name, type="text" if name in texts else "") for name in names)
-    return Schema(columns, has_header=not names[0].startswith("feature_"))
+    return Schema(columns, has_header=not all(re.fullmatch(r"feature_\d+", name) for name in names))
 
 
 def expected_by(schema: Schema) -> Expected:
@@ -36,21 +38,23 @@ def expected_by(schema: Schema) -> Expected:
         if not column.type or (column.format == "." and not column.unit and schema.has_header)
     ]
     # A model's columns may be called 400, 410 and so on, which looks like a row of data.
-    has_header = schema.has_header or None
-    return Expected((), has_header, [column.name for column in schema.features], plain)
+    return Expected((), schema.has_header, [column.name for column in schema.features], plain)
 
 
 def open_new_table(path: Path, schema: Schema) -> Table:
     """The table in a file, under the names that the model knows."""
     table = open_table(path, expected := expected_by(schema))
-    if schema.has_header or (table.has_header and schema.features[0].name in table.names):
+    if schema.has_header:
         return table
-    if table.has_header:
-        # A first row of words may be data. If the columns hold numbers, it is a header for certain.
-        if any(column.holds_numbers for column in schema.features):
+    first_row = [plain_name(cell) for cell in table.cells.iloc[0]]
+    if not expected.names.isdisjoint(first_row):
+        return open_table(path, replace(expected, has_header=True))
+    takes_numbers = any(column.type not in ("text", "prose") for column in schema.features)
+    has_words = not any(cell in NO_NUMBER or re.match(r"\W*\d", cell) for cell in first_row)
+    if takes_numbers and has_words and len(table.cells) > 1:
+        table = open_table(path, replace(expected, has_header=None))
+        if table.has_header:
             table.notes.append("The model knows no header, so the columns are taken in order.")
-        else:
-            table = open_table(path, replace(expected, has_header=False))
     if names := _names_by_position(schema, len(table.names)):
         table.cells, table.unnamed, table.units = table.cells.set_axis(names, axis=1), (), {}
     return table
@@ -58,11 +62,10 @@ def open_new_table(path: Path, schema: Schema) -> Table:
 
 def _names_by_position(schema: Schema, width: int) -> list[str] | None:
     """Rows without a header are like those of training, or lack the label, or all but features."""
-    if not all(column.type for column in schema.features):
+    if all(column.role != "label" for column in schema.columns):
         # An older model does not say where its label stood.
-        return (
-            [column.name for column in schema.features] if width == len(schema.features) else None
-        )
+        names = [column.name for column in schema.features]
+        return names if width == len(names) else None
     unlabelled = [column for column in schema.columns if column.role != "label"]
     for columns in (schema.columns, unlabelled, schema.features):
         if len(columns) == width:
@@ -89,7 +92,7 @@ def read_by_schema(table: Table, schema: Schema, columns: Columns) -> FeatureVec
         return trained or others.get(plain_name(given.column_of(role) or ""))
 
     annotations = {}
-    with suppress(() if columns.needs_labels else InputError):
+    with nullcontext() if columns.needs_labels else suppress(InputError):
         if name := column_of("label"):
             labels = read_labels(table, name, known["label"].type if "label" in known else None)
             annotations["y"] = labels.values if isinstance(labels, Numbers) else labels

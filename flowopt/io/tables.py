@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from .._utils.files import explaining
 from .._utils.text import read_text
 from ..data.batch import plain_name
-from ..data.times import holds_dates
+from ..data.dates import holds_dates
 from ..errors import InputError, describe, listing
 from .delimited import parse_delimited, read_cells, refuse_repeated, tidied
 from .layout import first_rows

@@ -107,6 +107,8 @@ def test_sorted_dates_give_times_and_a_role_does_so_in_any_order():
         ["None", "1", "2"],
         ["01234", "90210"],
         ["bit", "bIt"],
+        ["1.1", "1.10", "2"],
+        [str(10**17), str(10**17 + 1)],
         ["NA", "APAC"],
     ],
 )
@@ -115,8 +117,8 @@ def test_no_real_value_is_changed(name, values):
     assert list(data.y if name == "label" else data.X[name])[: len(values)] == values
 
 
-def test_labels_that_only_their_spelling_tells_apart():
-    assert set(read(label=["1.1", "1.10", "2.1"]).data.y) == {"1.1", "1.10", "2.1"}
+def test_a_last_zero_is_part_of_a_label_unless_it_pads_all_of_them():
+    assert set(read(label=["1.2", "1.10"]).data.y) == {"1.2", "1.10"}
     assert set(read(label=["1.10", "2.25"]).data.y) == {1.1, 2.25}
 
 
@@ -211,6 +213,21 @@ def test_without_a_header_rows_may_lack_the_label_wherever_it_stood(place):
     for name in ("new.csv", "t.csv"):
         [new] = load_input(name, schema=trained.schema, needs_labels=False)
         pd.testing.assert_frame_equal(new.data.X, trained.data.X)
+
+
+def test_without_a_header_in_training_a_single_new_row_may_have_one_or_not():
+    Path("t.csv").write_text("".join(f"{i} kg,red,{i % 2}\n" for i in range(0, 60, 5)))
+    [trained] = load_input("t.csv", label_column="-1")
+    for text in ("6 kg,red", "mass,colour\n6 kg,red", "feature_1,feature_0\nred,6 kg"):
+        Path("new.csv").write_text(text)
+        [new] = load_input("new.csv", schema=trained.schema, needs_labels=False)
+        assert new.data.X.to_numpy().tolist() == [[6, "red"]]
+
+
+def test_a_model_without_a_schema_reads_numbers_as_it_did():
+    write(w=["010", "2-"])
+    [new] = load_input("t.tsv", needs_labels=False, feature_names=["w", "x"])
+    assert new.data.X[:2, 0].tolist() == [10, -2]
 
 
 @pytest.mark.parametrize("kind", ["parquet", "feather"])
