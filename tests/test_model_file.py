@@ -173,6 +173,14 @@ def test_a_tuned_threshold_is_kept(scoring, path):
     assert_array_equal(reloaded(chain, path).predict(data), chain.predict(data))
 
 
+def test_histogram_boosting_keeps_its_categories(path):
+    table, y = visits()
+    table = table.astype({"doors": "category"})
+    booster = ensemble.HistGradientBoostingClassifier(max_iter=3, min_samples_leaf=3)
+    chain = NodeChain([booster]).fit(table, y)
+    assert_array_equal(reloaded(chain, path).predict_proba(table), chain.predict_proba(table))
+
+
 def test_mnes_spatial_filter_is_saved(path):
     pytest.importorskip("mne")
     csp = {"node": "mne.decoding.CSP", "parameters": {"n_components": 2}}
@@ -351,6 +359,7 @@ def edited(path, arrays=None, **changes):
         ({"spec": {"$object": ["absent_package.Model", {}]}}, "needs absent_package.Model"),
         ({"spec": {"$object": ["Absent_Node", {}]}}, "Absent_Node is not installed"),
         ({"spec": {"$leaf": 10**6}}, "damaged"),
+        ({"arrays": skops.io.dumps([make_pipeline(SVC(), memory="cache")])}, "only numbers"),
         ({"arrays": skops.io.dumps([print])}, "Untrusted types.*print"),
         ({"arrays": skops.io.dumps([], compression=zipfile.ZIP_DEFLATED)}, "unpacked size"),
     ],

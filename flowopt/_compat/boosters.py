@@ -1,5 +1,6 @@
 """What running gradient-boosting libraries needs from private names."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -11,9 +12,15 @@ def thread_share() -> int:
     return _openmp_effective_n_threads()
 
 
-def restore_catboost_feature_count(estimator: Any) -> None:
-    """A loaded CatBoost says that it has 0 features, and wrappers around it believe that."""
+def restore_catboost_features(estimator: Any) -> None:
+    """A loaded CatBoost claims 0 features and no importances, and wrappers ask for both."""
+    from catboost import CatBoostError
+
     estimator._n_features_in = len(estimator.feature_names_)
+    with suppress(CatBoostError):  # some kinds of model have none without the training data
+        estimator._prediction_values_change = estimator.get_feature_importance(
+            type="PredictionValuesChange", thread_count=thread_share()
+        )
 
 
 @cache

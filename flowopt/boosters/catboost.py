@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
-from .._compat.boosters import restore_catboost_feature_count, thread_share
+from .._compat.boosters import restore_catboost_features, thread_share
 from ..errors import InputError
 from .library import Library
 
@@ -59,5 +59,5 @@ class CatBoost(Library):
         if trees is not None:
             # A model with text features that is loaded as a blob, as in a deep copy, cannot be
             # stored again: the next load crashes. One that is loaded from a stream can.
-            restore_catboost_feature_count(estimator.load_model(stream=BytesIO(trees)))
+            restore_catboost_features(estimator.load_model(stream=BytesIO(trees)))
         return estimator

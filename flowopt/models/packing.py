@@ -8,6 +8,7 @@ modules in which nodes live today, and takes quadratic time on a large vocabular
 import math
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -117,6 +118,10 @@ def _is_for_skops(value: Any) -> bool:
     return is_compiled or isinstance(value, _FOR_SKOPS)
 
 
+def _is_tree(value: Any) -> bool:
+    return f"{type(value).__module__}.{type(value).__name__}" == TREE
+
+
 def _is_plain_mapping(value: Any) -> bool:
     is_from_spec = isinstance(value, dict) and type(value).__module__.startswith("flowopt.")
     return is_from_spec or type(value) in (dict, OrderedDict, defaultdict)
@@ -138,6 +143,8 @@ def _taken_apart(value: Any) -> tuple[str, Any] | None:
         return kind.__name__, sorted(value, key=repr)
     if kind in (slice, range):
         return kind.__name__, [value.start, value.stop, value.step]
+    if kind is partial:
+        return "partial", [value.func, value.args, value.keywords]
     if isinstance(value, PurePath):
         return "path", [value.as_posix()]
     if _is_plain_mapping(value) or kind is Bunch:
@@ -151,7 +158,7 @@ def _taken_apart(value: Any) -> tuple[str, Any] | None:
     if sparse.issparse(value):
         rows, is_matrix = value.tocsr(), sparse.isspmatrix(value)
         return "sparse", [value.format, is_matrix, rows.shape, rows.data, rows.indices, rows.indptr]
-    if f"{kind.__module__}.{kind.__name__}" == TREE:
+    if _is_tree(value):
         return "tree", tree_parts(value)
     if kind.__module__.startswith("scipy.stats") and hasattr(value, "dist"):
         return "distribution", [value.dist.name, value.args, value.kwds]
@@ -185,6 +192,10 @@ def _spline(*arguments: Any) -> Any:
     return BSpline(*arguments)
 
 
+def _partial(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    return partial(function, *arguments, **without_caches(keywords))
+
+
 def _distribution(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     from scipy import stats
 
@@ -201,6 +212,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "frozenset": lambda *items: frozenset(items),
     "slice": slice,
     "range": range,
+    "partial": _partial,
     "path": Path,
     "dict": lambda keys, values: dict(zip(keys, values, strict=True)),
     "bunch": lambda keys, values: Bunch(**dict(zip(keys, values, strict=True))),
@@ -227,7 +239,7 @@ def unpack(packed: Any, leaves: list[Any], folder: Path) -> Any:
         if not (tag := next(iter(item), "")).startswith("$"):
             return {key: build(value) for key, value in item.items()}
         if tag == "$leaf":
-            return leaves[item[tag]]
+            return _checked_leaf(leaves[item[tag]])
         if tag == "$name":
             return resolve(item[tag], folder)
         if tag == "$object":
@@ -236,6 +248,14 @@ def unpack(packed: Any, leaves: list[Any], folder: Path) -> Any:
         return _BUILDERS[tag[1:]](*build(item[tag]))
 
     return build(packed)
+
+
+def _checked_leaf(leaf: Any) -> Any:
+    """skops would also rebuild whole estimators, with whatever cache folder the file gives them."""
+    holds_objects = isinstance(leaf, np.ndarray) and leaf.dtype == object
+    if holds_objects or not (_is_for_skops(leaf) or _is_tree(leaf)):
+        raise InputError(f"it has a {type(leaf).__name__} where only numbers belong.")
+    return leaf
 
 
 def _instance(cls: Any, attributes: dict[str, Any]) -> Any:

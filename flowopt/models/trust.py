@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
 
 from .._compat.fitted_state import PART_MODULES, SUCCESSORS, UNSAVEABLE
 from .._utils.functions import array_functions, feature_scores, metrics
@@ -124,5 +125,7 @@ def _came_with_the_model(package: str, folder: Path) -> bool:
 def _constants() -> dict[str, Any]:
     """Pure functions and plain types, which estimators take as parameters."""
     functions = array_functions() | feature_scores() | metrics()
+    # Histogram boosting passes the columns beside its categories through this function.
+    functions["sklearn.utils.check_array"] = check_array
     types: tuple[type, ...] = (bool, int, float, str, object, np.number, *np.sctypeDict.values())
     return functions | {f"{kind.__module__}.{kind.__name__}": kind for kind in types}
