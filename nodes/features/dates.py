@@ -10,7 +10,9 @@ from sklearn.preprocessing import FunctionTransformer
 from flowopt._utils.parameters import require
 from flowopt.data import Batch, FeatureVector
 from flowopt.data.batch import positions_by_name
-from flowopt.data.times import DAY_FIRST, holds_dates, read_dates
+from flowopt.data.categories import as_table, names_of
+from flowopt.data.dates import DAY_FIRST, holds_dates
+from flowopt.data.times import read_dates
 from flowopt.node import plain
 from flowopt.node.base import BaseNode
 
@@ -67,7 +69,8 @@ class DateFeaturesNode(BaseNode):
 
         if not self.orders_:
             return data
-        table, made = _table(data), {}
+        table = _table(data)
+        made: dict[str, np.ndarray] = {}
         for name, order in self.orders_.items():
             dates = pd.DatetimeIndex(read_dates(table[name], order)[0])
             made |= {f"{name}_{part}": _part(dates, part) for part in self.parts}
@@ -116,9 +119,7 @@ def _table(data: Batch) -> Any:
 
     if hasattr(data.X, "tocsr"):
         return pd.DataFrame()
-    table = pd.DataFrame(data.X, copy=False)
-    names = getattr(data, "feature_names", None) or [f"feature_{i}" for i in range(table.shape[1])]
-    return table.set_axis(list(names), axis=1)
+    return as_table(data).set_axis(names_of(data), axis=1)
 
 
 def _part(dates: Any, part: str) -> np.ndarray:
