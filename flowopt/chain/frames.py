@@ -30,23 +30,20 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
     ``is_split`` says whether the rows will be split, without which no doubt is worth an error.
     """
     frame = data.X
-    order = find_time_order(frame)
-    data = data.annotate(times=order and order.times)
-    if column_names(frame) is None or not frame.columns.is_unique:
-        return data
+    has_names = column_names(frame) is not None and frame.columns.is_unique
     parts = list(_parts(nodes))
     named = {part for part in parts if isinstance(part, str)}.intersection(frame.columns)
-    group = None
-    if data.groups is None:
-        features = [name for name in named if id_kind(frame, name) != "individual"]
-        group = individual_column(frame.drop(columns=features), _ADVICE, stop_in_doubt=is_split)
-        if group is not None and is_split and frame[group].hasnans:
-            raise InputError(f"column {group!r} gives the groups, but has gaps. Fill them in.")
-        if group is not None and not frame[group].hasnans:
-            data = data.annotate(groups=frame[group].to_numpy())
-    has_date_node = takes_dates(nodes)
-    left_out = {} if any(map(_picks_columns, parts)) else _left_out(group, order, has_date_node)
-    left_out = {name: column for name, column in left_out.items() if name not in named}
+    group = _group_column(frame, named, is_split) if has_names and data.groups is None else None
+    if group is not None and not frame[group].hasnans:
+        data = data.annotate(groups=frame[group].to_numpy())
+    order = find_time_order(frame, has_groups=data.groups is not None)
+    data = data.annotate(times=order and order.times)
+    if not has_names:
+        return data
+    left_out = {}
+    if not any(map(_picks_columns, parts)):
+        unused = _groups_and_times(group, None if takes_dates(nodes) else order)
+        left_out = {column.name: column for column in unused if column.name not in named}
     if len(left_out) == frame.shape[1]:
         raise InputError("no column is left to be a feature.")
     columns = [left_out.get(name) or _described(name, cells) for name, cells in frame.items()]
@@ -59,11 +56,20 @@ def takes_dates(nodes: Sequence[BaseNode]) -> bool:
     return any(getattr(part, "takes_dates", False) for part in _parts(nodes))
 
 
-def _left_out(group: str | None, order: TimeOrder | None, keeps_dates: bool) -> dict[str, Column]:
-    columns = [] if group is None else [Column(group, "group", reason="it is an id that repeats")]
-    if order and order.column is not None and not keeps_dates:
-        columns.append(Column(order.column, "time", reason="the rows are in its order"))
-    return {column.name: column for column in columns}
+def _group_column(frame: Any, named: set[str], is_split: bool) -> str | None:
+    """An unclear id that a node names is meant as a feature."""
+    features = [name for name in named if id_kind(frame, name) != "individual"]
+    group = individual_column(frame.drop(columns=features), _ADVICE, stop_in_doubt=is_split)
+    if group is not None and is_split and frame[group].hasnans:
+        raise InputError(f"column {group!r} gives the groups, but has gaps. Fill them in.")
+    return group
+
+
+def _groups_and_times(group: str | None, order: TimeOrder | None) -> Iterator[Column]:
+    if group is not None:
+        yield Column(group, "group", reason="it is an id that repeats")
+    if order and order.column is not None:
+        yield Column(order.column, "time", reason="the rows are in its order")
 
 
 def _described(name: str, cells: Any) -> Column:

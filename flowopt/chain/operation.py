@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from .._utils.parameters import from_mapping, require
-from ..errors import SpecError
+from ..data.schema import ROLES
+from ..errors import SpecError, suggestion
 from ..search.space import Space
 from ..spec import advise, advise_overridden, load_yaml, parse_yaml
 from ..spec.section import like, located
@@ -153,6 +154,11 @@ def _read_keys(tree: Mapping[str, Any]) -> _Keys:
     outside_chain = like(tree, {key: v for key, v in tree.items() if key not in _FILLED_LATER})
     keys = from_mapping(_Keys, {**tree, **fill(outside_chain, {})})
     require(1 <= keys.runs <= 10_000, "runs", keys.runs, "from 1 to 10,000")
+    for column, role in keys.columns.items():
+        if role not in ROLES:
+            raise SpecError(
+                f"column {column!r} has no role {role!r}. {suggestion(role, ROLES)}", "columns"
+            )
     for name in _WITHOUT_EFFECT:
         if name in tree:
             advise(f"{name} has no effect.")

@@ -39,8 +39,11 @@ def times_in_order(X: Any) -> np.ndarray | None:
     return None if order is None else order.times
 
 
-def find_time_order(frame: pd.DataFrame) -> TimeOrder | None:
-    """The index or the column by whose dates the rows are sorted. The finest one is taken."""
+def find_time_order(frame: pd.DataFrame, *, has_groups: bool = False) -> TimeOrder | None:
+    """The index or the column by whose dates the rows are sorted. The finest one is taken.
+
+    With groups no step may go against the order, since the dates may start anew for each group.
+    """
     import pandas as pd
 
     if len(frame) < _FEWEST_TIMES:
@@ -62,7 +65,7 @@ def find_time_order(frame: pd.DataFrame) -> TimeOrder | None:
         TimeOrder(name, times.ffill().bfill().to_numpy())
         for name, cells in sources
         for times in _possible_times(cells)
-        if _is_in_order(times)
+        if _is_in_order(times, 0 if has_groups else _STRAY_STEPS)
     ]
     return max(orders, key=lambda order: len(pd.unique(order.times)), default=None)
 
@@ -117,8 +120,8 @@ def _possible_times(cells: pd.Series) -> list[pd.Series]:
     return [pd.to_numeric(cells, errors="coerce").astype(float)]
 
 
-def _is_in_order(times: pd.Series) -> bool:
+def _is_in_order(times: pd.Series, stray_share: float = _STRAY_STEPS) -> bool:
     known = times.dropna().to_numpy()
     rises, falls = (known[1:] > known[:-1]).sum(), (known[1:] < known[:-1]).sum()
     are_enough = 2 * len(known) > len(times) and rises + falls >= _FEWEST_TIMES - 1
-    return bool(are_enough and min(rises, falls) <= _STRAY_STEPS * (rises + falls))
+    return bool(are_enough and min(rises, falls) <= stray_share * (rises + falls))

@@ -69,7 +69,8 @@ class _Reader:
 
     def read(self) -> FeatureVector:
         table = self.table
-        groups, times = self.groups(), self.times()
+        groups = self.groups()
+        times = self.times(has_groups=groups is not None)
         names = [name for name in table.names if name not in self.decided]
         read = {name: self.feature(name, is_only=len(names) == 1) for name in names}
         y = self.labels()
@@ -119,10 +120,12 @@ class _Reader:
         self.decided[name] = Column(name, "group", "text", reason=reason)
         return read_groups(self.table, name)
 
-    def times(self) -> np.ndarray | None:
+    def times(self, has_groups: bool) -> np.ndarray | None:
         if (name := self.roles.column_of("time")) is not None:
             return self.given_times(name)
-        order = None if self.columns.is_storage else find_time_order(self.open_columns("date"))
+        if self.columns.is_storage:
+            return None
+        order = find_time_order(self.open_columns("date"), has_groups=has_groups)
         if order is None:
             return None
         name = order.column
