@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -53,13 +54,15 @@ def are_sections(counts: Mapping[str, int]) -> bool:
 
 def read_categories(cells: Cells, notes: list[str], *, rare_only: bool = True) -> np.ndarray:
     """A column as text, in which a rare "yes." or "paris" is read as the usual "Yes" or "Paris"."""
+    if len(set(map(_spelling_key, cells.words))) == len(cells.words):
+        return cells.text()
     counts: Counter[str] = Counter()
     for word, count in zip(cells.words, cells.counts.tolist(), strict=True):
         counts[word] += count
     usual: dict[str, str] = {}
     slips, kept = {}, []
     for word, count in counts.most_common():
-        key = plain_name(word).removesuffix(".")
+        key = _spelling_key(word)
         if usual.setdefault(key, word) == word or _CODE.fullmatch(key) or key in BLANKS:
             continue
         if word.count(" ") >= _SENTENCE_GAPS:
@@ -115,7 +118,12 @@ def _matches(new: Sequence[str], known: Sequence[str]) -> dict[str, str]:
     return matches
 
 
+@lru_cache(maxsize=1024)  # the columns of a wide table mostly hold the same few words
+def _spelling_key(word: str) -> str:
+    return plain_name(word).removesuffix(".")
+
+
 def _loose(word: str) -> str:
     """A word without what a spreadsheet or a typist changes: 2 for 02 and 2.0, and paris."""
     whole = re.fullmatch(r"0*(\d+)([.,]0*)?", word)
-    return whole[1] if whole else plain_name(word).removesuffix(".")
+    return whole[1] if whole else _spelling_key(word)
