@@ -160,12 +160,15 @@ def test_kill_9_leaves_no_process_and_the_run_resumes(tmp_path, table, command):
 
 
 def test_a_fit_that_takes_down_the_process_does_so_only_once(tmp_path, table, command):
+    def searched():
+        return [entry["cut"] for entry in logged(log) if entry["nested"]]
+
     log, model = tmp_path / "log", tmp_path / "model.flowopt"
     assert command("fit", SPEC % ([0.1, 0.5, "exit"], log, 0), "--model", model).wait() == 1
-    assert [entry["cut"] for entry in logged(log)] == [0.1, 0.5, "exit"]
+    assert searched() == [0.1, 0.5, "exit"]
     resumed = flowopt("fit", tmp_path / "spec.yaml", "--input", table, "--model", model)
     assert resumed.status == 0
-    assert [entry["cut"] for entry in logged(log)].count(0.5) in (2, 3)  # 3 if it is refitted
+    assert searched().count(0.5) == 3  # on each of the two folds, and once as a check
     assert [path.name for path in tmp_path.glob("model*")] == ["model.flowopt"]
 
 

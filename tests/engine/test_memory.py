@@ -3,6 +3,7 @@
 import gc
 import mmap
 import os
+import re
 import sys
 import time
 import tracemalloc
@@ -80,10 +81,23 @@ def test_what_one_worker_writes_no_other_sees():
     assert_array_equal(other, LARGE)
 
 
-def shared_files(pid):
-    """How often a process has flowopt's shared memory mapped or open."""
-    open_files = [str(link.resolve()) for link in Path(f"/proc/{pid}/fd").iterdir()]
-    return "".join([Path(f"/proc/{pid}/maps").read_text(), *open_files]).count("memfd:flowopt")
+def test_without_room_for_shared_memory_arrays_go_into_the_message():
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (LARGE.nbytes + 1000, limits[1]))
+    try:
+        size, received = sent([LARGE, -LARGE])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert LARGE.nbytes < size < 2 * LARGE.nbytes
+    assert_array_equal(received, [LARGE, -LARGE])
+
+
+def nameless_files(pid):
+    """Those that a process has mapped for itself, and those that it has open."""
+    mapped = re.findall(r"rw-p .* (/.*) \(deleted\)", Path(f"/proc/{pid}/maps").read_text())
+    links = [str(link.resolve()) for link in Path(f"/proc/{pid}/fd").iterdir()]
+    return set(mapped), {link for link in links if link.endswith("(deleted)")}
 
 
 @pytest.fixture
@@ -98,12 +112,15 @@ def no_garbage_collector():
 def test_workers_map_the_data_and_let_go_of_it_before_fit_returns():
     def mapping_worker(*_):
         time.sleep(0.01)
-        return os.getpid() * ("memfd:flowopt" in Path("/proc/self/maps").read_text())
+        return os.getpid() * len(nameless_files("self")[0])
 
+    _, open_before = nameless_files("self")  # such as those in which pytest captures output
     search = GridSearchCV(Moody(), {"cut": [0, 1]}, n_jobs=2, scoring=mapping_worker)
     workers = {int(pid) for pid in fold_scores(search.fit(np.tile(X, 200), y)).flat}
     assert not workers & {0, os.getpid()}
-    assert not any(map(shared_files, [os.getpid(), *workers]))
+    for mapped, opened in map(nameless_files, ["self", *workers]):
+        assert not mapped
+        assert opened <= open_before
 
 
 @pytest.mark.usefixtures("no_garbage_collector")

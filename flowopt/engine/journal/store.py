@@ -76,7 +76,7 @@ class Journal:
             path.parent.mkdir(parents=True, exist_ok=True)
         require_locks(path.parent)
         with self._explaining():
-            self._db = sqlite3.connect(path, _BUSY_SECONDS, check_same_thread=False)
+            self._db = sqlite3.connect(path, timeout=_BUSY_SECONDS, check_same_thread=False)
             try:
                 self._prepare()
             except BaseException:

@@ -50,11 +50,17 @@ class SharedMemory:
 
     def offer(self, buffer: pickle.PickleBuffer) -> bool:
         """Take a buffer if it is large. As pickle wants it, true means that it was not taken."""
-        with buffer.raw() as content, open(self.descriptor, "r+b", closefd=False) as file:
-            if content.nbytes < _SHARED_BYTES:
-                return True
-            start = file.seek(-file.tell() % _ALIGNMENT, os.SEEK_CUR)
-            self.layout.append(slice(start, start + file.write(content)))
+        content = buffer.raw()
+        if content.nbytes < _SHARED_BYTES:
+            return True
+        end = self.layout[-1].stop if self.layout else 0
+        try:
+            with open(self.descriptor, "r+b", closefd=False) as file:
+                start = file.seek(end + -end % _ALIGNMENT)
+                file.write(content)
+        except OSError:  # there is no room for it, so each worker gets a copy
+            return True
+        self.layout.append(slice(start, start + content.nbytes))
         return False
 
 

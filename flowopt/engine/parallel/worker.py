@@ -1,5 +1,6 @@
 """What runs inside a worker. Each public function answers one message of the protocol."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -116,6 +117,8 @@ def close_session(name: str) -> None:
     """Free the data and the cache of a search."""
     _sessions.pop(name, None)
     gc.collect()  # estimators may refer to the data from reference cycles of their own
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)  # glibc would keep freed arrays of up to 32 MB each for this idle process
 
 
 def _session(name: str) -> _Session:
