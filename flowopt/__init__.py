@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from .boosters.node import BoosterNode
     from .chain.chain import NodeChain
     from .chain.optimizer.base import ParameterOptimizationBase
     from .data import Batch, FeatureVector, Fold, PredictionVector, Recordings, TimeSeries
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "AdaptiveGreedySearch": ".estimators.adaptive",
     "BaseNode": ".node.base",
+    "BoosterNode": ".boosters.node",
     "Batch": ".data",
     "EstimatorNode": ".node.adapter",
     "FeatureVector": ".data",
@@ -61,6 +63,7 @@ __all__ = [
     "AdaptiveGreedySearch",
     "BaseNode",
     "Batch",
+    "BoosterNode",
     "EstimatorNode",
     "FeatureVector",
     "FlowoptError",

@@ -1,12 +1,13 @@
 """CatBoost, whose estimators do not derive from scikit-learn's ``BaseEstimator``."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 from .._compat.boosters import restore_catboost_features, thread_share
+from ..data import Batch
 from ..errors import InputError
 from .library import Library
 
@@ -23,8 +24,25 @@ class CatBoost(Library):
     category_names = ("cat_features",)
     prose_name = "text_features"
     label_names = ("class_weights", "class_names")
+    stopping_names = ("early_stopping_rounds", "od_wait", "od_pval", "use_best_model")
     predicts_a_column = True
     allows_missing_categories = False
+
+    def stops_early(self, given: Mapping[str, Any]) -> bool:
+        return given.get("od_type") == "Iter" or super().stops_early(given)
+
+    def validation_arguments(
+        self, booster: Any, rows: Batch, fit_params: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        baseline = rows.extras.get("baseline")
+        if rows.weights is None and baseline is None:
+            return {"eval_set": [(rows.X, rows.y)]}
+        # Only a Pool can hold them, and it has to be told the kinds of columns once more.
+        given = {**booster.get_params(), **fit_params}
+        kinds = {n: given.get(n) for n in ("cat_features", "text_features", "embedding_features")}
+        kinds = {name: list(columns) for name, columns in kinds.items() if columns is not None}
+        pool = self.imported().Pool(rows.X, rows.y, weight=rows.weights, baseline=baseline, **kinds)
+        return {"eval_set": [pool]}
 
     def make_cloneable(self, booster: Any) -> None:
         """``clone`` refuses it if a parameter is a list or a dict, because it copies those."""

@@ -5,10 +5,12 @@ from copy import deepcopy
 from functools import cached_property
 from importlib import import_module
 from inspect import signature
+from numbers import Real
 from types import ModuleType
 from typing import Any, ClassVar
 
 from .._compat.boosters import thread_share
+from ..data import Batch
 from ..node.optional import OPTIONAL_CLASSES, import_optional
 
 
@@ -27,6 +29,8 @@ class Library:
     prose_name: str | None = None
     #: Parameters that are a mapping from labels, or a list of them.
     label_names: tuple[str, ...] = ()
+    #: Parameters that turn early stopping on, unless they are 0 or less.
+    stopping_names: tuple[str, ...] = ("early_stopping_rounds",)
     #: Whether the classifiers predict the labels that they were given. If not, they get indices.
     keeps_labels = False
     #: Whether ``predict`` gives a column, and not a flat array, if there are several classes.
@@ -66,6 +70,20 @@ class Library:
         if (given.get(name) or 0) <= 0:  # "all cores" would take those of the other workers too
             settings[name] = threads or thread_share()
         return settings
+
+    def stops_early(self, given: Mapping[str, Any]) -> bool:
+        """Whether these parameters, of the booster and of its ``fit``, ask for early stopping."""
+        values = [given.get(name) for name in self.stopping_names]
+        return any(isinstance(value, Real) and float(value) > 0 for value in values)
+
+    def validation_arguments(
+        self, booster: Any, rows: Batch, fit_params: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """What ``fit`` takes besides ``fit_params`` in order to validate on these rows.
+
+        ``rows.extras`` has their part of each fit parameter with a value per row.
+        """
+        raise NotImplementedError
 
     def make_cloneable(self, booster: Any) -> None:
         """See to it that a wrapper around the booster can copy it with scikit-learn's ``clone``."""

@@ -1,9 +1,10 @@
 """LightGBM."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 from .._compat.boosters import lightgbm_aliases
+from ..data import Batch
 from .library import Library
 
 
@@ -22,10 +23,30 @@ class LightGBM(Library):
         *("cat_feature", "cat_column"),
     )
     label_names = ("class_weight",)
+    stopping_names = (
+        *("early_stopping_rounds", "early_stopping_round"),
+        *("early_stopping", "n_iter_no_change"),
+    )
     keeps_labels = True
 
     def keywords(self) -> Collection[str]:
         return [name for names in lightgbm_aliases().values() for name in names]
+
+    def stops_early(self, given: Mapping[str, Any]) -> bool:
+        callbacks = given.get("callbacks") or ()
+        has_callback = any(getattr(each, "stopping_rounds", 0) > 0 for each in callbacks)
+        return has_callback or super().stops_early(given)
+
+    def validation_arguments(
+        self, booster: Any, rows: Batch, fit_params: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        weighting = {
+            "eval_sample_weight": rows.weights,
+            "eval_class_weight": booster.class_weight,
+            "eval_init_score": rows.extras.get("init_score"),
+        }
+        given = {name: [values] for name, values in weighting.items() if values is not None}
+        return {"eval_set": [(rows.X, rows.y)], **given}
 
     def to_native(self, value: Any) -> list[Any] | None:
         if not isinstance(value, self.imported().Booster):

@@ -1,6 +1,7 @@
 """The node that runs a booster."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,15 @@ from ..data import Batch, ModelPrediction
 from ..data.categories import names_of
 from ..data.labels import encode, label_index
 from ..errors import InputError, SpecError, listing
-from ..node.adapter import SklearnNode
 from ..node.text import VectorizerNode, is_vectorizer
 from . import boosters_in, library_of
 from .columns import Columns
+from .stopping import is_told_to_stop, last_step
+from .stopping_node import HistogramBoostingNode, StoppingNodeBase, is_histogram_boosting
+from .validation import DEFAULT_FRACTION, check_fraction
 
 
-class BoosterNode(SklearnNode):
+class BoosterNode(StoppingNodeBase):
     """An estimator of XGBoost, LightGBM or CatBoost, or one that holds such, as a node.
 
     Chains wrap these estimators in it by themselves. Unless their parameters say otherwise, the
@@ -31,20 +34,71 @@ class BoosterNode(SklearnNode):
     estimator : estimator
     role : {"predict", "transform"}, optional
         For an estimator that can do both. A chain decides by the node that follows.
+    validation_fraction : float, default=0.1
+        With ``early_stopping_rounds``, the share of the training rows that decides when to stop.
 
     Examples
     --------
-    .. code-block:: yaml
-
-        - node: XGBClassifier
-          parameters: {max_depth: 3, n_estimators: 20}
+    >>> from xgboost import XGBClassifier
+    >>> from flowopt import BoosterNode
+    >>> from flowopt.testing import sample_features
+    >>> booster = XGBClassifier(n_estimators=1000, early_stopping_rounds=3)
+    >>> node = BoosterNode(booster, validation_fraction=0.2).fit(sample_features())
+    >>> node.estimator_.best_iteration < 100
+    True
     """
+
+    validation_fraction: float = DEFAULT_FRACTION
 
     def validate(self) -> None:
         super().validate()
+        check_fraction(self.validation_fraction)
+        self._check_stopping_is_possible()
         for booster, library in boosters_in(self.estimator):
             # The libraries take a misspelt keyword with a warning at most, and that is turned off.
             check_known(booster.get_params(deep=False), library.parameter_names(type(booster)))
+
+    def _check_stopping_is_possible(self) -> None:
+        last = last_step(self.estimator)
+        if "validation_fraction" in last.get_params(deep=False):
+            if library_of(type(last)):
+                raise SpecError(
+                    "validation_fraction is a parameter of the node, not of the booster. Write "
+                    f"BoosterNode({type(last).__name__}(...), validation_fraction=...)."
+                )
+            return  # One of flowopt's searches, which sets rows aside itself.
+        for booster, _ in boosters_in(self.estimator):
+            if booster is not last and is_told_to_stop(booster, {}):
+                raise SpecError(
+                    f"inside {self.name}, {type(booster).__name__} cannot be given validation "
+                    "rows. Make it a node of its own, or turn early stopping off and tune its "
+                    "number of rounds."
+                )
+
+    def stops_early(self) -> bool:
+        steps = self.estimator.get_params().values()
+        # A step with folds of its own would still validate on the rows that a sampler made up.
+        has_folds = any(hasattr(step, "cv") for step in steps)
+        return is_told_to_stop(self.estimator, {}) and not has_folds
+
+    def validates_internally(self) -> bool:
+        boosters = (booster for booster, _ in boosters_in(self.estimator))
+        return any(is_told_to_stop(each, {}) for each in boosters) or super().validates_internally()
+
+    def _validation_share(self, data: Batch) -> float | None:
+        if not is_told_to_stop(self.estimator, {}):
+            return None
+        own = last_step(self.estimator).get_params(deep=False)
+        return own.get("eval_fraction") or self.validation_fraction
+
+    def _stopping_estimator(self, data: Batch) -> Any:
+        booster = last_step(estimator := self.as_estimator(data))
+        given = booster.get_params(deep=False)
+        if given.get("eval_fraction"):  # CatBoost would draw rows of its own as well
+            booster.set_params(eval_fraction=0)
+        if given.get("callbacks"):  # XGBoost's remember the best score of their last fit
+            booster.set_params(callbacks=deepcopy(given["callbacks"]))
+        return estimator
 
     def get_output_type(self, input_type: str) -> str:
         if input_type == "TimeSeries" and library_of(type(self.estimator)):
@@ -143,10 +197,11 @@ class TextBoosterNode(BoosterNode, VectorizerNode):
         return VectorizerNode.input_steps(self)
 
 
-def as_booster_node(estimator: Any, **options: Any) -> BoosterNode | None:
+def as_booster_node(estimator: Any, **options: Any) -> StoppingNodeBase | None:
     """The node around an estimator that is, or holds, a booster."""
     if not any(boosters_in(estimator)):
-        return None
+        is_guarded = is_histogram_boosting(estimator) and not is_vectorizer(estimator)
+        return HistogramBoostingNode(estimator, **options) if is_guarded else None
     return (TextBoosterNode if is_vectorizer(estimator) else BoosterNode)(estimator, **options)
 
 

@@ -1,8 +1,9 @@
 """XGBoost."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar
 
+from ..data import Batch
 from .library import Library
 
 #: From XGBoost's page on parameters. Unlike LightGBM, the library cannot list them.
@@ -27,6 +28,21 @@ class XGBoost(Library):
 
     def keywords(self) -> Collection[str]:
         return [*_KEYWORDS.split(), *_RETIRED.split()]
+
+    def stops_early(self, given: Mapping[str, Any]) -> bool:
+        kind = self.imported().callback.EarlyStopping
+        callbacks = given.get("callbacks") or ()
+        return super().stops_early(given) or any(isinstance(each, kind) for each in callbacks)
+
+    def validation_arguments(
+        self, booster: Any, rows: Batch, fit_params: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        per_row = {
+            "sample_weight_eval_set": rows.weights,
+            "base_margin_eval_set": rows.extras.get("base_margin"),
+        }
+        given = {name: [values] for name, values in per_row.items() if values is not None}
+        return {"eval_set": [(rows.X, rows.y)], "verbose": False, **given}
 
     def category_settings(self, columns: Sequence[str]) -> dict[str, Any]:
         return {"enable_categorical": True}

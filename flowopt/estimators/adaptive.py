@@ -74,6 +74,8 @@ class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
         Seeds the search and the shuffle of the folds.
     scoring, refit, verbose, pre_dispatch, error_score, return_train_score, std_weight, journal
         As in :class:`GridSearchCV`.
+    validation_fraction
+        As in :class:`GridSearchCV`.
     max_time, fit_timeout, cache_mb, share, ties, callback, pruning_margin, pruning_percentile
         As in :class:`Strategy`.
     min_history_for_percentile, score_upper_bound

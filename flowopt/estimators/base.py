@@ -11,13 +11,23 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    check_cv,
+)
 from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
 from .._compat import search as compat
 from .._utils.parameters import check_fields, require
+from ..boosters import boosters_in
+from ..boosters.stopping import fit_stopping_early, needs_validation_rows
+from ..boosters.validation import DEFAULT_FRACTION, check_fraction
 from ..data import Batch, Fold
+from ..data.times import times_in_order
 from ..engine.journal.store import Codec
 from ..engine.run_search import run_search, sharing_table
 from ..engine.tracking import as_one_run
@@ -25,6 +35,7 @@ from ..report.progress import progress_for
 from ..search.space import Space
 from ..search.strategies.base import Strategy
 from ..search.trial import Objective
+from .eval_sets import warn_of_overlap
 from .problem import EstimatorProblem, Scores, reads_only_responses, upper_bound
 from .results import keep_results
 from .steps import PerRow, StepMaker
@@ -55,6 +66,7 @@ class SearchEstimator(compat.BaseSearchCV):
     return_train_score: Any = False
     std_weight: float = 0.0
     journal: str | Path | None = None
+    validation_fraction: float = DEFAULT_FRACTION
 
     strategy_type: ClassVar[type[Strategy]]
 
@@ -70,13 +82,18 @@ class SearchEstimator(compat.BaseSearchCV):
         compat.check_arguments(self)
         check_fields(self)
         require(math.isfinite(self.std_weight), "std_weight", self.std_weight, "finite")
+        check_fraction(self.validation_fraction)
         strategy, space = self._strategy(), self._space()
         strategy.check(space)
         X, y = indexable(X, y)
         routed, scorer = compat.route_params(self, X, params), compat.scorer_of(self)
         folds = self._draw_folds(X, y, routed.splitter.split)
         self.n_splits_ = len(folds)
-        problem, steps = self._problem(X, y, folds, scorer, routed)
+        data, has_booster = Batch(X).replace(y=y), self._may_hold_booster(space)
+        if has_booster:
+            data = self._with_groups_and_times(data, routed.splitter.split.get("groups"))
+            warn_of_overlap(self.estimator, space, X, routed.estimator.fit)
+        problem, steps = self._problem(data, folds, scorer, routed, has_booster=has_booster)
         callbacks = compat.Callbacks(self, X, y, routed)
         with as_one_run(self), callbacks.searching():
             with progress_for(self.verbose):
@@ -96,7 +113,7 @@ class SearchEstimator(compat.BaseSearchCV):
             self.record_ = record
             self._keep_details(record.details[0])
             if self.refit:
-                self._refit(X, y, routed.estimator.fit, callbacks)
+                self._refit(data, routed.estimator.fit, callbacks)
         return self
 
     @property
@@ -153,8 +170,19 @@ class SearchEstimator(compat.BaseSearchCV):
             )
         return folds
 
+    def _may_hold_booster(self, space: Space) -> bool:
+        axes = [values for each in space.alternatives for values in each.values()]
+        return any(boosters_in([self.estimator, *axes]))
+
+    def _with_groups_and_times(self, data: Batch, groups: Any) -> Batch:
+        """Early stopping keeps them apart when it chooses its validation rows."""
+        times = times_in_order(data.X)
+        if times is None and isinstance(self.cv, TimeSeriesSplit):
+            times = np.arange(len(data))
+        return data.annotate(groups=groups, times=times)
+
     def _problem(
-        self, X: Any, y: Any, folds: list[Fold], scorer: Any, routed: Any
+        self, data: Batch, folds: list[Fold], scorer: Any, routed: Any, *, has_booster: bool
     ) -> tuple[EstimatorProblem, StepMaker]:
         """The data and its scoring as the engine takes them, and what makes a candidate's steps."""
         extras: dict[str, Any] = {}
@@ -164,7 +192,7 @@ class SearchEstimator(compat.BaseSearchCV):
             markers = {
                 name: PerRow(f"{purpose} {name}")
                 for name, value in params.items()
-                if compat.has_a_value_per_sample(value, X)
+                if compat.has_a_value_per_sample(name, value, data.X)
             }
             extras.update({marker.name: params[name] for name, marker in markers.items()})
             return {**params, **markers}
@@ -172,7 +200,7 @@ class SearchEstimator(compat.BaseSearchCV):
         fit_params = with_markers("fit", routed.estimator.fit)
         score_params = with_markers("score", routed.scorer.score)
         problem = EstimatorProblem(
-            Batch(X).replace(y=y, extras=extras),
+            data.replace(extras=extras),
             folds,
             scorer,
             score_params,
@@ -182,15 +210,25 @@ class SearchEstimator(compat.BaseSearchCV):
         )
         is_routed = get_config()["enable_metadata_routing"] and bool(fit_params or score_params)
         outlined = not reads_only_responses(scorer)
-        return problem, StepMaker(self.estimator, fit_params, whole=is_routed, outlined=outlined)
+        fraction = self.validation_fraction if has_booster else None
+        return problem, StepMaker(
+            self.estimator,
+            fit_params,
+            whole=is_routed,
+            outlined=outlined,
+            validation_fraction=fraction,
+        )
 
     def _refit(
-        self, X: Any, y: Any, fit_params: Mapping[str, Any], callbacks: compat.Callbacks
+        self, data: Batch, fit_params: Mapping[str, Any], callbacks: compat.Callbacks
     ) -> None:
         started = perf_counter()
         winner = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
         with callbacks.refitting(winner):
-            winner.fit(*((X,) if y is None else (X, y)), **fit_params)
+            if needs_validation_rows(winner, fit_params):
+                fit_stopping_early(winner, data, fit_params, self.validation_fraction)
+            else:
+                winner.fit(*((data.X,) if data.y is None else (data.X, data.y)), **fit_params)
             self.best_estimator_, self.refit_time_ = winner, perf_counter() - started
         if hasattr(winner, "feature_names_in_"):
             self.feature_names_in_ = winner.feature_names_in_

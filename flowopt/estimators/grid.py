@@ -45,6 +45,9 @@ class GridSearchCV(GridSearch, SearchEstimator):
         Also score each fit on its training rows.
     std_weight : float, default=0
         The winner has the highest mean score less this many standard deviations over the folds.
+    validation_fraction : float, default=0.1
+        For a booster with ``early_stopping_rounds`` and no ``eval_set``: the share of each fit's
+        training rows that decides when to stop.
     journal : path, optional
         A SQLite file of finished fold scores, from which an interrupted search resumes.
     max_time, fit_timeout, cache_mb, share, ties, callback

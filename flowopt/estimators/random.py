@@ -29,7 +29,7 @@ class RandomizedSearchCV(RandomSearch, SearchEstimator):
         Seeds the draws.
     scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score, return_train_score
         As in :class:`GridSearchCV`.
-    std_weight, journal
+    std_weight, journal, validation_fraction
         As in :class:`GridSearchCV`.
     max_time, fit_timeout, cache_mb, share, ties, callback, pruning_strategy, pruning_margin
         As in :class:`Strategy`.

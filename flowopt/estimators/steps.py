@@ -14,11 +14,13 @@ from sklearn.utils import get_tags
 from .._compat.cloning import is_flat, quick_clone
 from .._compat.fit_inputs import has_callbacks
 from .._utils.keys import freeze
+from ..boosters.stopping import fit_stopping_early, needs_validation_rows
 from ..context import SharedWork
 from ..data import Batch, ModelPrediction
 from ..data.predictions import defensive_copy
 from ..node.adapter import SklearnNode
 from ..node.base import BaseNode
+from ..node.samplers import is_sampler
 from ..search.trial import Point
 
 
@@ -130,6 +132,19 @@ class SamplerStep(PipelineStep):
         return data
 
 
+class StoppingStep(PipelineStep):
+    """A booster, or a Pipeline that ends in one, that stops early by some of its training rows."""
+
+    validation_fraction: float = 0.0
+
+    def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> None:
+        estimator, self._coded_classes = self.as_estimator(data), None
+        fit_params = self._fit_params(estimator, data)
+        self.estimator_ = fit_stopping_early(
+            estimator, data, fit_params, self.validation_fraction, work=work
+        )
+
+
 def reassembled(fitted: Sequence[Any], data: Batch) -> Batch:
     """The estimator that was taken apart into these steps, with its input."""
     if isinstance(fitted[0], TrainingColumns):
@@ -148,10 +163,19 @@ class StepMaker:
     """Takes pipelines apart, and configures each distinct step only once."""
 
     def __init__(
-        self, estimator: Any, fit_params: Mapping[str, Any], *, whole: bool, outlined: bool
+        self,
+        estimator: Any,
+        fit_params: Mapping[str, Any],
+        *,
+        whole: bool,
+        outlined: bool,
+        validation_fraction: float | None,
     ) -> None:
-        """With ``whole``, the estimator stays one step; with ``outlined``, it is reassembled."""
-        self._outlined = outlined
+        """With ``whole``, the estimator stays one step; with ``outlined``, it is reassembled.
+
+        ``validation_fraction`` is ``None`` if no candidate holds a booster.
+        """
+        self._outlined, self._fraction = outlined, validation_fraction
         self._estimator, self._fit_params, self._whole = estimator, fit_params, whole
         self._made: dict[Hashable, PipelineStep] = {}
         self._columns = TrainingColumns()
@@ -172,8 +196,9 @@ class StepMaker:
         if is_inner or not self._can_take_apart(estimator, params, fit_params, role):
             key = (id(estimator), freeze(params), freeze(fit_params), role, outline)
             if key not in self._made:
-                kind = SamplerStep if role == "resample" else PipelineStep
-                self._made[key] = kind(quick_clone(estimator, params), role, fit_params, outline)
+                self._made[key] = self._step(
+                    quick_clone(estimator, params), role, fit_params, outline
+                )
             yield self._made[key]
             return
         by_step, fit_by_step = _by_step(params), _by_step(fit_params)
@@ -186,6 +211,23 @@ class StepMaker:
             kept = tuple((name, step if _is_skipped(step) else True) for name, step in steps)
             outline = Outline(type(estimator), kept)
         yield from self._steps(last, by_step[last_name], fit_by_step[last_name], role, outline)
+
+    def _step(
+        self, estimator: Any, role: Any, fit_params: Mapping[str, Any], outline: Outline | None
+    ) -> PipelineStep:
+        if self._fraction and role == "predict" and needs_validation_rows(estimator, fit_params):
+            return StoppingStep(estimator, role, fit_params, outline, self._fraction)
+        kind = SamplerStep if role == "resample" else PipelineStep
+        return kind(estimator, role, fit_params, outline)
+
+    def _validates_before_sampling(
+        self, pipeline: Pipeline, params: Point, fit_params: Mapping[str, Any]
+    ) -> bool:
+        """Whether what a sampler is given depends on the booster at the end."""
+        steps = [params.get(name, step) for name, step in pipeline.steps]
+        if not self._fraction or not any(map(is_sampler, steps)):
+            return False
+        return needs_validation_rows(quick_clone(pipeline, params), fit_params)
 
     def _can_take_apart(
         self, estimator: Any, params: Point, fit_params: Mapping[str, Any], role: str
@@ -209,6 +251,7 @@ class StepMaker:
             and all(_can_lead(estimator, step) for name, step in working.items() if name != last)
             and all(key in steps or key.partition("__")[0] in working for key in params)
             and all("__" in key and key.partition("__")[0] in steps for key in fit_params)
+            and not self._validates_before_sampling(estimator, params, fit_params)
         )
 
 

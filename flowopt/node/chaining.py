@@ -3,11 +3,13 @@
 Usually a node learns from what the node before it gives for the training rows. A node that reworks
 scores, such as ``PSF``, must not: a model is surer about its own training rows than about new ones.
 It learns from out-of-fold scores, for which the nodes before it are trained again on each fold.
-Those nodes themselves, and so all that the engine shares and caches, stay as they are.
+A node that stops early after a sampler validates on real rows, and the sampler runs again on the
+others. The earlier nodes, and so all that the engine shares and caches, stay as they are.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from itertools import dropwhile
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +23,15 @@ from .samplers import check_after_samplers
 
 #: Gives the training data of the first of the earlier nodes. Few nodes need it.
 FirstInput = Callable[[], Batch]
+
+
+class SetAside(NamedTuple):
+    """Validation rows that were taken before a sampler. A batch has them as ``set_aside``."""
+
+    #: The rows, after all nodes before the one that validates on them.
+    rows: Batch
+    #: The real rows from which they were taken.
+    source: Batch
 
 
 def train_in_turn(nodes: Sequence[BaseNode], data: Batch) -> None:
@@ -44,9 +55,15 @@ def train_after(
     """Train ``node``, and give its output for ``data``, which the ``earlier`` nodes have made."""
     examples = _training_data(earlier, node, data, first_input, work)
     if examples is data:
-        return node.train_and_execute(data, work)
-    node.train(examples)
-    return node._execute(data).replace(out_of_fold=node._execute(examples))
+        output = node.train_and_execute(data, work)
+    else:
+        node.train(examples)
+        output = node._execute(data)
+        if node.score_splitter() is not None:
+            output = output.replace(out_of_fold=node._execute(examples))
+    if any(each.resamples() for each in earlier):
+        return output.replace(real_rows=getattr(data, "real_rows", None))
+    return output.replace(real_rows=data) if node.resamples() else output
 
 
 def executed(nodes: Sequence[BaseNode], data: Batch) -> Batch:
@@ -64,6 +81,8 @@ def _training_data(
     work: SharedWork | None,
 ) -> Batch:
     check_after_samplers(node, earlier)
+    if getattr(data, "real_rows", None) is not None and node.score_splitter() is None:
+        return _with_real_validation_rows(earlier, node, data, work)
     if not isinstance(data, PredictionVector) or (splitter := node.score_splitter()) is None:
         return data
     steps = [step for each in earlier for step in each.flat_steps()]
@@ -83,6 +102,32 @@ def _training_data(
         return _out_of_fold_scores(steps[first:], inputs, splitter, data.classes, node.name)
 
     return scores() if work is None else work.memo(("out of fold", freeze(splitter)), scores)
+
+
+def _with_real_validation_rows(
+    earlier: Sequence[BaseNode], node: BaseNode, data: Any, work: SharedWork | None
+) -> Batch:
+    """The training data of a node after a sampler: without the validation rows, if it wants any.
+
+    Dropping them from ``data`` would not do, since rows that were made from them would remain.
+    """
+    steps = list(dropwhile(lambda each: not each.resamples(), earlier))
+    steps = [step for each in steps for step in each.flat_steps()]
+    # A step such as TargetEncoder gives its training rows other values than it would again. It can
+    # follow only samplers that drop rows, so the rows of ``data`` are real ones.
+    if not steps or any(step.validates_internally() for step in steps):
+        return data
+    if (fold := node.validation_fold(real := data.real_rows)) is None:
+        return data
+
+    def resampled() -> Batch:
+        train = real.take(fold.train)
+        for step in steps:
+            is_sampler = step.resamples()
+            train = step.fresh().train_and_execute(train) if is_sampler else step._execute(train)
+        return train.replace(set_aside=SetAside(executed(steps, real.take(fold.test)), real))
+
+    return resampled() if work is None else work.memo(("set aside", fold.test.tobytes()), resampled)
 
 
 def _out_of_fold_scores(

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from .._utils.parameters import check_fields
 from ..context import SharedWork, offering
-from ..data import Batch, PredictionVector
+from ..data import Batch, Fold, PredictionVector
 from ..errors import SpecError
 
 if TYPE_CHECKING:
@@ -111,6 +111,14 @@ class Declaration(_AnnotationsAreParameters, BaseEstimator):
     def validates_internally(self) -> bool:
         """Whether training sets some rows aside, for cross-validation or early stopping."""
         return False
+
+    def stops_early(self) -> bool:
+        """Whether training always validates on the rows of :meth:`validation_fold`."""
+        return False
+
+    def validation_fold(self, data: Batch) -> Fold | None:
+        """The rows that early stopping would train and validate on, if flowopt chooses them."""
+        return None
 
     def resamples(self) -> bool:
         """Whether the next node trains on other rows than this one was given."""

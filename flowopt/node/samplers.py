@@ -129,6 +129,13 @@ def check_after_samplers(node: BaseNode, earlier: Sequence[BaseNode]) -> None:
         )
     adding = [s for s in samplers if not (isinstance(s, SamplerNode) and s.only_drops_rows())]
     validating = [step for step in node.flat_steps() if step.validates_internally()]
+    if node.stops_early():  # The chain sets real rows aside for it, before the samplers.
+        return
+    if adding and validating and validating[0].stops_early():
+        raise SpecError(
+            f"{validating[0].name} would stop early by rows that {adding[0].name} made up. Move "
+            f"{adding[0].name} into the nodes of {node.name}."
+        )
     if adding and validating:
         raise SpecError(
             f"{validating[0].name} sets training rows aside, for cross-validation or early "

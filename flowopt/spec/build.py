@@ -25,6 +25,7 @@ from .variables import free_variables
 _ENTRY_FORM = "{node: NAME, parameters: {...}}"
 #: What a spec may set on any estimator, because the node around it takes it.
 _ADAPTER_PARAMETERS = ("store", "retrain", "buffering", "role")
+_BOOSTER_NODE_PARAMETERS = (*_ADAPTER_PARAMETERS, "validation_fraction")
 _LISTS_OF_TUPLES = ("steps", "transformers", "transformer_list", "estimators")
 _FUNCTION_PARAMETERS = ("func", "inverse_func", "pooling_func")
 #: Where a file that a spec names is looked for, from the spec's folder.
@@ -38,7 +39,8 @@ def build_node(entry: Any) -> BaseNode:
         if issubclass(cls, BaseNode):
             return _construct(cls, parameters)
         own = _constructor(cls)
-        outer = [name for name in _ADAPTER_PARAMETERS if name in parameters and name not in own]
+        for_node = _BOOSTER_NODE_PARAMETERS if library_of(cls) else _ADAPTER_PARAMETERS
+        outer = [name for name in for_node if name in parameters and name not in own]
         estimator = _construct(cls, {k: v for k, v in parameters.items() if k not in outer})
         return _wrapped(estimator, **{name: as_switch(parameters[name]) for name in outer})
     if isinstance(entry, BaseNode):
@@ -76,7 +78,7 @@ def _class_and_parameters(entry: Mapping[Any, Any]) -> tuple[Any, dict[str, Any]
 
 def _construct(cls: type, parameters: Mapping[str, Any]) -> Any:
     if library := library_of(cls):
-        check_known(parameters, library.parameter_names(cls))
+        check_known(parameters, [*library.parameter_names(cls), "validation_fraction"])
         return cls(**{name: _booster_argument(value) for name, value in parameters.items()})
     accepted = _constructor(cls)
     for name in parameters:
