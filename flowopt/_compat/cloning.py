@@ -62,8 +62,12 @@ def check_parameters(estimator: Any) -> None:
     if kind._validate_params is not BaseEstimator._validate_params:
         estimator._validate_params()
         return
-    for name in parameter_names(kind):
-        value = getattr(estimator, name)
+    values = [getattr(estimator, name) for name in parameter_names(kind)]
+    (_check_all_once if _CONSTANTS.issuperset(map(type, values)) else _check_all)(kind, *values)
+
+
+def _check_all(kind: Any, *values: Any) -> None:
+    for name, value in zip(parameter_names(kind), values, strict=True):
         (_check_once if type(value) in _CONSTANTS else _check)(kind, name, value)
 
 
@@ -99,3 +103,4 @@ def _check(kind: Any, name: str, value: Any) -> None:
 
 
 _check_once = lru_cache(maxsize=4096, typed=True)(_check)
+_check_all_once = lru_cache(maxsize=4096, typed=True)(_check_all)

@@ -35,9 +35,12 @@ _BALANCES_BY_WEIGHT = "sample_weight" in signature(compute_class_weight).paramet
 def least_squares_data(
     X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, *, fit_intercept: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Any]:
-    """Copies of ``X`` and ``y`` that are centred and weighted, and the means that were removed."""
+    """Copies of ``X`` and ``y`` that are centred and weighted, and the means that were removed.
+
+    Both are arrays that have been checked, and ``X`` has a floating-point type.
+    """
     X, y, X_offset, y_offset, *_ = _preprocess_data(
-        X, y, fit_intercept=fit_intercept, sample_weight=weights, **_CENTRE_ONLY
+        X, y, fit_intercept=fit_intercept, sample_weight=weights, check_input=False, **_CENTRE_ONLY
     )
     if weights is not None:
         X, y, _ = _rescale_data(X, y, weights, inplace=True)

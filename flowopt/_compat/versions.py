@@ -1,6 +1,7 @@
 """The releases of the libraries that are installed."""
 
 import re
+import sys
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
@@ -12,7 +13,6 @@ import sklearn
 TESTED_RELEASES = {"sklearn": ("1.6", "1.10"), "scipy": ("1.13", "1.18"), "numpy": ("2.0", "2.6")}
 
 
-@cache
 def minor_release(version: str) -> tuple[int, ...]:
     """``(1, 10)`` for ``"1.10.2"`` or ``"1.10rc1"``, so that releases can be compared."""
     return tuple(int(number) for number in re.findall(r"\d+", version)[:2])
@@ -20,11 +20,16 @@ def minor_release(version: str) -> tuple[int, ...]:
 
 def untested_release(tested: Mapping[str, tuple[str, str]] = TESTED_RELEASES) -> str | None:
     """An installed library that lies outside these ranges, with its version; else ``None``."""
-    for library, (oldest, newest) in tested.items():
-        version = getattr(import_module(library), "__version__", "")
-        if not minor_release(oldest) <= minor_release(version) <= minor_release(newest):
+    for library, limits in tested.items():
+        module = sys.modules.get(library) or import_module(library)
+        if not _is_within(version := getattr(module, "__version__", ""), *limits):
             return f"{library} {version}"
     return None if tested else "the installed libraries"
+
+
+@cache
+def _is_within(version: str, oldest: str, newest: str) -> bool:
+    return minor_release(oldest) <= minor_release(version) <= minor_release(newest)
 
 
 SKLEARN_RELEASE = minor_release(sklearn.__version__)

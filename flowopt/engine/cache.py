@@ -21,7 +21,7 @@ _ENTRY_BYTES = 512
 class _Entry(NamedTuple):
     value: Any
     own_bytes: int
-    #: The bytes of each array by its id. Other entries may hold the same arrays.
+    #: The bytes of each array or table by its id. Other entries may hold the same arrays.
     arrays: dict[int, int]
     #: What it took to compute the value.
     seconds: float
@@ -109,7 +109,9 @@ def size_of(value: Any, arrays: dict[int, int], depth: int = 0) -> int:
             return 8 * len(items) + sum(size_of(item, arrays, depth + 1) for item in items)
         return 8 * len(items) + _by_sample(items, depth + 1)
     if hasattr(type(value), "iloc"):
-        return value.nbytes if value.ndim == 1 else _frame_size(value)
+        if id(value) not in arrays:  # many steps refer to one table, and weighing it is slow
+            arrays[id(value)] = value.nbytes if value.ndim == 1 else _frame_size(value)
+        return 128
     if hasattr(type(value), "node_count"):  # a fitted tree keeps its arrays outside Python
         return int(value.node_count * 64 + value.value.nbytes)
     if hasattr(type(value), "get_arrays"):  # and so does a tree of neighbours

@@ -77,6 +77,8 @@ class Savings:
 def _row(estimator: str, counts: dict[str, int]) -> dict[str, Any]:
     others = Counter(counts)
     shared = others.pop(SHARED, 0)
-    reasons = "; ".join(f"{reason} ({count})" for reason, count in others.most_common())
+    # Ties go by the text, since workers report their fits in any order.
+    ranked = sorted(others.items(), key=lambda entry: (-entry[1], entry[0]))
+    reasons = "; ".join(f"{reason} ({count})" for reason, count in ranked)
     values = (estimator, shared + others.total(), shared, others.total(), reasons)
     return dict(zip(COLUMNS, values, strict=True))

@@ -2,7 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from hashlib import blake2b
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from .._utils.keys import freeze
 from .cache import Cache
@@ -65,13 +68,20 @@ class StepWork:
             self._reason = f"the fit parameter {min(others)}"
             return None
         stage, identity, upstream = self._source
-        # Nodes convert the same input in their own ways, and may be given weights of their own.
         weights = fit_params.get("sample_weight")
+        # Nodes convert the same input in their own ways, and may be given weights of their own.
         origin: Any = (upstream, scope, type(X), getattr(X, "dtype", None))
-        fold = (identity, freeze(weights))
+        fold = (identity, _key_of(weights))
         data = Training(X, y, weights, stage.test.X, self._cache, fold, origin, self._peers, set())
         self._model, self._reason = serve(estimator, data, self._restart)
         return self._model
+
+
+def _key_of(weights: Any) -> Hashable:
+    """By content, since an estimator that might write to its weights gets a copy of them."""
+    if weights is None or (array := np.ascontiguousarray(weights)).dtype == object:
+        return freeze(weights)
+    return (array.dtype.str, np.shape(weights), blake2b(array.data).digest())
 
 
 def peers_by_input(chains: Iterable[Chain]) -> dict[int, Peers]:

@@ -20,6 +20,8 @@ from .._compat.versions import SKLEARN_RELEASE, untested_release
 from ..data import ModelPrediction, PredictionVector
 from ..data.predictions import defensive_copy
 
+_IS_TESTED_RELEASE = untested_release() is None
+
 
 def score(scorer: Any, predictions: PredictionVector, **score_params: Any) -> float:
     """What ``scorer(estimator, X, predictions.y, **score_params)`` gives for these predictions."""
@@ -124,7 +126,7 @@ def _expect(condition: object) -> None:
 
 
 def _quick_score(scorer: ScorerParts, estimator: _Answers, weights: Any) -> float:
-    _expect(untested_release() is None)
+    _expect(_IS_TESTED_RELEASE)
     # Looked up by identity, since a user's metric need not be hashable.
     _expect(id(scorer.metric) in _FORMULAS)
     formula, methods, options = _FORMULAS[id(scorer.metric)]

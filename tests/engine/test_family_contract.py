@@ -135,7 +135,7 @@ def test_an_unknown_parameter_is_served_only_at_its_default(install):
     assert (row.shared, row.reasons) == (6, "scale is not at its default (6)") and len(FITS) == 6
 
 
-def test_an_untested_family_is_compared_once_for_each_form_of_data(install):
+def test_an_untested_family_is_compared_for_each_form_of_data(install):
     install(UntestedFamily)
     forms = [
         (X, {}),
@@ -143,12 +143,14 @@ def test_an_untested_family_is_compared_once_for_each_form_of_data(install):
         (sparse.csr_array(X), {}),
         (X, {"sample_weight": np.arange(1.0, 61)}),
     ]
-    for n_comparisons in (1, 0):
+    for n_comparisons in (2, 0):  # a fold's first fit, and the first that uses its work
         for data, fit in forms:
             [row] = searched(Shifted(), SHIFTS, data, fit=fit).itertuples()
             assert row.not_shared == n_comparisons
-            assert ("compared with the plain estimator on numpy" in row.reasons) == n_comparisons
-    assert len(FITS) == len(forms)
+            assert ("compared with the plain estimator on numpy" in row.reasons) == (
+                n_comparisons > 0
+            )
+    assert len(FITS) == 2 * len(forms)
 
 
 class ForgetsWeights(UntestedFamily):
@@ -169,7 +171,7 @@ class WrongOnOnePath(UntestedFamily):
 )
 def test_a_mismatch_turns_a_family_off_and_lets_no_wrong_score_through(install, kind, fit):
     install(kind)
-    assert searched(Shifted(), {"shift": [0.1, 0.2]}).shared.item() == 3
+    assert searched(Shifted(), {"shift": [0.1, 0.2]}).shared.item() == 2
     with pytest.warns(UserWarning, match="Shifted was not tested on numpy .* turned off") as warned:
         searched(Shifted(), SHIFTS, fit=fit)
         [row] = searched(Shifted(), SHIFTS).itertuples()
@@ -191,7 +193,8 @@ def test_built_in_families_prove_themselves_on_a_later_release(monkeypatch, esti
     monkeypatch.setattr(sklearn, "__version__", "1.99.0")
     with warnings.catch_warnings(action="error", category=UserWarning):
         table = searched(estimator, grid)
-    assert (table.shared > table.not_shared).all()
+        assert searched(estimator, grid).not_shared.sum() == 0
+    assert table.shared.all()
     assert table.reasons.str.startswith("compared with the plain estimator on sklearn 1.99").all()
 
 
@@ -202,7 +205,7 @@ def test_random_numbers_are_no_mismatch(monkeypatch, first_step):
     monkeypatch.setattr(sklearn, "__version__", "1.99.0")
     union = make_column_transformer((first_step, [0, 1, 2, 3, 4]))
     pipeline = make_pipeline(union, RandomForestClassifier())
-    search = GridSearchCV(pipeline, {"randomforestclassifier__n_estimators": [2, 3]}, cv=2)
+    search = GridSearchCV(pipeline, {"randomforestclassifier__n_estimators": [2, 3]}, cv=3)
     with warnings.catch_warnings(action="error", category=UserWarning):
         table = search.fit(X, y).sharing_
     assert not table.reasons.str.contains("turned off").any() and table.shared.all()

@@ -124,14 +124,12 @@ def has_valid_parameters(estimator: Any) -> bool:
 def unknown_parameter(family: Family, estimator: Any) -> str | None:
     """The name of a parameter that the family does not know and that is not at its default."""
     kind: Any = type(estimator)
-    known, defaults = _known(family), default_parameters(kind)
-    if kind.get_params is BaseEstimator.get_params:  # which inspects the class on every call
-        unknown = {name: getattr(estimator, name) for name in defaults.keys() - known}
+    known = _known(family)
+    if _has_usual_parameters(kind):  # get_params would inspect the class on every call
+        unknown = {name: getattr(estimator, name) for name in _unknown(family, kind)}
     else:
         unknown = {n: v for n, v in estimator.get_params(deep=False).items() if n not in known}
-    return min(
-        (name for name in unknown if not is_default(kind, name, unknown[name])), default=None
-    )
+    return next((name for name in unknown if not is_default(kind, name, unknown[name])), None)
 
 
 def is_default(kind: type, name: str, value: Any) -> bool:
@@ -139,9 +137,12 @@ def is_default(kind: type, name: str, value: Any) -> bool:
     defaults = default_parameters(kind)
     if name not in defaults:
         return False
-    if isinstance(value, Integral) and isinstance(defaults[name], Integral):
-        return value == defaults[name]
-    return value is defaults[name] or freeze(value) == freeze(defaults[name])
+    default = defaults[name]
+    if value is default:
+        return True
+    if isinstance(value, Integral) and isinstance(default, Integral):
+        return value == default
+    return freeze(value) == freeze(default)
 
 
 @cache
@@ -149,9 +150,19 @@ def default_parameters(kind: Any) -> dict[str, Any]:
     """A parameter without a default has a marker that equals no value."""
     arguments = signature(kind).parameters.values()
     named = [each for each in arguments if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
-    if any(each.default is each.empty for each in named):
+    if _has_usual_parameters(kind) or any(each.default is each.empty for each in named):
         return {each.name: each.default for each in named}
     return kind().get_params(deep=False)  # this includes what it passes on to a base class
+
+
+def _has_usual_parameters(kind: Any) -> bool:
+    """Whether they are just the arguments of its constructor, unlike XGBoost's for example."""
+    return kind.get_params is BaseEstimator.get_params
+
+
+@cache
+def _unknown(family: Family, kind: Any) -> list[str]:
+    return [name for name in default_parameters(kind) if name not in _known(family)]
 
 
 @cache

@@ -16,7 +16,7 @@ from ..._compat.versions import untested_release
 from ...data.predictions import defensive_copy
 from ...errors import describe
 from .contract import StepAside, real_estimator, settings
-from .stand_in import RESPONSES, StandIn
+from .stand_in import QUESTIONS, StandIn
 from .training import Training
 
 
@@ -73,15 +73,13 @@ class _OnArrays:
         if name.startswith("_"):
             raise AttributeError(name)
         value = getattr(self._model, name)
-        if name not in (*RESPONSES, "score"):
+        if name not in QUESTIONS:
             return value
 
         def respond(table: Any, *args: Any, **kwargs: Any) -> Any:
             X = defensive_copy(_numbers(self._data, table), self._model)
-            if name == "score":
-                return value(X, *args, **kwargs)
             with real_estimator():
-                return value(X)
+                return value(X, *args, **kwargs)
 
         return respond
 

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cache
+from itertools import count
 from numbers import Real
 from typing import Any
 
@@ -44,8 +45,9 @@ class SelfCheck:
 
         ``refit`` gives the plain estimator once more, fitted with other random numbers.
         """
+        too_random = f"random answers cannot be compared on {self._release}"
         if case in self._random:
-            return f"random answers cannot be compared on {self._release}"
+            return too_random
         methods = [m for m in RESPONSES if hasattr(ours.model, m) and hasattr(plain, m)]
         # Threads would add up a forest's votes in any order, and so round them differently.
         with parallel_config("sequential"), warnings.catch_warnings(action="ignore"):
@@ -61,7 +63,7 @@ class SelfCheck:
                 return ours.reason
             if not self._agree(_answers(refit(), methods, data), expected):
                 self._random.add(case)
-                return self.compare(case, ours, plain, data, refit)
+                return too_random
         return self.turn_off(ours.stands_for, "its answers differ from the plain estimator's")
 
     def turn_off(self, estimator: Any, cause: str) -> str:
@@ -90,12 +92,14 @@ def case_of(estimator: Any, data: Training) -> Hashable:
     """The code path that a family has just taken, and the form of the data.
 
     Beside the paths that the family names, every choice in a parameter counts as one. Numbers are
-    told apart only by their type and by whether they are the default.
+    told apart only by their type and by whether they are the default. The first fit on a fold is a
+    path of its own too, since it shows nothing about work that is taken from another candidate.
     """
     kind: Any = type(estimator)
     choices = [_choice(kind, name, getattr(estimator, name)) for name in default_parameters(kind)]
     form = data.memo(("form", is_classifier(estimator)), lambda: _form(estimator, data))
-    return (kind, *choices, frozenset(data.paths), form)
+    is_first = next(data.memo(("fits so far", kind), count)) == 0
+    return (kind, *choices, frozenset(data.paths), is_first, form)
 
 
 def _choice(kind: type, name: str, value: Any) -> Any:
@@ -116,8 +120,8 @@ def _layout(values: Any) -> Any:
 
     if not hasattr(values, "shape"):
         return type(values)
-    dtypes = values.dtypes if hasattr(values, "columns") else [getattr(values, "dtype", None)]
-    has_gaps = pd.isna(values.data if issparse(values) else np.asarray(values)).any()
+    dtypes = [values.dtype] if hasattr(values, "dtype") else getattr(values, "dtypes", [])
+    has_gaps = pd.isna(values.tocsr().data if issparse(values) else np.asarray(values)).any()
     return (type(values), frozenset(map(str, dtypes)), len(values.shape), bool(has_gaps))
 
 

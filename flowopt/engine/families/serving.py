@@ -1,6 +1,7 @@
 """Offers one fit to the families of its estimator, and holds them to their contract."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -18,7 +19,7 @@ from .contract import (
 )
 from .plain import fit_quickly, has_quick_fit
 from .registry import Unavailable, families_of
-from .self_check import SelfCheck, case_of, self_check_of
+from .self_check import case_of, self_check_of
 from .stand_in import OTHER_COLUMNS, StandIn, training_names
 from .training import Training
 
@@ -44,10 +45,11 @@ def _serve(estimator: Any, data: Training, restart: Callable[[], None]) -> tuple
         try:
             if isinstance(family, Unavailable):
                 raise StepAside(family.reason)
-            stand_in = _Attempt(family, estimator, data._replace(paths=set()), restart).stand_in()
+            stand_in = _Attempt(family, estimator, data, restart).stand_in()
             return stand_in, stand_in.reason
         except StepAside as aside:
             reasons.append(str(aside))
+            data.paths.clear()
             restart()
     reason = reasons[0] if reasons else NO_FAMILY
     if has_quick_fit(estimator) and _obstacle(estimator, data) is None:
@@ -89,24 +91,25 @@ class _Attempt:
         self._require_known_fit()
         if self._family.is_random:
             self._estimator = seeded(self._estimator)
-        clock = self._data.cache.clock
+        clock, check = self._data.cache.clock, self._check
         started, fault = clock.now(), None
         try:
             ours = self._answering_with(self._family.fit(self._estimator, self._data))
+            if check is None or (case := case_of(self._estimator, self._data)) in check.proven:
+                return ours
         except (StepAside, EstimatorFailed):
             raise
         except Exception as error:
             fault = error
-        if fault is None and (self._check is None or self._is_proven(self._check)):
-            return ours
         clock.charge(started - clock.now())  # only the plain fit counts for the candidate
         self._restart()
         # If this fails too, the input was at fault, and the estimator's own error says how.
         plain = self._fitted_plainly()
         if fault is not None:
             plain.reason = self._report(fault)
-        else:
-            plain.reason = clock.measure(lambda: self._compare(ours, plain))[0]
+        elif check is not None:
+            compare = partial(check.compare, case, ours, plain, self._data, self._fitted_plainly)
+            plain.reason, _ = clock.measure(compare)
         return plain
 
     def _require_known_fit(self) -> None:
@@ -127,14 +130,6 @@ class _Attempt:
         stand_in = self._answering_with(None)
         stand_in.fit_plain()
         return stand_in
-
-    def _is_proven(self, check: SelfCheck) -> bool:
-        self._case = case_of(self._estimator, self._data)
-        return self._case in check.proven
-
-    def _compare(self, ours: StandIn, plain: StandIn) -> str:
-        assert self._check is not None
-        return self._check.compare(self._case, ours, plain, self._data, self._fitted_plainly)
 
     def _report(self, fault: Exception) -> str:
         """The family raised something unexpected where the plain estimator works."""

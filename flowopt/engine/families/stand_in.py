@@ -15,6 +15,8 @@ from .training import Training
 
 #: The methods that answer questions about samples.
 RESPONSES = ("predict", "predict_proba", "decision_function", "transform")
+#: These take samples, whose columns have to be those of the training data.
+QUESTIONS = (*RESPONSES, "score")
 
 OTHER_COLUMNS = "held-out columns with other names"
 
@@ -40,7 +42,7 @@ class StandIn:
         #: Why the real estimator was fitted, if it was.
         self.reason = SHARED
         self._plain = None
-        self.training_output = getattr(model, "__dict__", {}).pop("training_output", None)
+        self.training_output = getattr(model, "training_output", None)
 
     def fit_plain(self) -> Any:
         """The real estimator, which is fitted as usual on the first call."""
@@ -67,7 +69,7 @@ class StandIn:
             return self._fitted_attribute(name)
         if not callable(value := getattr(self.stands_for, name)):
             return value
-        if name in RESPONSES:
+        if name in QUESTIONS:
             response = partial(self._respond, name)
             response.__name__ = name  # type: ignore[attr-defined]  # a scorer goes by this name
             return response
@@ -79,21 +81,21 @@ class StandIn:
             return getattr(self.model, name)
         return getattr(self._plain_for(name), name)
 
-    def _respond(self, method: str, X: Any) -> Any:
-        if not hasattr(self.model, method):
-            return self._ask_plain(method, X)
+    def _respond(self, method: str, X: Any, *args: Any, **kwargs: Any) -> Any:
+        if (respond := getattr(self.model, method, None)) is None:
+            return self._ask_plain(method, X, *args, **kwargs)
         fault = None
         try:
             if X is not self._data.held_out and feature_names(X) != training_names(self._data):
                 raise StepAside(OTHER_COLUMNS)
-            return getattr(self.model, method)(X)
+            return respond(X, *args, **kwargs)
         except EstimatorFailed as failure:
             raise failure.error from failure.error.__cause__
         except StepAside as aside:
             self.reason = str(aside)
         except Exception as error:
             fault = error
-        answer = self._ask_plain(method, X)
+        answer = self._ask_plain(method, X, *args, **kwargs)
         if fault is not None:
             self.reason = self._on_fault(fault)
         return answer

@@ -185,7 +185,25 @@ class Training(NamedTuple):
 
 
 def _checked(values: Any, what: str, **demands: Any) -> Any:
+    if _is_ready(values, **demands):
+        return values
     try:
         return check_array(values, **demands)
     except (TypeError, ValueError) as error:
         raise StepAside(f"{what} with missing values, text or an unusual shape") from error
+
+
+def _is_ready(
+    values: Any, dtype: Any, ensure_2d: bool = True, order: Any = None, **others: Any
+) -> bool:
+    """Whether ``check_array``, which is slow beside a small fit, would return just this array."""
+    if type(values) is not np.ndarray or values.dtype != np.float64 or not values.size:
+        return False
+    allowed = dtype if isinstance(dtype, tuple) else (dtype,)
+    return (
+        any(each in (np.float64, "numeric", None) for each in allowed)
+        and values.ndim == (2 if ensure_2d else 1)
+        and (order is None or values.flags[order])
+        and others.keys() <= {"accept_sparse", "ensure_all_finite"}
+        and bool(np.isfinite(values).all())
+    )

@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from ...._compat.libsvm import Solution, one_vs_rest
 from ...._utils.keys import freeze
-from .. import StepAside, Training, settings
+from .. import StepAside, Training
 from ..kernels import Kernel, held_out_pairs, training_pairs
 from . import ScikitLearnFamily
 
@@ -57,7 +57,7 @@ class _Machine:
         self._share = len(found.support) / len(y)
         data.charge(self._share * seconds)
         if len(shares) < 64:
-            shares[settings(svm)] = self._share
+            shares[self._kernel, svm.C, svm.nu, svm.epsilon, class_weight.tobytes()] = self._share
 
     def _array(self, X: Any) -> Any:
         return self._data.array(X, np.float64, order="C", accept_sparse="csr")

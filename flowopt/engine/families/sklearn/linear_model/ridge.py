@@ -8,7 +8,8 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.utils import check_array
 
 from ....._compat.linear_models import least_squares_data, ridge_classifier_targets
-from ... import StepAside, Training, settings
+from ....._utils.keys import freeze
+from ... import StepAside, Training
 from ...linear import Linear, LinearClassifier, solve_penalized
 from .. import ScikitLearnFamily
 
@@ -24,9 +25,9 @@ class RidgeFamily(ScikitLearnFamily):
             raise StepAside("alpha is zero, or one for each target")
         if data.array(data.X, "numeric").dtype == np.float16:
             raise StepAside("float16 data")
-        gram, right, basis, X_offset, y_offset = data.memo(
-            settings(ridge, "alpha"), lambda: _equations(ridge, data)
-        )
+        class_weight = freeze(getattr(ridge, "class_weight", None))
+        key = ("equations", type(ridge).__name__, ridge.fit_intercept, class_weight)
+        gram, right, basis, X_offset, y_offset = data.memo(key, lambda: _equations(ridge, data))
         data.take_path("primal" if basis is None else "dual")
         solution = solve_penalized(gram, gram.dtype.type(ridge.alpha), right)
         coef = (solution if basis is None else basis.T @ solution).T
@@ -52,7 +53,7 @@ def _equations(ridge: Any, data: Training) -> _Equations:
         y, weights = ridge_classifier_targets(ridge, X, data.y, weights)
         weights = weights.astype(X.dtype)
     else:
-        y = check_array(data.y, ensure_2d=False)
+        y = data.targets() if np.ndim(data.y) == 1 else check_array(data.y)
     X, y, X_offset, y_offset = least_squares_data(X, y, weights, fit_intercept=ridge.fit_intercept)
     y = y.reshape(len(X), -1)
     if X.shape[1] > len(X):
