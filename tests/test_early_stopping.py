@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, model_selection
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
-from sklearn.metrics import accuracy_score
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
@@ -77,7 +78,7 @@ def watch(monkeypatch):
 
 
 def node(name, **parameters):
-    return {"node": name, "parameters": STOPPING | parameters}
+    return {"node": installed(name).__name__, "parameters": STOPPING | parameters}
 
 
 def booster(name, **parameters):
@@ -123,6 +124,7 @@ def test_the_saved_and_the_exported_model_predict_with_the_best_round(name, tmp_
     [trained] = chain.nodes_
     best = rounds_used(model := trained.estimator_)
     assert best < 30
+    assert chain.result_columns() == {"~~Best_Round~~": best}
     limit = {XGB: {"iteration_range": (0, best)}, LGBM: {"num_iteration": best}}.get(name, {})
     inputs = table.astype({"color": "category"})
     expected = model.predict_proba(inputs, **limit)
@@ -182,6 +184,22 @@ def test_a_class_that_comes_late_is_still_learnt():
     fold = validation_fold(FeatureVector(X, labels, times=ROWS), 0.1, has_classes=True)
     assert fold.train.tolist() == [*range(216), N - 3]
     assert len(fold.test) == 23
+
+
+def test_the_share_grows_until_two_classes_validate():
+    rare = np.isin(ROWS, [5, 50, 200])
+    fold = validation_fold(FeatureVector(X, rare, times=ROWS), 0.1, has_classes=True)
+    assert fold.test.tolist() == list(range(192, N))
+    with pytest.warns(UserWarning, match="a single class"):
+        fold = validation_fold(FeatureVector(X, ROWS < 9, times=ROWS), 0.1, has_classes=True)
+    assert len(fold.test) == 24
+
+
+def test_a_pipeline_of_a_vectorizer_and_a_booster_stops_early():
+    texts = pd.DataFrame({"text": [f"it was really rather {['bad', 'good'][y]}" for y in Y]})
+    chain = NodeChain([make_pipeline(CountVectorizer(), booster(XGB))]).fit(texts, Y)
+    assert chain.result_columns()["~~Best_Round~~"] < 60
+    assert_array_equal(chain.to_sklearn().predict(texts), Y)
 
 
 def test_what_cannot_be_made_safe_is_refused():
@@ -285,8 +303,9 @@ def test_every_way_of_running_a_search_gives_the_same_scores():
     with config_context(enable_metadata_routing=True):
         routed = clone(pipeline)
         routed[0].set_fit_request(sample_weight=False)
-        routed[1].set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
-        assert_array_equal(scores(routed, "sample_weight"), expected)
+        routed[1].set_fit_request(sample_weight=True)
+        unweighted = make_scorer(accuracy_score).set_score_request(sample_weight=False)
+        assert_array_equal(scores(routed, "sample_weight", scoring=unweighted), expected)
 
 
 @every_library
@@ -334,6 +353,7 @@ def test_histogram_boosting_gets_validation_rows_only_where_rows_belong_together
     assert len(fits[0].validation) == pytest.approx(1005, abs=50)
     del fits[:]
     NodeChain([model]).fit(table, labels)
+    NodeChain([model]).fit(table, labels, groups=labels)  # these groups cannot be kept apart
     NodeChain([model]).fit(X, Y, groups=GROUPS)
     GridSearchCV(model, {"early_stopping": [True]}, cv=2, share=False).fit(X, Y, groups=GROUPS)
-    assert [fit.validation for fit in fits] == [None] * 5
+    assert [fit.validation for fit in fits] == [None] * 6

@@ -10,7 +10,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.utils.validation import _check_method_params, _is_arraylike, _num_samples
+from sklearn.utils.validation import _check_method_params, _num_samples
+
+from .fit_inputs import describes_eval_set
 
 __all__ = ["BaseSearchCV"]
 
@@ -28,12 +30,6 @@ def route_params(search: BaseSearchCV, X: Any, params: Mapping[str, Any]) -> Any
     checked = _check_method_params(X, params=params)
     whole = {name: value for name, value in params.items() if describes_eval_set(name)}
     return search._get_routed_params_for_fit(checked | whole)
-
-
-def describes_eval_set(name: str) -> bool:
-    """Whether a booster's fit parameter is about other rows than X, whatever its length."""
-    own = name.rpartition("__")[2]
-    return own.startswith("eval_") or own.endswith("_eval_set")
 
 
 def replace_routed_splitter(router: Any, splitter: Any) -> None:
@@ -65,12 +61,6 @@ def format_results(
 
 def n_samples(X: Any) -> int:
     return _num_samples(X)
-
-
-def has_a_value_per_sample(name: str, value: Any, X: Any) -> bool:
-    """Whether this fit parameter is split along with the rows of ``X``, as scikit-learn does."""
-    is_array = _is_arraylike(value) or hasattr(value, "tocsr")
-    return is_array and not describes_eval_set(name) and _num_samples(value) == _num_samples(X)
 
 
 class Callbacks:

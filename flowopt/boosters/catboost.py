@@ -44,6 +44,9 @@ class CatBoost(Library):
         pool = self.imported().Pool(rows.X, rows.y, weight=rows.weights, baseline=baseline, **kinds)
         return {"eval_set": [pool]}
 
+    def best_round(self, booster: Any) -> int:
+        return booster.tree_count_
+
     def make_cloneable(self, booster: Any) -> None:
         """``clone`` refuses it if a parameter is a list or a dict, because it copies those."""
 

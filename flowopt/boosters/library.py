@@ -85,6 +85,10 @@ class Library:
         """
         raise NotImplementedError
 
+    def best_round(self, booster: Any) -> int:
+        """How many rounds a booster that has stopped early predicts with."""
+        raise NotImplementedError
+
     def make_cloneable(self, booster: Any) -> None:
         """See to it that a wrapper around the booster can copy it with scikit-learn's ``clone``."""
 

@@ -48,6 +48,9 @@ class LightGBM(Library):
         given = {name: [values] for name, values in weighting.items() if values is not None}
         return {"eval_set": [(rows.X, rows.y)], **given}
 
+    def best_round(self, booster: Any) -> int:
+        return booster.best_iteration_ or booster.n_iter_
+
     def to_native(self, value: Any) -> list[Any] | None:
         if not isinstance(value, self.imported().Booster):
             return None

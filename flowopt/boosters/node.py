@@ -21,6 +21,9 @@ from .stopping import is_told_to_stop, last_step
 from .stopping_node import HistogramBoostingNode, StoppingNodeBase, is_histogram_boosting
 from .validation import DEFAULT_FRACTION, check_fraction
 
+#: The column of results that says how many rounds early stopping has kept.
+BEST_ROUND = "~~Best_Round~~"
+
 
 class BoosterNode(StoppingNodeBase):
     """An estimator of XGBoost, LightGBM or CatBoost, or one that holds such, as a node.
@@ -99,6 +102,13 @@ class BoosterNode(StoppingNodeBase):
         if given.get("callbacks"):  # XGBoost's remember the best score of their last fit
             booster.set_params(callbacks=deepcopy(given["callbacks"]))
         return estimator
+
+    def result_columns(self) -> dict[str, Any]:
+        booster = last_step(self.estimator_)
+        library = library_of(type(booster))
+        if library is None or not is_told_to_stop(self.estimator, {}):
+            return {}
+        return {BEST_ROUND: library.best_round(booster)}
 
     def get_output_type(self, input_type: str) -> str:
         if input_type == "TimeSeries" and library_of(type(self.estimator)):
@@ -190,15 +200,12 @@ class BoosterNode(StoppingNodeBase):
         return output.derive(BoosterPrediction, **vars(output)) if self.predicts() else output
 
 
-class TextBoosterNode(BoosterNode, VectorizerNode):
+class TextBoosterNode(VectorizerNode, BoosterNode):
     """A ``Pipeline`` that begins with a text vectorizer and holds a booster."""
-
-    def input_steps(self) -> list[Any]:
-        return VectorizerNode.input_steps(self)
 
 
 def as_booster_node(estimator: Any, **options: Any) -> StoppingNodeBase | None:
-    """The node around an estimator that is, or holds, a booster."""
+    """The node around an estimator that is, or holds, a booster or histogram boosting."""
     if not any(boosters_in(estimator)):
         is_guarded = is_histogram_boosting(estimator) and not is_vectorizer(estimator)
         return HistogramBoostingNode(estimator, **options) if is_guarded else None

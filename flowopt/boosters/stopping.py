@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import process_routing
 
-from .._compat.search import has_a_value_per_sample
+from .._compat.fit_inputs import has_a_value_per_sample
 from ..context import SharedWork
 from ..data import Batch
 from ..data.predictions import defensive_copy

@@ -1,5 +1,6 @@
 """Nodes that choose the validation rows of an estimator that stops early."""
 
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..context import SharedWork
 from ..data import Batch, Fold
 from ..node.adapter import SklearnNode
 from .stopping import fit_stopping_early, last_step
-from .validation import validation_fold
+from .validation import NoValidationRows, validation_fold
 
 #: With ``early_stopping="auto"``, scikit-learn stops early on more samples than this.
 _MOST_WITHOUT_STOPPING = 10_000
@@ -63,8 +64,8 @@ class StoppingNodeBase(SklearnNode):
 class HistogramBoostingNode(StoppingNodeBase):
     """scikit-learn's histogram boosting, whose validation rows keep groups and times apart.
 
-    Chains wrap these estimators in it by themselves. If the samples are independent, or if the
-    installed scikit-learn takes no validation rows, the estimator draws its own at random.
+    Chains wrap these estimators in it by themselves. The estimator draws its own rows if the
+    samples are independent or cannot be divided, or if this scikit-learn takes none from outside.
 
     Parameters
     ----------
@@ -90,6 +91,16 @@ class HistogramBoostingNode(StoppingNodeBase):
             return None
         size = model.validation_fraction
         return int(size) / len(data) if isinstance(size, Integral) else size
+
+    def validation_fold(self, data: Batch) -> Fold | None:
+        with suppress(NoValidationRows):
+            return super().validation_fold(data)
+        return None
+
+    def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> Any:
+        with suppress(NoValidationRows):  # The user may never have asked for early stopping.
+            return super()._fit(data, work, transform=transform)
+        return SklearnNode._fit(self, data, work, transform=transform)
 
     def _stopping_estimator(self, data: Batch) -> Any:
         estimator = self.as_estimator(data)

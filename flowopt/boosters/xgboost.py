@@ -44,6 +44,9 @@ class XGBoost(Library):
         given = {name: [values] for name, values in per_row.items() if values is not None}
         return {"eval_set": [(rows.X, rows.y)], "verbose": False, **given}
 
+    def best_round(self, booster: Any) -> int:
+        return booster.best_iteration + 1
+
     def category_settings(self, columns: Sequence[str]) -> dict[str, Any]:
         return {"enable_categorical": True}
 

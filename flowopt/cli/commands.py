@@ -11,6 +11,7 @@ from typing import Any
 from .._utils.files import explaining, refuse_overwriting
 from .._utils.locks import sqlite_files
 from .._utils.parameters import require
+from ..boosters.node import BEST_ROUND
 from ..chain.chain import NodeChain
 from ..chain.evaluation import Evaluation, evaluate
 from ..chain.saveable import why_unsaveable
@@ -134,6 +135,8 @@ def fit(
     chain.save(model)
     journal.unlink(missing_ok=True)
     _print_choices(chain.best_params_)
+    if rounds := chain.result_columns().get(BEST_ROUND):
+        print(f"Early stopping chose round {rounds:,}.")
     print(f"The model is in {model}")
 
 

@@ -22,6 +22,7 @@ from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
 from .._compat import search as compat
+from .._compat.fit_inputs import has_a_value_per_sample
 from .._utils.parameters import check_fields, require
 from ..boosters import boosters_in
 from ..boosters.stopping import fit_stopping_early, needs_validation_rows
@@ -192,7 +193,7 @@ class SearchEstimator(compat.BaseSearchCV):
             markers = {
                 name: PerRow(f"{purpose} {name}")
                 for name, value in params.items()
-                if compat.has_a_value_per_sample(name, value, data.X)
+                if has_a_value_per_sample(name, value, data.X)
             }
             extras.update({marker.name: params[name] for name, marker in markers.items()})
             return {**params, **markers}
