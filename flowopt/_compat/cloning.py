@@ -19,11 +19,18 @@ def parameter_names(kind: Any) -> list[str]:
 
 def is_flat(estimator: Any) -> bool:
     """Whether it is scikit-learn's own, is unfitted, and holds nothing that can change."""
-    is_own = type(estimator).__module__.startswith("sklearn.")
-    if not is_own or not isinstance(estimator, BaseEstimator):
+    if not isinstance(estimator, BaseEstimator):
         return False
     state = vars(estimator)
-    return not any("_" in (name[0], name[-1]) for name in state) and _are_constant(state.values())
+    return _is_own_and_unfitted(type(estimator).__module__, *state) and _are_constant(
+        state.values()
+    )
+
+
+@lru_cache(maxsize=1024)
+def _is_own_and_unfitted(module: str, *attributes: str) -> bool:
+    is_unfitted = not any("_" in (name[0], name[-1]) for name in attributes)
+    return module.startswith("sklearn.") and is_unfitted
 
 
 def _are_constant(values: Any) -> bool:

@@ -30,6 +30,8 @@ _CENTRE_ONLY = (
 )
 #: From 1.7 on, balanced class weights take account of the samples' weights.
 _BALANCES_BY_WEIGHT = "sample_weight" in signature(compute_class_weight).parameters
+#: Coordinate descent wants a generator even if it takes the coordinates in turn.
+_UNUSED_RNG = np.random.RandomState(0)
 
 
 def least_squares_data(
@@ -55,14 +57,12 @@ def ridge_classifier_targets(
     return targets, np.asarray(weights)
 
 
-def descend_coordinates(
-    net: Any, X: np.ndarray, y: np.ndarray, rng: np.random.RandomState
-) -> np.ndarray:
+def descend_coordinates(net: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The coefficients of an elastic net with cyclic selection, for centred data."""
     l1, l2 = (net.alpha * share * len(X) for share in (net.l1_ratio, 1.0 - net.l1_ratio))
     start = np.zeros(X.shape[1], dtype=X.dtype)
     return enet_coordinate_descent(
-        start, l1, l2, X, y, net.max_iter, net.tol, rng, False, net.positive
+        start, l1, l2, X, y, net.max_iter, net.tol, _UNUSED_RNG, False, net.positive
     )[0]
 
 

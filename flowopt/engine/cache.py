@@ -50,7 +50,9 @@ class Cache:
         """The result under ``key``, computed now if it is not there."""
         if (entry := self._entries.get(key)) is not None:
             self._entries.move_to_end(key)
-            value, seconds = entry.value, 0.0 if id(entry.value) in self._charged else entry.seconds
+            value, seconds = entry.value, entry.seconds
+            if id(value) in self._charged:
+                return value
         else:
             value, seconds = self.clock.measure(compute)
             self.put(key, value, seconds)

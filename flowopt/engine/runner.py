@@ -79,12 +79,11 @@ class Runner:
 
     def _fits(self, chain: Chain) -> tuple[StepFit, ...]:
         """A step that was not trained now came from the cache, unless one before it failed."""
-        reached = chain[: max(self._trained, default=len(chain)) + 1]
-        works = (self._trained.get(position, SHARED) for position in range(len(reached)))
-        return tuple(
-            StepFit(step.node.name, work if isinstance(work, str) else work.reason)
-            for step, work in zip(reached, works, strict=True)
-        )
+        fits = []
+        for position, step in enumerate(chain[: max(self._trained, default=len(chain)) + 1]):
+            work = self._trained.get(position, SHARED)
+            fits.append(StepFit(step.node.name, work if isinstance(work, str) else work.reason))
+        return tuple(fits)
 
     def _outcome(self, chain: Chain, fold: int) -> tuple[Outcome, Stage | None]:
         """The outcome, with the last stage unless the fit has failed.
@@ -256,7 +255,7 @@ def _caused_by_sharing(error: BaseException | None) -> str | None:
 
 
 def _read_only_stage(stage: Stage) -> Stage:
-    return stage._replace(train=_read_only(stage.train), test=_read_only(stage.test))
+    return Stage(_read_only(stage.train), _read_only(stage.test), *stage[2:])
 
 
 def _read_only(data: Batch) -> Batch:

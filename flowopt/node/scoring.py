@@ -145,7 +145,9 @@ def _quick_score(scorer: ScorerParts, estimator: _Answers, weights: Any) -> floa
 
 
 def _mean(values: np.ndarray, weights: np.ndarray | None) -> Any:
-    return values.mean() if weights is None else (values * weights).sum() / weights.sum()
+    if weights is None:
+        return np.add.reduce(values) / len(values)  # as mean() computes it, without its wrappers
+    return (values * weights).sum() / weights.sum()
 
 
 def _codes(labels: np.ndarray, classes: Any) -> np.ndarray:

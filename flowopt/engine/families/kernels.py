@@ -28,6 +28,8 @@ class Kernel(NamedTuple):
         """The kernel for squared distances if it is ``rbf``, and otherwise for products."""
         if self.kernel == "linear":
             return pairs
+        if self.kernel == "rbf":  # it needs no temporary array
+            return self._of_block(pairs)
         matrix = np.empty_like(pairs)
         for rows in _slices(len(pairs), max(1, _BLOCK // pairs.shape[1])):
             matrix[rows] = self._of_block(pairs[rows])

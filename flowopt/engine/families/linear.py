@@ -1,5 +1,6 @@
 """What the families of linear models have in common."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ _SOLUTION_ORDER: Any = "F" if np.isfortran(solve(np.eye(2), np.eye(2), assume_a=
 
 class Linear:
     def __init__(self, data: Training, coef: np.ndarray, intercept: Any) -> None:
-        if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
+        if not math.isfinite(np.add.reduce(coef, None) + np.add.reduce(intercept, None)):
             raise StepAside("coefficients that are not finite")
         self._data, self.coef_, self.intercept_ = data, coef, intercept
 

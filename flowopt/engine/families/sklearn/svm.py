@@ -90,14 +90,16 @@ class _Machine:
             data.make_room_for(size)
             return pairs(distances=distances)
 
-        def new_kernel() -> np.ndarray:
-            data.make_room_for(size)
-            return kernel_of(shared_pairs)
+        def shared_pairs() -> np.ndarray:
+            return data.about(X, ("pairs", use, distances), new_pairs)
 
-        # Asking for the pairs first makes them the last thing that the cache would forget.
-        shared_pairs = data.about(X, ("pairs", use, distances), new_pairs)
+        def new_kernel() -> np.ndarray:
+            found = shared_pairs()  # which makes them the last thing that the cache would forget
+            data.make_room_for(size)
+            return kernel_of(found)
+
         if self._kernel.kernel == "linear":
-            return shared_pairs
+            return shared_pairs()
         return data.about(X, ("kernel", use, self._kernel), new_kernel)
 
     def _inputs(self, X: Any) -> np.ndarray:

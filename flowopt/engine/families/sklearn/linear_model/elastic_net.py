@@ -21,8 +21,7 @@ class ElasticNetFamily(ScikitLearnFamily):
         X, y, X_offset, y_offset = data.memo(
             ("centred", net.fit_intercept), lambda: _centred(data, net.fit_intercept)
         )
-        unused_rng = data.any_fold().memo("rng", np.random.RandomState)
-        coef = descend_coordinates(net, X, y, unused_rng)
+        coef = descend_coordinates(net, X, y)
         return Linear(data, coef, y_offset - X_offset @ coef if net.fit_intercept else 0.0)
 
 
