@@ -22,7 +22,7 @@ class Solution:
     ) -> None:
         self._options = {"svm_type": LIBSVM_IMPL.index(svm._impl), **kernel}
         _libsvm.set_verbosity_wrap(0)
-        *self._arrays, _status, _n_iterations = _libsvm.fit(
+        *self._arrays, _status, self.n_iterations = _libsvm.fit(
             X,
             y,
             sample_weight=np.empty(0) if weights is None else weights,

@@ -17,6 +17,7 @@ from ..node.base import BaseNode
 from ..node.chaining import train_after
 from ..search.trial import Outcome
 from .cache import Cache, size_of
+from .families.equivalence import Equivalence
 from .families.peers import Peers
 from .families.registry import families_of
 from .journal.checksums import checksums
@@ -238,7 +239,7 @@ def _shares_only_input(node: BaseNode) -> bool:
     estimator = getattr(node, "estimator", None)
     if estimator is None or isinstance(estimator, BaseNode):
         return False
-    return next(families_of(type(estimator)), None) is None
+    return all(isinstance(family, Equivalence) for family in families_of(type(estimator)))
 
 
 def _caused_by_sharing(error: BaseException | None) -> str | None:

@@ -5,6 +5,7 @@ after the packages of their estimators: ``sklearn/svm.py`` serves ``sklearn.svm`
 """
 
 from .contract import Family, StepAside, settings
+from .equivalence import Equivalence
 from .training import Training
 
-__all__ = ["Family", "StepAside", "Training", "settings"]
+__all__ = ["Equivalence", "Family", "StepAside", "Training", "settings"]

@@ -167,5 +167,8 @@ def _unknown(family: Family, kind: Any) -> list[str]:
 
 @cache
 def _known(family: Family) -> frozenset[str]:
-    names = family.parameters
-    return frozenset(names.split() if isinstance(names, str) else names)
+    return frozenset(names_in(family.parameters))
+
+
+def names_in(names: str | Collection[str]) -> list[str]:
+    return names.split() if isinstance(names, str) else list(names)

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from ...errors import describe
 from .contract import Family, raise_if_strict
+from .equivalence import Equivalence
 
 ENTRY_POINT_GROUP = "flowopt.families"
 
@@ -37,12 +38,17 @@ def families_of(kind: type) -> Iterator[Family | Unavailable]:
 
 @cache
 def _built_in(kind: type) -> list[Family | Unavailable]:
-    return list(_families_in(import_module(__package__), kind))
+    return _rules_first(_families_in(import_module(__package__), kind))
 
 
 @cache
 def _from_plug_ins(kind: type) -> list[Family | Unavailable]:
-    return [family for target in _plug_ins() for family in _families_in(target, kind)]
+    return _rules_first(family for target in _plug_ins() for family in _families_in(target, kind))
+
+
+def _rules_first(families: Iterator[Family | Unavailable]) -> list[Family | Unavailable]:
+    """No fit is as cheap as one that an earlier candidate has made."""
+    return sorted(families, key=lambda family: not isinstance(family, Equivalence))
 
 
 @cache

@@ -1,9 +1,9 @@
 """Offers one fit to the families of its estimator, and holds them to their contract."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 from ..._compat.fit_inputs import feature_names, has_callbacks
 from ..._compat.versions import untested_release
@@ -17,6 +17,7 @@ from .contract import (
     raise_if_strict,
     unknown_parameter,
 )
+from .equivalence import Equivalence, NotFittedYet
 from .plain import fit_quickly, has_quick_fit
 from .registry import Unavailable, families_of
 from .self_check import case_of, self_check_of
@@ -33,22 +34,34 @@ def serve(estimator: Any, data: Training, restart: Callable[[], None]) -> tuple[
     back to the beginning of the step. An error that this raises is the estimator's own.
     """
     try:
-        return _serve(estimator, data, restart)
+        return _serve(families_of(type(estimator)), estimator, data, restart)
     except EstimatorFailed as failure:
         raise failure.error from failure.error.__cause__
 
 
-def _serve(estimator: Any, data: Training, restart: Callable[[], None]) -> tuple[Any | None, str]:
-    reasons, families = [], families_of(type(estimator))
+def _serve(
+    families: Iterator[Family | Unavailable],
+    estimator: Any,
+    data: Training,
+    restart: Callable[[], None],
+) -> tuple[Any | None, str]:
+    reasons = []
     # Importing a family takes time that the candidate would not need alone.
     while (family := data.measure(lambda: next(families, None))[0]) is not None:
+        if isinstance(family, Equivalence) and not family.may_apply(estimator, data):
+            continue
         try:
             if isinstance(family, Unavailable):
                 raise StepAside(family.reason)
-            stand_in = _Attempt(family, estimator, data, restart).stand_in()
+            attempt = _Attempt(family, estimator, data, restart)
+            stand_in = attempt.stand_in()
             return stand_in, stand_in.reason
+        except NotFittedYet as miss:
+            fit = partial(_serve, families, estimator, data, restart)
+            return attempt.fit_and_keep(fit, miss)
         except StepAside as aside:
-            reasons.append(str(aside))
+            if not isinstance(family, Equivalence):
+                reasons.append(str(aside))
             data.paths.clear()
             restart()
     reason = reasons[0] if reasons else NO_FAMILY
@@ -111,6 +124,22 @@ class _Attempt:
             compare = partial(check.compare, case, ours, plain, self._data, self._fitted_plainly)
             plain.reason, _ = clock.measure(compare)
         return plain
+
+    def fit_and_keep(
+        self, fit: Callable[[], tuple[Any | None, str]], miss: NotFittedYet
+    ) -> tuple[StandIn, str]:
+        """For a rule that found no equal fit: what ``fit`` gives, kept for later candidates."""
+        clock = self._data.cache.clock
+        started = clock.now()
+        model, reason = fit()
+        if not isinstance(model, StandIn):
+            model = StandIn(self._estimator, self._data, None, self._report, plain=model)
+            model.fit_plain()
+        try:
+            cast(Equivalence, self._family).keep(miss, model, clock.now() - started, self._data)
+        except Exception as fault:
+            self._report(fault)
+        return model, reason
 
     def _require_known_fit(self) -> None:
         estimator = self._estimator

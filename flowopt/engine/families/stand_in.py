@@ -1,6 +1,7 @@
 """What takes the place of a fitted estimator in a chain."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,7 @@ class StandIn:
 
     Without a ``model`` the real estimator answers everything. ``on_fault`` hears of an unexpected
     exception in the model once the real estimator has succeeded, and returns the reason to count.
+    ``plain`` is the real estimator, if it has been fitted already.
     """
 
     #: The real estimator gets its own copy of any input, and no family writes to it.
@@ -37,11 +39,14 @@ class StandIn:
         data: Training,
         model: Any,
         on_fault: Callable[[Exception], str],
+        plain: Any = None,
     ) -> None:
         self.stands_for, self.model, self._data, self._on_fault = estimator, model, data, on_fault
         #: Why the real estimator was fitted, if it was.
         self.reason = SHARED
-        self._plain = None
+        self._plain = plain
+        #: Stands for this fit in the cache, if its answers are kept for other candidates.
+        self._answers_key: object | None = None
         self.training_output = getattr(model, "training_output", None)
 
     def fit_plain(self) -> Any:
@@ -58,6 +63,10 @@ class StandIn:
             self.training_output = output
         self._plain = plain
         return plain
+
+    def share_answers(self) -> None:
+        """From now on each answer is computed once, for all candidates that take this fit."""
+        self._answers_key = object()
 
     def __sklearn_tags__(self) -> Any:
         return get_tags(self.stands_for)
@@ -82,6 +91,12 @@ class StandIn:
         return getattr(self._plain_for(name), name)
 
     def _respond(self, method: str, X: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._answers_key is None or args or kwargs:
+            return self._answer(method, X, *args, **kwargs)
+        answer = self._data.about(X, (self._answers_key, method), lambda: self._answer(method, X))
+        return deepcopy(answer)  # a metric may write to it
+
+    def _answer(self, method: str, X: Any, *args: Any, **kwargs: Any) -> Any:
         if (respond := getattr(self.model, method, None)) is None:
             return self._ask_plain(method, X, *args, **kwargs)
         fault = None

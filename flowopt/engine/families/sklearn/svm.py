@@ -1,6 +1,6 @@
 """Support vector machines: one matrix of products or distances for every C, weight and gamma."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import Any
 
@@ -13,24 +13,51 @@ from ...._compat.libsvm import Solution, one_vs_rest
 from ...._utils.keys import freeze
 from .. import StepAside, Training
 from ..kernels import Kernel, held_out_pairs, training_pairs
-from . import ScikitLearnFamily
+from . import ScikitLearnFamily, SolverRule
 
 #: libsvm computes only the rows of the kernel that it needs, about those of its support vectors.
 #: The whole matrix pays once the candidates need this many matrices together, and this much each.
 _LEAST_TOTAL_SHARE, _LEAST_MEAN_SHARE = 0.75, 0.08
 
 
+_PARAMETERS = """C nu epsilon kernel gamma degree coef0 shrinking tol cache_size class_weight
+    decision_function_shape probability random_state"""
+_READ_BY_KERNEL = {
+    "rbf": ["gamma"],
+    "sigmoid": ["gamma", "coef0"],
+    "poly": ["gamma", "coef0", "degree"],
+}
+
+
+class SupportVectorRule(SolverRule):
+    classes = (SVC, NuSVC, SVR, NuSVR)
+    parameters = f"{_PARAMETERS} max_iter break_ties verbose"
+    merges = "gamma degree coef0 cache_size verbose random_state"
+
+    def effect(self, svm: Any, data: Training) -> Any:
+        read = [] if callable(svm.kernel) else _READ_BY_KERNEL.get(svm.kernel, [])
+        seed = svm.random_state if _has_probabilities(svm) else None
+        return [seed, *(getattr(svm, name) for name in read)]
+
+    def needed(self, svm: Any, model: Any, data: Training) -> Mapping[str, float]:
+        # Probabilities come from further fits, of which nothing is recorded.
+        return {} if _has_probabilities(svm) else super().needed(svm, model, data)
+
+
+def _has_probabilities(svm: Any) -> bool:
+    return getattr(svm, "probability", False) not in (False, "deprecated")
+
+
 class SupportVectorFamily(ScikitLearnFamily):
     classes = (SVC, NuSVC, SVR, NuSVR)
-    parameters = """C nu epsilon kernel gamma degree coef0 shrinking tol cache_size class_weight
-        decision_function_shape probability random_state"""
+    parameters = _PARAMETERS
 
     def fit(self, svm: Any, data: Training) -> "_Machine":
         if svm.kernel not in ("linear", "poly", "rbf", "sigmoid"):
             raise StepAside("a callable or precomputed kernel")
         if type(svm) in (SVR, NuSVR):
             return _Machine(svm, data, data.targets().astype(np.float64), np.empty(0))
-        if svm.probability not in (False, "deprecated"):
+        if _has_probabilities(svm):
             raise StepAside("probability")
         return _Classifier(svm, data)
 
@@ -53,6 +80,7 @@ class _Machine:
         self._solution = found = Solution(svm, inputs, y, weights, class_weight, **kernel._asdict())
         if not (np.isfinite(found.coefficients).all() and np.isfinite(found.intercepts).all()):
             raise StepAside("coefficients that are not finite")
+        self.n_iter_ = found.n_iterations
         # Alone, the candidate would compute this share of each kernel matrix.
         self._share = len(found.support) / len(y)
         data.charge(self._share * seconds)
