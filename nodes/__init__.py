@@ -1,5 +1,6 @@
 """flowopt's node library. Each subpackage's ``__all__`` lists the nodes that it offers."""
 
+from .branches import *
 from .classifiers import *
 from .features import *
 from .optimizers import *

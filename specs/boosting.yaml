@@ -1,5 +1,5 @@
 # A tuned booster on a table with text and gaps, which it takes as they are. It needs
-#     pip install "flowopt[xgboost]"
+#     pip install xgboost
 # Then, with --input table.csv --label-column NAME for your own table:
 #     flowopt fit specs/boosting.yaml --model tuned.flowopt
 #     flowopt predict tuned.flowopt --input specs/data/visits.csv --output predictions.csv

@@ -1,5 +1,5 @@
 # A booster that finds its own number of rounds. It needs
-#     pip install "flowopt[lightgbm]"
+#     pip install lightgbm
 # Then, with --input table.csv --label-column NAME for your own table:
 #     flowopt run specs/early_stopping.yaml
 #     flowopt fit specs/early_stopping.yaml --model tuned.flowopt

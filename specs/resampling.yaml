@@ -1,5 +1,5 @@
 # A rare class: one pump in ten fails. The table is synthetic.
-# Needs: pip install "flowopt[imblearn]"
+# Needs: pip install imbalanced-learn
 input_path: data/pumps.csv
 node_chain:
   - node: CV_Splitter

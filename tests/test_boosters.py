@@ -163,5 +163,5 @@ def test_catboost_keeps_lists_and_prose_through_a_search_and_an_export():
 @pytest.mark.parametrize("spelt", ["LGBMRegressor", "lightgbm.sklearn.LGBMRegressor"])
 def test_a_missing_library_is_named_with_its_install_command(spelt, monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
-    with pytest.raises(SpecError, match=r'pip install "flowopt\[lightgbm\]"'):
+    with pytest.raises(SpecError, match="pip install lightgbm"):
         NodeChain([{"node": spelt}]).validate()

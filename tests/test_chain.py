@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 from sklearn.svm import SVC
 
 from flowopt import BaseNode, FeatureVector, InputError, NodeChain, SearchError, SpecError
@@ -114,10 +114,13 @@ class Doubling(BaseNode):
         return data.replace(X=np.multiply(data.X, 2, out=data.X))
 
 
-def test_a_node_that_writes_to_shared_data_fails_instead_of_spoiling_it():
-    nodes = [StandardScaler(), Doubling(), SVC(C="~~C~~")]
-    with pytest.raises(SearchError, match="read-only"):
-        GridSearchNode(nodes, {"ranges": {"~~C~~": [1, 2]}}).fit(sample_features())
+def test_a_node_that_writes_to_shared_data_spoils_no_other_candidate():
+    def scores(doubling):
+        search = GridSearchNode([StandardScaler(), doubling, SVC(gamma="~~G~~")], optimization)
+        return [trial.values for trial in search.fit(sample_features()).record_.trials]
+
+    optimization = {"ranges": {"~~G~~": [0.01, 0.03, 0.1]}}
+    assert scores(Doubling()) == scores(FunctionTransformer(lambda X: 2 * X))
 
 
 def with_row_ids(n=120):

@@ -17,6 +17,7 @@ from ..spec.variables import check_bound, free_variables
 from .evaluation import Variant, evaluate, generated_data, results_table
 from .flow import FlowNode
 from .operation import Operation
+from .task import CLASSIFICATION, TASK, task_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +74,7 @@ class NodeChain(FlowNode):
         ``parameters`` gives values to placeholders such as ``${__C__}``. An operation file must
         come to one setting. ``options`` are the constructor's.
         """
-        return cls(Operation.read(spec, parameters).only_variant().nodes, **options)
+        return cls(Operation.read(spec, parameters).only_chain(), **options)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -99,15 +100,21 @@ class NodeChain(FlowNode):
         return to_sklearn(self)
 
     def planned_nodes(self) -> list[BaseNode]:
+        return self._nodes_for(CLASSIFICATION)
+
+    def _nodes_for(self, task: str) -> list[BaseNode]:
         check_entries(self.nodes)
-        return Template(self.nodes).known_nodes({})
+        return Template(self.nodes).known_nodes({TASK: task})
+
+    def _task(self, data: Batch) -> str:
+        return task_of(data) if TASK in free_variables(self.nodes) else CLASSIFICATION
 
     def validate(self) -> None:
         super().validate()
         require((self.run or 0) >= 0, "run", self.run, "0 or more")
         check_entries(self.nodes)
-        check_bound(free_variables(self.nodes), [])
-        Template(self.nodes).checked_nodes({})
+        check_bound({k: v for k, v in free_variables(self.nodes).items() if k != TASK}, [])
+        Template(self.nodes).checked_nodes({TASK: CLASSIFICATION})
 
     def is_supervised(self) -> bool:
         return False  # the nodes say so themselves: a source may be what provides the labels
@@ -117,7 +124,7 @@ class NodeChain(FlowNode):
 
     def _train(self, data: Batch) -> None:
         with self._settings():
-            self._train_nodes(self.planned_nodes(), data)
+            self._train_nodes(self._nodes_for(self._task(data)), data)
         self._trial_rows = TrialRows(data)
 
     @contextmanager
@@ -150,7 +157,7 @@ class NodeChain(FlowNode):
         data = self._training_batch(X, y, is_split=True, groups=groups, weights=sample_weight)
         with self._settings():
             first = current_context().run
-            variant = Variant({}, self.planned_nodes())
+            variant = Variant({}, self._nodes_for(self._task(data)))
             [result] = evaluate([variant], Dataset("", data), range(first, first + runs))
         table = results_table([result]).drop(columns="__Dataset__")
         table.attrs["summary"] = result.summary()

@@ -22,9 +22,11 @@ from ..spec.variables import (
     spelled_as,
 )
 from .evaluation import Variant
+from .task import CLASSIFICATION, TASK
 
 #: Placeholders that every run defines.
 INPUT_DATASET, RESULT_DIRECTORY = "__INPUT_DATASET__", "__RESULT_DIRECTORY__"
+_DEFINED = (INPUT_DATASET, RESULT_DIRECTORY, TASK)
 _TEMPLATE = "__Template__"
 _FILLED_LATER = ("node_chain", "constraints")
 _WITHOUT_EFFECT = ("backend", "storage_format", "compression", "old_parameter_constraints")
@@ -116,7 +118,7 @@ class Operation:
         else:
             settings = [{**setting, **overrides} for setting in keys.parameter_settings or [{}]]
         for setting in settings:
-            check_bound(used, [*setting, INPUT_DATASET, RESULT_DIRECTORY])
+            check_bound({k: v for k, v in used.items() if k not in _DEFINED}, setting)
             check_used(setting, used | constrained, "__")
         with located(tree, "constraints", "constraints"):
             for setting in settings:
@@ -126,24 +128,33 @@ class Operation:
         if not self.settings:
             raise SpecError("no setting meets the constraints.", "constraints")
 
-    def variants(self, dataset: str = "", result_directory: str = "") -> list[Variant]:
+    def variants(
+        self, dataset: str = "", result_directory: str = "", task: str = CLASSIFICATION
+    ) -> list[Variant]:
         """Each chain under each setting, checked."""
-        defined = {INPUT_DATASET: dataset, RESULT_DIRECTORY: result_directory}
+        defined = {INPUT_DATASET: dataset, RESULT_DIRECTORY: result_directory, TASK: task}
         return [
             Variant(self._columns(name, setting), chain.checked_nodes({**defined, **setting}))
             for name, chain in self.chains.items()
             for setting in self.settings
         ]
 
-    def only_variant(self) -> Variant:
+    def only_variant(self, task: str = CLASSIFICATION) -> Variant:
         """The chain of a spec that is to give one model."""
-        variants = self.variants()
+        variants = self.variants(task=task)
         if len(variants) > 1:
             raise SpecError(
                 f"the spec has {len(variants)} settings, but a model needs one. Fix the values "
                 "with --set NAME=VALUE or parameters=, or let an optimizer node choose them."
             )
         return variants[0]
+
+    def only_chain(self) -> list[Any]:
+        """The nodes of :meth:`only_variant`. If they depend on the task, it is left to the data."""
+        nodes, [chain], [setting] = self.only_variant().nodes, self.chains.values(), self.settings
+        if TASK in setting or TASK not in chain.variables:
+            return nodes
+        return fill(chain.entries, {INPUT_DATASET: "", RESULT_DIRECTORY: "", **setting})
 
     def _columns(self, template: str, setting: Mapping[str, Any]) -> dict[str, Any]:
         columns = {_TEMPLATE: template, **setting} if len(self.chains) > 1 else setting

@@ -15,6 +15,7 @@ from ..boosters.node import BEST_ROUND
 from ..chain.chain import NodeChain
 from ..chain.evaluation import Evaluation, evaluate
 from ..chain.saveable import why_unsaveable
+from ..chain.task import task_of
 from ..context import Progress, use_context
 from ..errors import InputError, SearchError, describe
 from ..io.folder import REPORT, RESULTS, ResultsFolder
@@ -47,7 +48,10 @@ def run(
         operation = read_spec(spec, settings)
         datasets = load_datasets(operation, operation.variants()[0].nodes, data)
         # Building the chains reads their windower files, which the folder must know as inputs.
-        variants = [operation.variants(dataset.name, str(output)) for dataset in datasets]
+        variants = [
+            operation.variants(dataset.name, str(output), task_of(dataset.data))
+            for dataset in datasets
+        ]
         evaluations: list[Evaluation] = []
         with folder.taken_over():
             with _working(jobs, scheduler, folder.journal), _pointing_to_earlier(folder):
@@ -122,8 +126,8 @@ def fit(
 ) -> None:
     operation = read_spec(spec, settings)
     _check_jobs(jobs)
-    chain = NodeChain(operation.only_variant().nodes)
-    dataset = only_dataset(load_datasets(operation, chain.nodes, data))
+    dataset = only_dataset(load_datasets(operation, operation.only_variant().nodes, data))
+    chain = NodeChain(operation.only_variant(task_of(dataset.data)).nodes)
     journal = Path(f"{model}.journal.sqlite")
     refuse_overwriting([model, *sqlite_files(journal)], "--model")
     with explaining("write", model):

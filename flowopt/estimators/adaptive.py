@@ -39,7 +39,7 @@ class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
     ----------
     estimator : estimator
         The model or pipeline to tune. Its own settings, or the closest to them, are tried first.
-    param_grid : dict or list of dicts
+    param_grid : dict, list of dicts or "auto"
         Maps parameter names to lists of values, to :class:`Real` or :class:`Integer` ranges, or
         to SciPy's distributions.
     cv : int, splitter or iterable, default=5
@@ -136,7 +136,8 @@ class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
     strategy_type = AdaptiveSearch
 
     def _space(self) -> Space:
-        return Space(self.param_grid, "param_grid").with_defaults(self.estimator.get_params())
+        given = self._or_default_ranges(self.param_grid)
+        return Space(given, "param_grid").with_defaults(self.estimator.get_params())
 
     def _splitter(self, y: Any) -> Any:
         splitter = super()._splitter(y)

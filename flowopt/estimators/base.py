@@ -36,6 +36,7 @@ from ..report.progress import progress_for
 from ..search.space import Space
 from ..search.strategies.base import Strategy
 from ..search.trial import Objective
+from ..spec.default_ranges import auto_space, is_auto
 from .eval_sets import warn_of_overlap
 from .problem import EstimatorProblem, Scores, reads_only_responses, upper_bound
 from .results import keep_results
@@ -73,6 +74,12 @@ class SearchEstimator(compat.BaseSearchCV):
 
     def _space(self) -> Space:
         raise NotImplementedError
+
+    def _or_default_ranges(self, space: Any) -> Any:
+        """The user's space, or for ``"auto"`` the estimator's default ranges."""
+        if not is_auto(space):
+            return space
+        return auto_space(self.estimator, as_grid=self._strategy().is_exhaustive)
 
     def _strategy(self) -> Strategy:
         options = fields(self.strategy_type)

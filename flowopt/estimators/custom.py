@@ -46,7 +46,9 @@ class StrategySearchCV(SearchEstimator):
     strategy: Strategy
 
     def _space(self) -> Space:
-        return Space(self.space, "space").with_defaults(self.estimator.get_params())
+        return Space(self._or_default_ranges(self.space), "space").with_defaults(
+            self.estimator.get_params()
+        )
 
     def _strategy(self) -> Strategy:
         require(isinstance(self.strategy, Strategy), "strategy", self.strategy, "a Strategy")

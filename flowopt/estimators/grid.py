@@ -23,7 +23,7 @@ class GridSearchCV(GridSearch, SearchEstimator):
     ----------
     estimator : estimator
         The model or pipeline to tune.
-    param_grid : dict or list of dicts
+    param_grid : dict, list of dicts or "auto"
         Maps parameter names to lists of values. Every combination within each dict is tried.
     scoring : str, callable, list, tuple or dict, optional
         One metric or several. By default the estimator's own ``score``.
@@ -84,7 +84,8 @@ class GridSearchCV(GridSearch, SearchEstimator):
     strategy_type = GridSearch
 
     def _space(self) -> Space:
-        grids = [self.param_grid] if isinstance(self.param_grid, Mapping) else list(self.param_grid)
+        given = self._or_default_ranges(self.param_grid)
+        grids = [given] if isinstance(given, Mapping) else list(given)
         ParameterGrid([_without_ranges(grid) for grid in grids])  # raises scikit-learn's errors
         # scikit-learn sorts the names, which decides the order of the candidates.
         return Space([dict(sorted(grid.items())) for grid in grids], "param_grid")

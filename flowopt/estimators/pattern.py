@@ -10,6 +10,7 @@ from ..errors import SpecError
 from ..search.ranges import Integer, Real
 from ..search.space import Space
 from ..search.strategies.pattern import PatternSearch
+from ..spec.default_ranges import is_auto
 from .base import SearchEstimator
 
 
@@ -23,7 +24,7 @@ class PatternSearchCV(PatternSearch, SearchEstimator):
     ----------
     estimator : estimator
         The model or pipeline to tune.
-    bounds : dict or list of dicts
+    bounds : dict, list of dicts or "auto"
         For each parameter a :class:`Real`, an :class:`Integer` or a pair ``(low, high)``. Each
         dict, and each value of any other list, gets a walk of its own.
     log_scale : bool or list of str, default=False
@@ -82,7 +83,8 @@ class PatternSearchCV(PatternSearch, SearchEstimator):
         self.steps_, self.n_iter_ = details, len(self.record_.trials)
 
     def _space(self) -> Space:
-        untuned, given = self.estimator.get_params(), Space(self.bounds, "bounds")
+        untuned = self.estimator.get_params()
+        given = Space(self._or_default_ranges(self.bounds), "bounds")
         require(given.names, "bounds", self.bounds, "given for one parameter or more")
         check_known(dict.fromkeys(given.names), list(untuned))
         for names in (self.log_scale, self.integer):
@@ -94,7 +96,7 @@ class PatternSearchCV(PatternSearch, SearchEstimator):
     def _with_ranges(self, bounds: Mapping[str, Any], untuned: Mapping[str, Any]) -> dict[str, Any]:
         return {
             name: self._range(name, ends, untuned[name])
-            if matches_type(ends, Sequence[float])
+            if matches_type(ends, Sequence[float]) and not is_auto(self.bounds)
             else ends
             for name, ends in bounds.items()
         }

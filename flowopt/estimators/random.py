@@ -20,7 +20,7 @@ class RandomizedSearchCV(RandomSearch, SearchEstimator):
     ----------
     estimator : estimator
         The model or pipeline to tune.
-    param_distributions : dict or list of dicts
+    param_distributions : dict, list of dicts or "auto"
         Maps parameter names to lists of values, to :class:`Real` or :class:`Integer` ranges, or
         to SciPy's distributions. Of several dicts, each candidate draws one.
     n_iter : int, default=10
@@ -52,5 +52,6 @@ class RandomizedSearchCV(RandomSearch, SearchEstimator):
     strategy_type = RandomSearch
 
     def _space(self) -> Space:
-        sampler = ParameterSampler(self.param_distributions, 1)  # raises scikit-learn's errors
+        given = self._or_default_ranges(self.param_distributions)
+        sampler = ParameterSampler(given, 1)  # raises scikit-learn's errors
         return Space(list(sampler.param_distributions), "param_distributions")

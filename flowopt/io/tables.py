@@ -60,7 +60,7 @@ def _read_arrow(path: Path) -> Table:
     import pandas as pd
 
     if find_spec("pyarrow") is None:
-        raise InputError("reading it needs pyarrow: pip install 'flowopt[parquet]'")
+        raise InputError("reading it needs pyarrow: pip install pyarrow")
     read = pd.read_parquet if path.suffix.lower() in (".parquet", ".pq") else pd.read_feather
     try:
         frame = read(path)

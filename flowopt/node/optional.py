@@ -8,8 +8,8 @@ from ..errors import UnknownNameError
 
 class OptionalModule(NamedTuple):
     module: str
-    #: The extra of flowopt that installs it.
-    extra: str
+    #: The name under which pip installs it.
+    package: str
     #: They are listed here so that a name is known, and can be suggested, without the library.
     class_names: str
 
@@ -22,20 +22,20 @@ _MODULES = (
     OptionalModule("catboost", "catboost", "CatBoostClassifier CatBoostRegressor"),
     OptionalModule(
         "imblearn.over_sampling",
-        "imblearn",
+        "imbalanced-learn",
         "ADASYN BorderlineSMOTE KMeansSMOTE RandomOverSampler SMOTE SMOTEN SMOTENC SVMSMOTE",
     ),
     OptionalModule(
         "imblearn.under_sampling",
-        "imblearn",
+        "imbalanced-learn",
         "AllKNN ClusterCentroids CondensedNearestNeighbour EditedNearestNeighbours "
         "InstanceHardnessThreshold NearMiss NeighbourhoodCleaningRule OneSidedSelection "
         "RandomUnderSampler RepeatedEditedNearestNeighbours TomekLinks",
     ),
-    OptionalModule("imblearn.combine", "imblearn", "SMOTEENN SMOTETomek"),
+    OptionalModule("imblearn.combine", "imbalanced-learn", "SMOTEENN SMOTETomek"),
     OptionalModule(
         "imblearn.ensemble",
-        "imblearn",
+        "imbalanced-learn",
         "BalancedBaggingClassifier BalancedRandomForestClassifier EasyEnsembleClassifier "
         "RUSBoostClassifier",
     ),
@@ -46,11 +46,11 @@ OPTIONAL_CLASSES = {name: each for each in _MODULES for name in each.class_names
 
 def import_optional(name: str) -> type:
     """One of ``OPTIONAL_CLASSES``, or an error that says how to install it."""
-    module, extra, _ = OPTIONAL_CLASSES[name]
+    module, package, _ = OPTIONAL_CLASSES[name]
     try:
         return getattr(import_module(module), name)
     except ImportError as error:
         raise UnknownNameError(
-            f'{name} needs an optional library ({error}). Run: pip install "flowopt[{extra}]"',
+            f"{name} needs an optional library ({error}). Run: pip install {package}",
             "node",
         ) from None

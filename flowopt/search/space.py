@@ -57,6 +57,9 @@ class Space:
         self.names = list(dict.fromkeys(chain.from_iterable(self.alternatives)))
         self.defaults: Point = {}
 
+    def __repr__(self) -> str:
+        return f"Space({self.alternatives if self.is_list else self.alternatives[0]!r})"
+
     def _checked(self, alternative: Any) -> dict[str, Any]:
         if not isinstance(alternative, Mapping):
             raise SpecError(

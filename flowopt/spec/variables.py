@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 
 from ..boosters import library_of
 from ..errors import SpecError, close_match
+from ..node.registry import find_class
 from .expression import evaluate
 from .section import Section, like, locate
 
@@ -193,14 +194,80 @@ def free_variables(tree: Any, place: str | None = None) -> dict[str, str | None]
 def declared_variables(parameters: Mapping[Any, Any]) -> list[str]:
     """The variables that an optimizer with these parameters replaces; none for other mappings."""
     if "nodes" not in parameters:
-        return []
+        return _choices_of_bare_optimizer(parameters)
     options = parameters.get("optimization")
     options = options if isinstance(options, Mapping) else {}
-    listings = [parameters.get("variables"), *(options.get(k) for k in ("ranges", "grid", "start"))]
+    ranges, nodes = options.get("ranges"), parameters["nodes"]
+    if isinstance(ranges, str) and ranges == "auto":
+        ranges = list(filter(is_variable, free_variables(nodes)))
+    listings = [parameters.get("variables"), ranges, options.get("grid"), options.get("start")]
+    if "optimization" in parameters:
+        listings.append(list(open_choices(nodes)))
     names = [
         name for listed in (*listings, *map(parameters.get, _DECLARING)) for name in _listed(listed)
     ]
     return list(dict.fromkeys(names))
+
+
+def _choices_of_bare_optimizer(entry: Mapping[Any, Any]) -> list[str]:
+    """Without the key ``optimization``, only the entry's name tells that it is an optimizer."""
+    parameters = entry.get("parameters")
+    if not isinstance(parameters, Mapping) or "optimization" in parameters:
+        return []
+    choices = list(open_choices(parameters.get("nodes")))
+    if not choices or not isinstance(name := entry.get("node"), str) or _is_active(name):
+        return []
+    return choices if hasattr(find_class(name), "get_best_parametrization") else []
+
+
+def is_variable(value: Any) -> bool:
+    """Whether this is one variable of an optimizer, such as ``~~C~~``, and nothing else."""
+    return isinstance(value, str) and value.startswith("~~") and bool(_PLACEHOLDER.fullmatch(value))
+
+
+def is_choice(parameters: Mapping[Any, Any]) -> bool:
+    """Whether these are the parameters of a ``One_Of``."""
+    return "variable" in parameters and isinstance(parameters.get("choices"), Mapping)
+
+
+def open_choices(tree: Any) -> dict[str, list[Any]]:
+    """The variable and the choices of each ``One_Of`` that no optimizer inside ``tree`` decides.
+
+    An outer ``One_Of`` comes before those in its choices.
+    """
+    found: dict[str, list[Any]] = {}
+    for parameters in _choices_in(tree):
+        if is_variable(variable := parameters["variable"]):
+            found[variable] = list(
+                dict.fromkeys([*found.get(variable, ()), *parameters["choices"]])
+            )
+    free = free_variables(tree) if found else {}
+    return {variable: names for variable, names in found.items() if variable in free}
+
+
+def _choices_in(tree: Any) -> Iterator[Mapping[str, Any]]:
+    children = _children(tree)
+    if children is not None and is_choice(children):
+        yield children
+    for item in children.values() if children else tree if type(tree) in (list, tuple) else ():
+        yield from _choices_in(item)
+
+
+def with_only_chosen(tree: Any, chosen: Mapping[str, Any]) -> Any:
+    """A copy of plain mappings and lists, without the choices that are not taken.
+
+    It is good for finding out which variables are used, not for building nodes.
+    """
+    children = _children(tree)
+    if children is None:
+        is_list = type(tree) in (list, tuple) and not _is_pending(tree)
+        return [with_only_chosen(item, chosen) for item in tree] if is_list else tree
+    if is_choice(children):
+        variable, choices = children["variable"], children["choices"]
+        name = chosen.get(variable, variable) if is_variable(variable) else variable
+        if name in list(choices):
+            children = {**children, "choices": {name: choices[name]}}
+    return {key: with_only_chosen(item, chosen) for key, item in children.items()}
 
 
 def _listed(listing: Any) -> Iterator[str]:

@@ -10,6 +10,7 @@ from flowopt.errors import SpecError
 from flowopt.search.space import Space
 from flowopt.search.strategies.grid import GridSearch
 from flowopt.spec import advise_overridden
+from flowopt.spec.variables import open_choices
 
 
 @dataclass(kw_only=True)
@@ -57,7 +58,7 @@ class GridSearchNode(ParameterOptimizationBase):
 
     def _read_space(self, keys: Any, options: dict[str, Any]) -> tuple[Space, dict[str, Any]]:
         advise_overridden(keys, "ranges", "grid")
-        if keys.ranges is not None:
+        if keys.ranges is not None or (keys.grid is None and open_choices(self.nodes)):
             return super()._read_space(keys, options)
         if keys.grid is None or not len(keys.grid):
             raise SpecError("Grid_Search needs ranges or grid.", "optimization")

@@ -59,7 +59,7 @@ def test_rows_that_are_drawn_keep_their_groups_and_weights():
 def test_samplers_are_nodes_by_name_or_say_what_to_install(monkeypatch):
     assert find_class("Random_Under_Sampler") is RandomUnderSampler
     monkeypatch.setitem(sys.modules, "imblearn.over_sampling", None)
-    with pytest.raises(SpecError, match=r'pip install "flowopt\[imblearn\]"'):
+    with pytest.raises(SpecError, match="pip install imbalanced-learn"):
         NodeChain([{"node": "SMOTE"}, SVC()]).validate()
 
 

@@ -177,7 +177,9 @@ class ParameterOptimizationBase(OptimizerParameters):
         self._train_nodes(final.nodes(self.best_params_), data)
 
     def _search(self, data: Batch, settings: Settings) -> SearchRecord:
-        strategy, space, nominal, validation, scoring, parallelization, n_jobs = settings
+        entries, strategy, space, _, nominal, validation, scoring, parallelization, n_jobs = (
+            settings
+        )
         subflow = self._subflow(settings, self.validation_parameter_settings)
         is_regression = final_estimator_type(subflow.typical_nodes()) == "regressor"
         splitter, runs = subflow.splitter(validation.splitter()), validation.run_numbers()
@@ -189,7 +191,7 @@ class ParameterOptimizationBase(OptimizerParameters):
         sink.check_folds(metric, data, folds)
         return run_search(
             strategy,
-            space.with_defaults(dict(untuned_values(self.nodes))),
+            space.with_defaults(dict(untuned_values(entries))),
             SubflowProblem(data, folds, sink, metric),
             lambda point: subflow.steps(point, splitter),
             scoring.objective(sink, metric),

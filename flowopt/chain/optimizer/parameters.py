@@ -15,6 +15,7 @@ from ...node.registry import find_class
 from ...search.space import Space
 from ...search.strategies.base import Strategy
 from ...spec.build import build_node
+from ...spec.default_ranges import is_auto
 from ...spec.section import located
 from ...spec.sequence import check_entries
 from ...spec.variables import (
@@ -24,8 +25,12 @@ from ...spec.variables import (
     declared_variables,
     fill,
     free_variables,
+    is_choice,
+    open_choices,
 )
 from ..flow import FlowNode, ends_in_probabilities
+from .auto import AutoRanges
+from .choices import with_choices
 from .sections import Optimization, Parallelization, Scoring, ValidationSet
 from .subflow import Subflow
 
@@ -40,8 +45,12 @@ _SECTIONS: dict[str, Any] = {
 class Settings(NamedTuple):
     """An optimizer's parameters, read and checked."""
 
+    #: The subflow, with the variables that ``ranges: auto`` adds to it.
+    entries: Sequence[Any]
     strategy: Strategy
     space: Space
+    #: The variables that ``optimization`` gives values, though no alternative may use some of them.
+    searched: list[str]
     nominal: Space
     validation: ValidationSet
     scoring: Scoring
@@ -135,10 +144,13 @@ class OptimizerParameters(FlowNode):
 
     def _settings(self) -> Settings:
         validation, scoring, workers = (self._section(k, name) for name, k in _SECTIONS.items())
+        nominal = Space(fill(self.nominal_ranges or {}, {}), "nominal_ranges")
         with located(self.optimization, "optimization"):
-            strategy, space, keys = self._read_optimization()
+            entries, strategy, space, searched, keys = self._read_optimization(nominal)
         keys.apply_to(validation, scoring, self.validation_set or {})
-        return Settings(strategy, space, self._nominal(), validation, scoring, workers, keys.n_jobs)
+        return Settings(
+            entries, strategy, space, searched, nominal, validation, scoring, workers, keys.n_jobs
+        )
 
     def _section(self, kind: Any, name: str) -> Any:
         section = getattr(self, name)
@@ -147,34 +159,38 @@ class OptimizerParameters(FlowNode):
             options.check_options()
         return options
 
-    def _nominal(self) -> Space:
-        return Space(fill(self.nominal_ranges or {}, {}), "nominal_ranges")
-
-    def _read_optimization(self) -> tuple[Strategy, Space, Optimization]:
+    def _read_optimization(
+        self, nominal: Space
+    ) -> tuple[Sequence[Any], Strategy, Space, list[str], Optimization]:
         strategy_type: Any = self._strategy_class()
         if strategy_type is None:
-            return Strategy(ties="smallest"), Space({}), Optimization()
+            return self.nodes, Strategy(ties="smallest"), Space({}), [], Optimization()
         given, own = fill(self.optimization or {}, {}), field_types(self.optimization_type)
         check_known(given, [*own, *field_types(strategy_type)], "key")
         keys = from_mapping(self.optimization_type, {k: v for k, v in given.items() if k in own})
         keys.check_options()
         options = {"ties": "smallest"} | {k: v for k, v in given.items() if k not in own}
-        space, options = self._read_space(keys, options)
+        entries, settled = self.nodes, [*nominal.names, *(self.validation_parameter_settings or {})]
+        if is_auto(keys.ranges):
+            auto = AutoRanges(self.nodes, settled, as_grid=strategy_type.is_exhaustive)
+            entries, keys.ranges = auto.entries, auto.ranges
+        listed, options = self._read_space(keys, options)
+        space = with_choices(listed, entries, settled)
         strategy: Any = from_mapping(strategy_type, options)
         if getattr(strategy, "random_state", 0) is None:
             strategy.random_state = current_context().run
         strategy.check(space)
-        return strategy, space, keys
+        return entries, strategy, space, list(dict.fromkeys([*listed.names, *space.names])), keys
 
     def _read_space(self, keys: Any, options: dict[str, Any]) -> tuple[Space, dict[str, Any]]:
         """A node overrides this if pySPACE has another way to say what it searches."""
-        if keys.ranges is None:
+        if keys.ranges is None and not open_choices(self.nodes):
             raise SpecError(f"{self.name} needs ranges.", "optimization")
-        return Space(keys.ranges, "ranges"), options
+        return Space({} if keys.ranges is None else keys.ranges, "ranges"), options
 
     def _check_variables(self, settings: Settings) -> None:
-        used, has_strategy = free_variables(self.nodes), self._strategy_class() is not None
-        searched = sorted(settings.space.names if has_strategy else {*(self.variables or used)})
+        used, has_strategy = free_variables(settings.entries), self._strategy_class() is not None
+        searched = sorted(settings.searched if has_strategy else {*(self.variables or used)})
         check_used([*declared_variables(vars(self)), *searched], used)
         for phase in (self.validation_parameter_settings, self.final_training_parameter_settings):
             given = [*searched, *settings.nominal.names, *(phase or {})]
@@ -191,8 +207,8 @@ class OptimizerParameters(FlowNode):
             {**own[index % len(own)], **nominal[index % len(nominal)]}
             for index in range(max(len(own), len(nominal)))
         ]
-        unset = dict.fromkeys([*settings.space.names, *settings.nominal.names], UNSET)
-        return Subflow(self.nodes, phase, examples, unset)
+        unset = dict.fromkeys([*settings.searched, *settings.nominal.names], UNSET)
+        return Subflow(settings.entries, phase, examples, unset)
 
 
 def untuned_values(entries: Sequence[Any]) -> Iterator[tuple[str, Any]]:
@@ -204,6 +220,9 @@ def untuned_values(entries: Sequence[Any]) -> Iterator[tuple[str, Any]]:
             continue
         else:
             kind, given = entry["node"], entry["parameters"]
+        if is_choice(given):
+            for choice in given["choices"].values():
+                yield from untuned_values(choice)
         accepted = signature(kind if isinstance(kind, type) else find_class(kind)).parameters
         for name, parameter in accepted.items():
             if isinstance(given.get(name), str) and parameter.default is not Parameter.empty:

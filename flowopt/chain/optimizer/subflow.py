@@ -113,7 +113,8 @@ class Subflow:
             )
         if given is not None and own is not None:
             raise SpecError(f"nodes holds {own.name}, so split_node must be Noop.", "nodes")
-        if final_estimator_type(nodes) is None and len(nodes) == len(self._template.entries):
+        is_whole = self._template.settles_all_classes(self._examples[0])
+        if final_estimator_type(nodes) is None and is_whole:
             raise SpecError("nodes must end in a classifier or a regressor, to be scored.", "nodes")
         if (splitter := given or own) is None:
             raise SpecError("with split_node: Noop, nodes must hold a splitter.", "split_node")

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -75,6 +75,9 @@ class Strategy:
     min_folds_before_pruning: int | None = 2
     min_history_for_percentile: int = 10
     score_upper_bound: float | None = None
+
+    #: Whether the strategy needs every value to be listed. ``"auto"`` then gives it a small grid.
+    is_exhaustive: ClassVar[bool] = False
 
     # What a subclass implements
 

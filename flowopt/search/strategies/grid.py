@@ -8,6 +8,8 @@ from .base import Strategy
 class GridSearch(Strategy):
     """Tries every point of the space. It has no options beyond those of every strategy."""
 
+    is_exhaustive = True
+
     def check(self, space: Space) -> None:
         super().check(space)
         space.count_points()
