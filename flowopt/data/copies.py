@@ -5,6 +5,8 @@ too. The sign of chance is that rows which are nearly equal are then even more c
 that are nearly equal predict how many should be equal, and only a large excess counts as copies.
 """
 
+import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from scipy.special import gammaincinv
 
 from .row_hashes import MOST_BANDS, band_hashes, columns_of
 
-#: Data with fewer distinct rows than this is a list of categories, whatever its values.
+#: Fewer distinct rows allow no estimate. They are cases only if several columns tell them apart.
 _FEWEST_DISTINCT = 20
 #: Repeats are copies if this many times the expected number would hardly ever give as many.
 _EXCESS, _SIGNIFICANCE = 4, 1e-3
@@ -41,28 +43,75 @@ def find_copies(X: Any) -> np.ndarray | None:
         keys, return_index=True, return_inverse=True, return_counts=True
     )
     filled = bands[firsts].any(axis=1)
-    are_copies = _are_copies(X, firsts[filled], sizes[filled], bands[firsts[filled]])
-    return codes if are_copies else None
+    is_copied = np.zeros(len(firsts), bool)
+    is_copied[filled] = _which_are_copied(X, firsts[filled], sizes[filled], bands[firsts[filled]])
+    if not (sizes[is_copied] > 1).any():
+        return None
+    numbers = np.where(is_copied[codes], codes, len(codes) + np.arange(len(codes)))
+    return np.unique(numbers, return_inverse=True)[1]
 
 
-def _are_copies(X: Any, rows: np.ndarray, sizes: np.ndarray, bands: np.ndarray) -> bool:
-    """The verdict on the distinct ``rows`` of ``X``, which occur ``sizes`` times each."""
+def _which_are_copied(X: Any, rows: np.ndarray, sizes: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    """For the distinct ``rows`` of ``X``, which occur ``sizes`` times: whose repeats are copies."""
+    everything, nothing = np.ones(len(rows), bool), np.zeros(len(rows), bool)
+    if not (sizes > 1).any():
+        return nothing
+    columns = _coded(bands.T)
+    # How many of the distinct rows have each cell's value in their column.
+    shared_by = np.array([np.bincount(codes)[codes] for codes in columns])
     if len(rows) < _FEWEST_DISTINCT:
+        n_measurements = np.count_nonzero((shared_by == 1).all(axis=1))
+        are_cases = n_measurements >= 3 and len(rows) ** 2 >= max(sizes.sum(), 25)
+        return everything if are_cases else nothing
+
+    def extended(certain: np.ndarray) -> np.ndarray:
+        """All rows, unless the others repeat so much more often that chance must be at work."""
+        return everything if np.mean(sizes > 1) <= 2 * np.mean(sizes[certain] > 1) else certain
+
+    if fine := _fine_columns(X, rows, columns):
+        if _has_repeats(np.delete(bands, fine, axis=1).sum(axis=1)):
+            measured = (shared_by[fine] == 1).any(axis=0)
+            if (sizes[measured] > 1).any():
+                return extended(measured)
+        else:  # A fine column that follows from coarse ones, as a ratio does, is no finer.
+            columns = [codes for position, codes in enumerate(columns) if position not in fine]
+    commonness = np.log(shared_by).sum(axis=0).round(6)
+    if _is_design(columns, sizes, commonness):
+        return nothing
+    if np.gcd.reduce(sizes) > 1 or _repeat_too_often(columns, sizes):
+        return everything
+    # Common rows, such as those that are mostly zeros, repeat by chance and hide the others.
+    rare = commonness <= np.median(commonness)
+    are_copies = _repeat_too_often(_coded(codes[rare] for codes in columns), sizes[rare])
+    return extended(rare) if are_copies else nothing
+
+
+def _coded(columns: Iterable[np.ndarray]) -> list[np.ndarray]:
+    return [np.unique(column, return_inverse=True)[1] for column in columns]
+
+
+def _is_design(columns: list[np.ndarray], sizes: np.ndarray, commonness: np.ndarray) -> bool:
+    """Whether the distinct rows are combinations of levels, as in a replicated experiment.
+
+    They are if they occur many times, if they are most of the possible combinations, or if they
+    use the levels so evenly that only a few kinds of rows can be told by their commonness.
+    """
+    n_levels = [int(codes.max()) + 1 for codes in columns]
+    if len(sizes) ** 2 < 10 * sizes.sum() and not _is_even(sizes):
+        return True
+    is_balanced = len(np.unique(commonness)) <= 3 and 2 * max(n_levels) <= len(sizes)
+    return is_balanced or math.prod(n_levels) <= 2 * len(sizes)
+
+
+def _is_even(sizes: np.ndarray) -> bool:
+    return bool(np.bincount(sizes)[2:].max(initial=0) > 0.7 * len(sizes))
+
+
+def _repeat_too_often(columns: list[np.ndarray], sizes: np.ndarray) -> bool:
+    if not (n_repeated := int(np.count_nonzero(sizes > 1))):
         return False
-    columns = [np.unique(band, return_inverse=True)[1] for band in bands.T]
-    telling = [i for i, codes in enumerate(columns) if codes.max() + 1 >= 0.9 * len(rows)]
-    if _any_is_fine(X, rows, telling):
-        if _has_repeats(np.delete(bands, telling, axis=1).sum(axis=1)):
-            return True
-        # A fine column that follows from coarse ones, as a ratio does, is no finer than they are.
-        columns = [codes for position, codes in enumerate(columns) if position not in telling]
-    is_even = np.bincount(sizes)[2:].max() > 0.7 * len(rows)
-    # Few rows that each occur many times are the cells of a design, not copies of cases.
-    if len(rows) ** 2 < 10 * sizes.sum() and not is_even:
-        return False
-    n_repeated = int(np.count_nonzero(sizes > 1))
     least_mean = gammaincinv(n_repeated, _SIGNIFICANCE)  # of a Poisson count that is this high
-    excess = _EXCESS_IF_EVEN if is_even else _EXCESS
+    excess = _EXCESS_IF_EVEN if _is_even(sizes) else _EXCESS
     return _expects_fewer(least_mean / excess, n_repeated, columns)
 
 
@@ -81,19 +130,26 @@ def _has_repeats(keys: np.ndarray) -> bool:
     return bool((ordered[1:] == ordered[:-1]).any())
 
 
-def _any_is_fine(X: Any, rows: np.ndarray, positions: list[int]) -> bool:
-    """Whether one of these columns holds prose, or a measurement with digits to spare."""
-    if not positions or hasattr(X, "tocoo") or np.prod(X.shape[1:]) > MOST_BANDS:
-        return False  # wide data has columns enough for the estimate
-    columns = columns_of(X)
-    return any(_is_fine(columns[position][rows]) for position in positions)
+def _fine_columns(X: Any, rows: np.ndarray, columns: list[np.ndarray]) -> list[int]:
+    """The columns of prose or of measurements with digits to spare, whose values hardly recur."""
+    if hasattr(X, "tocoo") or np.prod(X.shape[1:]) > MOST_BANDS:
+        return []  # wide data has columns enough for the estimate
+    cells, fine = columns_of(X), []
+    for position, codes in enumerate(columns):
+        # The most common value may stand for "none", however fine the others are.
+        counts = np.sort(np.bincount(codes))[:-1]
+        if len(counts) >= max(0.9 * counts.sum(), 10) and _is_fine(cells[position][rows]):
+            fine.append(position)
+    return fine
 
 
 def _is_fine(values: np.ndarray) -> bool:
     if values.dtype.kind not in "iuf":
         return bool(np.median([len(str(text).split()) for text in values[:1000]]) >= 4)
-    gaps = np.diff(np.unique(values[np.isfinite(values)]))
-    return bool(np.median(gaps) >= 10 * gaps.min())
+    levels = np.unique(values[np.isfinite(values)]).astype(float)
+    # The steps of a series of doses are even on a logarithmic scale.
+    scales = [levels, np.log(levels[levels > 0])] if levels[0] >= 0 else [levels]
+    return all(np.median(gaps) >= 10 * gaps.min() for gaps in map(np.diff, scales))
 
 
 def _expects_fewer(limit: float, n_repeated: int, columns: list[np.ndarray]) -> bool:

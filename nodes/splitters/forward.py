@@ -1,9 +1,11 @@
 """Forward folds: train on the past, and test on what follows."""
 
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import pairwise, product
 
 import numpy as np
 
+from flowopt.data.labels import encode
 from flowopt.node.guards import SplitError, apart_from
 
 from .partition import fewest_groups_of_a_class, group_folds
@@ -12,6 +14,8 @@ from .partition import fewest_groups_of_a_class, group_folds
 _FEWEST_TO_LEARN = 5
 #: Groups that span a cut are tested in at most this many turns, so that a test is not too small.
 _MOST_TURNS = 5
+#: Where equal periods will not do, this many other cuts are tried.
+_MOST_CUTS = 30
 
 _Split = tuple[np.ndarray, np.ndarray]
 
@@ -25,7 +29,7 @@ class History:
     def __init__(self, times: np.ndarray, groups: np.ndarray | None, labels: np.ndarray) -> None:
         rows = np.arange(len(times))[:: -1 if times[0] > times[-1] else 1]
         self.rows = rows[np.argsort(times[rows], kind="stable")]
-        self._groups, self._labels = groups, labels
+        self._times, self._groups, self._labels = times, groups, labels
         #: Rows of one time stay on one side, so a cut can only be where the time changes.
         self._cuts = np.flatnonzero(np.diff(times[self.rows])) + 1
 
@@ -33,20 +37,20 @@ class History:
         """A first training part, and up to ``splits`` test periods of about equally many rows."""
         if not (folds := self._periods(splits, latest_start=len(self.rows))):
             raise self._refusal()
-        return folds
+        if self._groups is None:
+            return folds
+        # Groups can leave a past so thin that a search or PSF could not split it again.
+        return [fold for fold in folds if self._can_be_split(fold[0])] or folds
 
     def folds_with_all_classes(self, splits: int) -> list[_Split]:
         """Fewer and longer periods, if that is what it takes to test each class in each."""
-        ends = _last_positions(self._labels[self.rows])
+        latest_start = _last_positions(self._labels[self.rows]).min()
         for count in range(splits, 0, -1):
-            folds = [
-                (train, test)
-                for train, test in self._periods(count, latest_start=ends.min())
-                if len(test) > 1 and len(np.unique(self._labels[test])) == len(ends)
-            ]
+            folds = list(filter(self._tests_all_classes, self._periods(count, latest_start)))
             if 2 * len(folds) >= count:
                 return folds
-        return self.folds(splits)
+        best = max(self._single_folds(), key=lambda fold: min(map(len, fold)), default=None)
+        return self.folds(splits) if best is None else [best]
 
     def one_fold(self, size: int) -> list[_Split]:
         """About ``size`` rows are the past, and the others follow."""
@@ -67,10 +71,32 @@ class History:
         edges = [*_nearest_distinct(self._usable_cuts(splits), wanted), len(self.rows)]
         turns = max(len(edges) - 1, 2)
         folds = [self._fold(*period, turn, turns) for turn, period in enumerate(pairwise(edges))]
-        least = min(self._labels.max() + 1, 2)
-        return [
-            fold for fold in folds if np.count_nonzero(np.bincount(self._labels[fold[0]])) >= least
-        ]
+        return list(filter(self._can_learn, folds))
+
+    def _single_folds(self) -> Iterator[_Split]:
+        """Folds that test every class on the rows after some cut, wherever that has to be."""
+        wanted = np.linspace(0, len(self.rows), _MOST_CUTS + 2)[1:-1]
+        for cut, turn in product(_nearest_distinct(self._cuts, wanted), range(2)):
+            fold = self._fold(cut, len(self.rows), turn, 2)
+            if self._can_learn(fold) and self._tests_all_classes(fold):
+                yield fold
+
+    def _can_be_split(self, rows: np.ndarray) -> bool:
+        times, groups, labels = (
+            encode(codes[rows])[1] for codes in (self._times, self._groups, self._labels)
+        )
+        if not times.any():
+            return fewest_groups_of_a_class(groups, labels) > 1 or not groups.any()
+        return any(History(times, groups if groups.any() else None, labels)._single_folds())
+
+    def _can_learn(self, fold: _Split) -> bool:
+        return self._n_classes(fold[0]) >= min(self._labels.max() + 1, 2)
+
+    def _tests_all_classes(self, fold: _Split) -> bool:
+        return len(fold[1]) > 1 and self._n_classes(fold[1]) > self._labels.max()
+
+    def _n_classes(self, rows: np.ndarray) -> int:
+        return int(np.count_nonzero(np.bincount(self._labels[rows])))
 
     def _usable_cuts(self, wanted: int) -> np.ndarray:
         """If groups follow each other in time, the cuts between them, which cost no rows."""

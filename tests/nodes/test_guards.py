@@ -124,6 +124,18 @@ def test_a_search_works_on_forward_folds_with_a_rare_class_that_comes_late(seed)
     assert table.attrs["summary"]["Balanced_accuracy"] == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("layout", ["panel", "staggered"])
+def test_a_nested_search_works_with_groups_and_times_and_a_rare_class(layout, seed):
+    rng = np.random.default_rng(seed)
+    staggered = np.arange(120) // 20 + rng.integers(3, size=120)
+    groups = rng.integers(5, size=120) if layout == "panel" else staggered
+    data = noise((rng.random(120) < 0.15) * 1, groups=groups, times=np.arange(120) // 4)
+    table = NodeChain([CV(5), search()]).evaluate(data)
+    assert len(table) >= 2
+    assert table["~~Pon_value~~"].between(0, 1).all()
+
+
 def test_a_class_that_the_past_lacks_is_tested_all_the_same():
     y = np.where(np.arange(120) < 100, np.arange(120) % 2, 2)
     table = NodeChain([CV(5), NEAREST]).evaluate(noise(y, times=np.arange(120)))
@@ -158,6 +170,11 @@ def with_gaps(rng):
     return np.where(rng.random((100, 12)) < 0.3, np.nan, rng.normal(size=(100, 12)))
 
 
+def composite_design(factors):
+    corners = 2 * np.indices([2] * factors).reshape(factors, -1).T - 1
+    return np.vstack([corners, 1.68 * np.eye(factors), -1.68 * np.eye(factors)])
+
+
 COARSE = {
     "iris": lambda rng: rng.permutation(load_iris().data),
     "passengers": passengers,
@@ -169,6 +186,13 @@ COARSE = {
     "questionnaire": lambda rng: rng.normal(rng.normal(size=(700, 1)), 0.2, (700, 20)).round(),
     "columns twice": lambda rng: rng.integers(5, size=(600, 4)).repeat(6, axis=1),
     "design": lambda rng: np.tile(np.indices((3, 4, 5)).reshape(3, -1).T, (5, 1)),
+    "composite design": lambda rng: np.tile(composite_design(4), (2, 1)),
+    "design with lost runs": lambda rng: np.tile(
+        np.indices((3, 4, 5)).reshape(3, -1).T[3:], (2, 1)
+    ),
+    "doses": lambda rng: np.logspace(-3, 3, 25).repeat(3)[:, None],
+    "few kinds": lambda rng: rng.normal(size=(6, 4))[rng.integers(6, size=500)],
+    "rare counts": lambda rng: rng.poisson(0.25, (1000, 10)),
     "ages": lambda rng: rng.integers(18, 80, (300, 1)),
     "blank rows": lambda rng: np.vstack([rng.normal(size=(100, 4)), np.zeros((30, 4))]),
 }
@@ -181,6 +205,7 @@ FINE = {
     "windows": lambda rng: rng.normal(size=(40, 4, 50)),
     "sparse": lambda rng: sparse.random(100, 1000, 0.02, random_state=rng),
     "prose": prose,
+    "few rows": lambda rng: rng.normal(size=(12, 5)),
     "frame": lambda rng: pd.DataFrame({"text": prose(rng), "kind": ["a", None] * 50}),
     "dicts": lambda rng: np.array([{"a": a, "b": b} for a, b in rng.random((50, 2)).tolist()]),
 }
@@ -199,6 +224,15 @@ def test_copies_are_found_in_any_form_of_data(name):
         first, second = find_copies(data[np.tile(np.arange(len(data)), 2)].X).reshape(2, -1)
         assert (first == second).all()
         assert len(set(first)) >= 0.97 * len(data)
+
+
+@pytest.mark.parametrize("n_copied", [100, 300])
+@pytest.mark.parametrize(("width", "scale"), [(5, 1000), (10, 1000), (20, 0)])
+def test_copies_are_found_in_a_table_that_is_mostly_zeros(width, scale, n_copied):
+    rng = np.random.default_rng(0)
+    X = (rng.random((300, width)) < 0.2) * (1 + scale * rng.random((300, width)))
+    codes = find_copies(np.vstack([X, X[:n_copied]]))
+    assert ((codes[:n_copied] == codes[300:]) == X[:n_copied].any(axis=1)).all()
 
 
 @needs_shared
