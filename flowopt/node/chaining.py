@@ -138,7 +138,8 @@ def _out_of_fold_scores(
         f"{needed_by} learns from the scores of samples that the classifier has not seen, but its "
         f"{len(data)} training samples cannot be split so that both sides hold both classes, with "
         "groups, times and overlapping windows kept apart. Give it more samples or groups of each "
-        "class, or remove it."
+        "class, or set its out_of_fold: False to let it learn from the overconfident scores of the "
+        "training samples."
     )
     try:
         folds: list[Fold] = splitter.split(data, current_context().run)

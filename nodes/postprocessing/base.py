@@ -24,6 +24,7 @@ class ScoreNodeBase(BaseNode):
     _: KW_ONLY
     class_labels: Sequence[Any] | None = None
     splits: int = 5
+    out_of_fold: bool = True
 
     input_types = ("PredictionVector",)
     output_type = "PredictionVector"
@@ -37,8 +38,8 @@ class ScoreNodeBase(BaseNode):
         require(labels is None or len(labels) == 2, "class_labels", labels, "two labels")
         require(self.splits >= 2, "splits", self.splits, "at least 2")
 
-    def score_splitter(self) -> SplitterNode:
-        return CrossValidationSplitterNode(self.splits)
+    def score_splitter(self) -> SplitterNode | None:
+        return CrossValidationSplitterNode(self.splits) if self.out_of_fold else None
 
     @property
     def classes_(self) -> np.ndarray:

@@ -31,6 +31,8 @@ class PlattsSigmoidFitNode(ScoreNodeBase):
         Weight the smaller class up to the size of the larger.
     splits : int, default=5
         The number of folds on which the nodes before it are trained again.
+    out_of_fold : bool, default=True
+        ``False`` takes the scores of the training samples, for data that cannot be split.
 
     Examples
     --------

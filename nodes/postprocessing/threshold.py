@@ -56,6 +56,8 @@ class ThresholdOptimizationNode(ScoreNodeBase):
         When retraining begins, forget the training scores.
     splits : int, default=5
         The number of folds on which the nodes before it are trained again.
+    out_of_fold : bool, default=True
+        ``False`` takes the scores of the training samples, for data that cannot be split.
 
     Examples
     --------

@@ -145,3 +145,10 @@ def test_too_few_samples_are_refused():
         NodeChain([TREE, PSF()]).fit(X[:9], [0] * 8 + [1])
     with pytest.raises(InputError, match="more samples or groups of each class"):
         NodeChain([TREE, PSF()]).fit(X, Y, groups=Y)
+
+
+def test_data_that_cannot_be_split_can_use_its_training_scores():
+    with pytest.raises(InputError, match="out_of_fold: False"):
+        NodeChain([TREE, PSF()]).fit(X, Y, groups=Y)
+    chain = NodeChain([TREE, PSF(out_of_fold=False)]).fit(X, Y, groups=Y)
+    assert (chain.predict(X) == NodeChain([TREE]).fit(X, Y).predict(X)).all()
