@@ -86,7 +86,15 @@ class HistogramBoostingNode(StoppingNodeBase):
         model = last_step(self.estimator)
         is_auto = model.early_stopping == "auto"
         stops = len(data) > _MOST_WITHOUT_STOPPING if is_auto else model.early_stopping
-        ties = (data.groups, data.times, data.start_ms, data.marker_ms)
+        ties = (
+            data.groups,
+            data.subjects,
+            data.sessions,
+            data.recordings,
+            data.times,
+            data.start_ms,
+            data.marker_ms,
+        )
         if not stops or all(each is None for each in ties) or not has_fit_parameter(model, "X_val"):
             return None
         size = model.validation_fraction

@@ -125,11 +125,14 @@ class Evaluation:
             for run in dict.fromkeys(run for run, _ in self.splits):
                 yield {**self.keys(run, 1), "__Run__": f"Run_{run}", **self.summary(run)}
             return
-        folds = dict(zip(self.folding.keys(), self.folding.folds, strict=True))
+        held_out = self.folding.held_out()
+        has_names = any(each.name for each in held_out.values())
         for (run, fold), split in self.splits.items():
             names = {"__Run__": f"Run_{run}", "__Split__": f"__Split_{fold}"}
-            if held_out := self.folding.held_out(self.data, folds[run, fold]):
-                names["__Held_Out__"] = held_out
+            if held_out[run, fold].within is not None:
+                names["__Within__"] = held_out[run, fold].within
+            if has_names:
+                names["__Held_Out__"] = held_out[run, fold].name
             yield {**self.keys(run, fold), **names, **split.columns, **split.metrics}
 
     def store_states(self, folder: Path) -> None:
@@ -267,7 +270,7 @@ def _held_out_problem(
             "or TrainTestSplitter before the first node that learns."
         )
     else:
-        data = parts.splitter.with_times(data)
+        data = parts.splitter.handed_on(data)
         folding = Folding.draw(parts.splitter, data, runs, is_regression=is_regression)
     sink = sink.for_data(data, is_regression=is_regression)
     return _HeldOutProblem(data, folding.folds, sink), folding

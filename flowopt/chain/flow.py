@@ -17,7 +17,7 @@ from ..node.base import BaseNode
 from ..node.chaining import executed, train_in_turn
 from ..node.roles import SplitterNode
 from ..spec.sequence import final_estimator_type, take_apart, working_nodes
-from .frames import with_groups_and_times
+from .frames import split_columns, with_groups_and_times
 
 if TYPE_CHECKING:
     from ..report.page import Report
@@ -40,7 +40,7 @@ class FlowNode(BaseNode):
         """A DataFrame shows its groups and times. A batch is taken as it is."""
         data = self._input_batch(X, y, **annotations)
         if isinstance(data, TimeSeries) and (is_split or self.runs_searches()):
-            require_groups(data)
+            require_groups(data, split_columns([self]))
         if isinstance(X, Batch) or not hasattr(data.X, "columns"):
             return data
         self.validate()
@@ -55,7 +55,7 @@ class FlowNode(BaseNode):
         for node in before:
             data = node.train_and_execute(data)
         if splitter is not None:
-            data = splitter.with_times(data)
+            data = splitter.handed_on(data)
             if (rows := splitter.training_rows(data)) is not None:
                 data = data.take(rows)
         train_in_turn(after, data)

@@ -1,23 +1,33 @@
 """The folds of an evaluation or a search, and what there is to say about them."""
 
 import inspect
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..data import Batch, Fold
-from ..data.labels import encode
+from ..data.levels import GROUP, LEVELS, Grouping, default_grouping
 from ..errors import InputError, listing
 from ..node.guards import GUARDS, Dependence, SplitError
-from ..node.roles import SplitterNode
+from ..node.roles import SplitterNode, Stratum
 
 #: ``__Held_Out__`` names no more groups than this, so that it fits a spreadsheet's cell.
 _MOST_NAMED = 500
+
+
+class HeldOut(NamedTuple):
+    """What the test part of a split consists of."""
+
+    #: Its groups and its period, as text; empty if the split respects neither.
+    name: str = ""
+    #: The value of the splitter's ``within``, if it has one.
+    within: Any = None
+    #: The subjects that it has samples of, in natural order; empty if the data names none.
+    subjects: tuple[Any, ...] = ()
 
 
 @dataclass
@@ -25,11 +35,14 @@ class Folding:
     """The folds of all runs, run by run."""
 
     folds: list[Fold]
+    #: The ties between the samples. With ``within``, only the groups of all strata together.
     dependence: Dependence = field(default_factory=Dependence)
     #: How many training samples each guard dropped, over all folds.
     dropped: Counter[str] = field(default_factory=Counter)
-    #: What the data has, but the splitter was told to ignore.
-    ignored: list[str] = field(default_factory=list)
+    #: Sentences on the kind of folds.
+    remarks: list[str] = field(default_factory=list)
+    #: What each fold tests on. The folds of a search, and stored ones, do not say.
+    tested: list[HeldOut] = field(default_factory=list)
 
     @classmethod
     def draw(
@@ -42,19 +55,34 @@ class Folding:
         for_search: bool = False,
     ) -> Self:
         """The splitter's folds, after the guards."""
-        data = data.replace(y=None) if is_regression else data
-        dependence = replace(splitter.dependence(data), for_search=for_search)
-        folding = cls([], dependence)
-        if splitter.by_time is False and data.times is not None:
-            folding.ignored.append("the order of time (by_time: False)")
-        if not splitter.by_group and data.groups is not None:
-            folding.ignored.append("the groups (by_group: False)")
-        for run in runs:
-            proposed = splitter.propose(data, run, dependence)
-            for fold, dropped in dependence.guard(proposed, run, splitter.name):
-                folding.folds.append(fold)
-                folding.dropped.update(dropped)
-        return folding
+        data, runs = data.replace(y=None) if is_regression else data, list(runs)
+        drawn: dict[int, list[tuple[Fold, HeldOut]]] = {run: [] for run in runs}
+        dropped: Counter[str] = Counter()
+        strata = []
+        for stratum in splitter.strata(data):
+            dependence = replace(stratum.dependence, for_search=for_search)
+            for run in runs:
+                with splitter.naming(stratum.name):
+                    proposed = splitter.propose(stratum.data, run, dependence)
+                    guarded = dependence.guard(proposed, run, splitter.name)
+                for fold, counts in guarded:
+                    tested = HeldOut() if for_search else _held_out(stratum, fold)
+                    drawn[run].append((stratum.in_whole(fold), tested))
+                    dropped.update(counts)
+            strata.append(stratum._replace(data=Batch(())))  # its copy of the samples can go
+        pairs = [pair for run in runs for pair in drawn[run]]
+        return cls(
+            [fold for fold, _ in pairs],
+            _joint_dependence(strata, len(data)),
+            dropped,
+            [] if for_search else _remarks(splitter, data, strata, dropped),
+            [] if for_search else [tested for _, tested in pairs],
+        )
+
+    def held_out(self) -> dict[tuple[int, int], HeldOut]:
+        """What each split tests on, by its run and its number."""
+        tested = self.tested or [HeldOut()] * len(self.folds)
+        return dict(zip(self.keys(), tested, strict=True))
 
     def keys(self) -> list[tuple[int, int]]:
         """The run of each fold, and its number there, counted from 1."""
@@ -80,30 +108,11 @@ class Folding:
                 repeats.update(zip(keys, originals[digests], strict=True))
         return repeats
 
-    def held_out(self, data: Batch, fold: Fold) -> str:
-        """The groups and the period that a fold tests on; empty if it respects neither."""
-        parts = []
-        if self.dependence.groups is not None:
-            names = encode(data.groups[fold.test], "groups")[0].tolist()
-            parts.append(listing(sorted(names, key=_natural_order), _MOST_NAMED))
-        if self.dependence.times is not None and len(fold.test):
-            ends = np.asarray(fold.test)[self.dependence.times[fold.test].argsort()[[0, -1]]]
-            parts.append(" to ".join(dict.fromkeys(map(_time_as_text, data.times[ends]))))
-        return "; ".join(parts)
-
     def notes(self) -> list[str]:
         """Sentences on the kind of folds, and on what the guards dropped."""
         if not any(len(fold.test) for fold in self.folds):
             return []
-        notes = [f"The folds ignore {what}." for what in self.ignored]
-        if self.dependence.times is not None:
-            notes.append("Forward folds: each split trains on the past and tests on what follows.")
-        if (groups := self.dependence.groups) is not None:
-            notes.append(f"None of the {groups.max() + 1:,} groups is on both sides of a split.")
-        if self.dependence.markers is not None:
-            notes.append("No marker has windows on both sides of a split.")
-        if self.dependence.copies is not None and "copies" not in self.dropped:
-            notes.append("The data holds copies, but none is on both sides of a split.")
+        notes = list(self.remarks)
         planned = sum(len(fold.train) for fold in self.folds) + self.dropped.total()
         for guard, count in self.dropped.items():
             notes.append(
@@ -111,6 +120,60 @@ class Folding:
                 f"{count:,} of {planned:,} over all splits."
             )
         return notes
+
+
+def _held_out(stratum: Stratum, fold: Fold) -> HeldOut:
+    data, ties, parts = stratum.data, stratum.dependence, []
+    if ties.grouping is not None:
+        parts.append(listing(ties.grouping.names_of(fold.test), _MOST_NAMED))
+    if ties.times is not None and len(fold.test):
+        ends = np.asarray(fold.test)[ties.times[fold.test].argsort()[[0, -1]]]
+        parts.append(" to ".join(dict.fromkeys(map(_time_as_text, data.times[ends]))))
+    subjects = []
+    if data.subjects is not None:
+        subjects = Grouping.of(data.subjects[fold.test], "subject").names_of(slice(None))
+    return HeldOut("; ".join(parts), stratum.name, tuple(subjects))
+
+
+def _joint_dependence(strata: Sequence[Stratum], n_samples: int) -> Dependence:
+    """A stratum without groups is one group, as are all the samples that were left out."""
+    if strata[0].rows is None:
+        return strata[0].dependence
+    groups, count = np.full(n_samples, -1), 0
+    for stratum in strata:
+        own = stratum.dependence.groups
+        groups[stratum.rows] = count + (0 if own is None else own)
+        count += 1 if own is None else own.max() + 1
+    return Dependence(groups=np.where(groups < 0, count, groups))
+
+
+def _remarks(
+    splitter: SplitterNode, data: Batch, strata: Sequence[Stratum], dropped: Counter[str]
+) -> list[str]:
+    ties, remarks = [stratum.dependence for stratum in strata], []
+    if splitter.by_time is False and data.times is not None:
+        remarks.append("The folds ignore the order of time (by_time: False).")
+    if not splitter.by_group and (data.groups is not None or default_grouping(data)):
+        remarks.append("The folds ignore the groups (by_group: False).")
+    if splitter.within is not None:
+        remarks.append(
+            f"Each {splitter.within} is trained and tested by itself: {len(strata):,} in all."
+        )
+    if any(each.times is not None for each in ties):
+        remarks.append("Forward folds: each split trains on the past and tests on what follows.")
+    if groupings := [each.grouping for each in ties if each.grouping is not None]:
+        count = sum(len(grouping.names) for grouping in groupings)
+        remarks.append(f"None of the {count:,} groups is on both sides of a split.")
+        if (levels := dict.fromkeys(each.level for each in groupings)).keys() != {GROUP}:
+            kinds = [
+                level if level in (*LEVELS, GROUP) else f"value of {level}" for level in levels
+            ]
+            remarks[-1] += f" A group is a {' or a '.join(kinds)}."
+    if any(each.markers is not None for each in ties):
+        remarks.append("No marker has windows on both sides of a split.")
+    if any(each.copies is not None for each in ties) and "copies" not in dropped:
+        remarks.append("The data holds copies, but none is on both sides of a split.")
+    return remarks
 
 
 def about_inner_splitter(error: InputError, splitter: SplitterNode, data: Batch) -> InputError:
@@ -142,14 +205,6 @@ def _digest(fold: Fold) -> bytes:
     """Equal for folds with the same samples on each side, in whatever order."""
     rows = np.concatenate([np.sort(fold.train), [-1], np.sort(fold.test)])
     return sha256(rows.astype(np.int64).tobytes()).digest()
-
-
-def _natural_order(name: Any) -> Any:
-    """Puts S2 before S10."""
-    if not isinstance(name, str):
-        return name
-    parts = re.split(r"([0-9]+)", name)
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _time_as_text(time: Any) -> str:

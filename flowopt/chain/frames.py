@@ -11,10 +11,12 @@ from ..data.dates import holds_dates
 from ..data.features import column_names
 from ..data.individuals import id_kind, individual_column
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
+from ..data.study import as_names, study_columns, with_columns
 from ..data.times import TimeOrder, find_time_order
 from ..errors import InputError, SpecError
 from ..node.base import BaseNode
 from ..node.registry import find_class
+from ..node.roles import SplitterNode
 
 _ADVICE = (
     "To keep its rows together, take it out of X and pass it as groups. To use it as a feature, "
@@ -32,17 +34,25 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
     frame = data.X
     has_names = column_names(frame) is not None and frame.columns.is_unique
     parts = list(_parts(nodes))
-    named = {part for part in parts if isinstance(part, str)}.intersection(frame.columns)
-    group = _group_column(frame, named, is_split) if has_names and data.groups is None else None
+    named = {part for part in parts if type(part) is str}.intersection(frame.columns)
+    asked = split_columns(nodes)
+    study = _study_columns(frame, named, asked, data.groups is not None) if has_names else {}
+    data = with_columns(data, {key: as_names(frame[name]) for key, name in study.items()})
+    group = None
+    if has_names and data.groups is None:
+        settled = [name for name in study.values() if id_kind(frame, name) != "individual"]
+        group = _group_column(frame.drop(columns=settled), named - {*settled}, is_split)
     if group is not None and not frame[group].hasnans:
         data = data.annotate(groups=frame[group].to_numpy())
+        data = data.annotate(subjects=data.groups if data.subjects is None else None)
     order = find_time_order(frame, has_groups=data.groups is not None)
     data = data.annotate(times=order and order.times)
     if not has_names:
         return data
     left_out = {}
     if not any(map(_picks_columns, parts)):
-        unused = _groups_and_times(group, None if takes_dates(nodes) else order)
+        unused = [Column(name, "id", reason="the splits go by it") for name in study.values()]
+        unused += _groups_and_times(group, None if takes_dates(nodes) else order)
         left_out = {column.name: column for column in unused if column.name not in named}
     if len(left_out) == frame.shape[1]:
         raise InputError("no column is left to be a feature.")
@@ -54,6 +64,28 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
 def takes_dates(nodes: Sequence[BaseNode]) -> bool:
     """Whether one of the nodes, at any depth, makes features of dates."""
     return any(getattr(part, "takes_dates", False) for part in _parts(nodes))
+
+
+def split_columns(nodes: Sequence[Any]) -> list[str]:
+    """The levels and columns that the splitters among these nodes go by, at any depth."""
+    return [str(part) for part in _parts(nodes) if isinstance(part, _SplitBy)]
+
+
+class _SplitBy(str):
+    """The value of a splitter's ``by`` or ``within``, which names no feature."""
+
+
+def _study_columns(
+    frame: Any, named: set[str], asked: list[str], has_groups: bool
+) -> dict[str, Any]:
+    """Unless a splitter asks, none is looked for beside the user's groups, or in named features."""
+    if has_groups and not asked:
+        return {}
+    study = study_columns(frame if asked else frame.drop(columns=list(named)), asked)
+    for name in study.values():
+        if frame[name].hasnans:
+            raise InputError(f"the splits go by column {name!r}, but it has gaps. Fill them in.")
+    return study
 
 
 def _group_column(frame: Any, named: set[str], is_split: bool) -> str | None:
@@ -90,14 +122,23 @@ def _parts(value: Any) -> Iterator[type | str]:
     elif isinstance(value, Mapping):
         if isinstance(name := value.get("node"), str):
             with suppress(SpecError):  # it may be a variable
-                yield find_class(name)
+                yield (kind := find_class(name))
+                if isinstance(kind, type) and issubclass(kind, SplitterNode):
+                    value = _marked(value.get("parameters"))
         yield from _parts(list(value.values()))
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _parts(item)
     elif hasattr(value, "fit") and not isinstance(value, type):
         yield type(value)
-        yield from _parts(value.get_params(deep=False) if hasattr(value, "get_params") else ())
+        parameters = value.get_params(deep=False) if hasattr(value, "get_params") else ()
+        yield from _parts(_marked(parameters) if isinstance(value, SplitterNode) else parameters)
+
+
+def _marked(parameters: Any) -> dict[str, Any]:
+    """A splitter's parameters, with those that name a level or a column marked as such."""
+    given = parameters.items() if isinstance(parameters, Mapping) else ()
+    return {k: _SplitBy(v) if k in ("by", "within") and isinstance(v, str) else v for k, v in given}
 
 
 def _picks_columns(part: type | str) -> bool:

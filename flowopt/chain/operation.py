@@ -37,7 +37,7 @@ class _Keys:
     """The keys of an operation file."""
 
     type: Literal["node_chain"] = "node_chain"
-    input_path: str | None = None
+    input_path: str | Sequence[str] | None = None
     label_column: str | None = None
     group_column: str | None = None
     ignore_columns: Sequence[str] = ()

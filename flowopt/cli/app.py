@@ -30,11 +30,11 @@ app = typer.Typer(
 
 Spec = Annotated[Path, typer.Argument(help="A node chain or an operation file, in YAML.")]
 Input = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         "--input",
         metavar="PATH",
-        help="A table, an .npz, a recording, a pySPACE data set folder, or sklearn:NAME.",
+        help="A table, an .npz, a recording, a folder, a pattern or sklearn:NAME. Takes several.",
     ),
 ]
 Storage = Annotated[
@@ -74,15 +74,30 @@ class _Command(TyperCommand):
     """Refuses an option that is given twice, of which the parser would keep only the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        args = _one_input_each(args)
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(given).items():
             if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
-                advice = " Join the tables into one file, or put recordings into one folder."
-                ctx.fail(
-                    f"{option.opts[0]} is given {count} times, but takes one value."
-                    + (advice if option.opts[0] == "--input" else "")
-                )
+                ctx.fail(f"{option.opts[0]} is given {count} times, but takes one value.")
         return super().parse_args(ctx, args)
+
+
+def _one_input_each(args: list[str]) -> list[str]:
+    """``--input a b``, which the shell makes of a pattern, as ``--input a --input b``.
+
+    If the spec or the model has not been named elsewhere, it is the last of such a list.
+    """
+    loose = [
+        index
+        for index, (before, word) in enumerate(zip(["", *args], args, strict=False))
+        if not word.startswith("-") and (not before.startswith("--") or "=" in before)
+    ]
+    further: list[int] = []
+    for index in loose:
+        if index - 1 in further[-1:] or args[max(index - 2, 0)] == "--input":
+            further.append(index)
+    repeated = set(further[:-1] if further == loose else further)
+    return [w for i, word in enumerate(args) for w in (*["--input"] * (i in repeated), word)]
 
 
 _command = partial(app.command, cls=_Command)

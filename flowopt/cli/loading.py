@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._utils.parameters import require
 from ..chain.evaluation import generated_data
-from ..chain.frames import takes_dates
+from ..chain.frames import split_columns, takes_dates
 from ..chain.operation import Operation
 from ..data import Dataset
 from ..data.batch import plain_name
@@ -22,7 +22,7 @@ from .messages import print_notes
 
 
 class DataOptions(NamedTuple):
-    source: str | None
+    source: Sequence[str] | None
     storage: Path | None
     label_column: str | None
     group_column: str | None
@@ -60,6 +60,7 @@ def read_datasets(
         source,
         storage=data.storage,
         base=None if data.source else operation.folder,
+        split_columns=split_columns([variant.nodes for variant in operation.variants()]),
         keep_dates=takes_dates(nodes),
         input_type=input_type(nodes),
         columns=_column_roles(operation, data),
@@ -94,7 +95,8 @@ def print_reader_notes(datasets: Sequence[Dataset]) -> None:
 
 
 def input_type(nodes: Sequence[BaseNode]) -> str | None:
-    return next((node.input_types[0] for node in nodes if isinstance(node, SourceNode)), None)
+    steps = (step for node in nodes for step in node.flat_steps())
+    return next((step.input_types[0] for step in steps if isinstance(step, SourceNode)), None)
 
 
 def only_dataset(datasets: Sequence[Dataset]) -> Dataset:

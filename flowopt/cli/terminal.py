@@ -11,7 +11,7 @@ from rich.text import Text
 from ..report import wording
 from ..report.facts import EvaluationFacts, RunFacts, Score, SearchFacts
 from ..report.labels import setting_values
-from ..report.tuning import Tuning, causes, scope, tunings_of
+from ..report.tuning import Tuning, causes, scope, split_labels, tunings_of
 
 _MOST_ROWS = 10
 _MOST_CAUSES = 3
@@ -41,6 +41,7 @@ def _evaluation(evaluation: EvaluationFacts) -> Iterator[RenderableType]:
     if evaluation.scores[0].is_at_chance:
         yield Text("  This is no better than chance.", "yellow")
     yield from _about_leaks(evaluation)
+    yield from _by_split(evaluation, "By what was held out:")
     for tuning in tunings_of(evaluation):
         yield from _choices(tuning, "on each split's training data")
         yield from _failures(tuning.searches, "candidates")
@@ -65,6 +66,7 @@ def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
         yield Text("  Even the top setting is no better than chance.", "yellow")
     yield Text("  The top score is a little flattered: these same splits picked it.", "dim")
     yield from _about_leaks(best)
+    yield from _by_split(best, "The top setting, by what was held out:")
     for tuning in tunings_of(best):
         yield from _choices(tuning, "under the top setting")
     splits = (split for each in ranking for split in each.splits)
@@ -75,6 +77,15 @@ def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
 def _about_leaks(evaluation: EvaluationFacts) -> Iterator[Text]:
     yield from (Text(f"  {note}", "dim") for note in evaluation.split_notes)
     yield from (Text(f"  {warning}", "yellow") for warning in evaluation.giveaways)
+
+
+def _by_split(evaluation: EvaluationFacts, title: str) -> Iterator[RenderableType]:
+    """The score of each split, if the splits are those of groups or periods."""
+    if any(split.held_out or split.within for split in evaluation.splits):
+        rows = list(zip(split_labels(evaluation), evaluation.scores[0].by_split, strict=True))
+        yield Text(f"\n{title}", "bold")
+        yield _table([], [[label, wording.score(score)] for label, score in rows[:_MOST_ROWS]])
+        yield from _more(len(rows) - _MOST_ROWS, "split")
 
 
 def _choices(tuning: Tuning, where: str) -> Iterator[RenderableType]:

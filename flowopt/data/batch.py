@@ -19,6 +19,8 @@ ANNOTATIONS = (
     "groups",
     "weights",
     "times",
+    "subjects",
+    "sessions",
     "recordings",
     "start_ms",
     "end_ms",
@@ -26,6 +28,7 @@ ANNOTATIONS = (
     "window_names",
     "row_numbers",
 )
+_HANDED_ON = (*ANNOTATIONS, "extras", "has_chosen_groups")
 
 
 class Fold(NamedTuple):
@@ -65,6 +68,9 @@ class Batch:
     times : array-like, optional
         When each row of a table was observed, as numbers or dates. Splitters then train on the
         past and test on what follows.
+    subjects, sessions : array-like, optional
+        Who each sample is from, and on which occasion. Splitters hold out whole subjects, or the
+        sessions of a single subject. Sessions of one name in different subjects are different ones.
     recordings, start_ms, end_ms : array-like, optional
         The recording that each window was cut from, and its times there. The end is exclusive:
         windows overlap if one starts before the other ends.
@@ -90,14 +96,19 @@ class Batch:
     groups: Any = None
     weights: Any = None
     times: Any = None
+    subjects: Any = None
+    sessions: Any = None
     recordings: Any = None
     start_ms: Any = None
     end_ms: Any = None
     marker_ms: Any = None
     window_names: Any = None
     row_numbers: Any = None
-    #: Further per-sample values by name, such as the fit parameters of a ``Pipeline``.
+    #: Further per-sample values by name, such as the columns that a splitter may go by, or the
+    #: fit parameters of a ``Pipeline``.
     extras: Mapping[str, Any] = {}
+    #: Whether the user has asked for these ``groups``, which then go before the subjects.
+    has_chosen_groups: bool = False
     #: An array that nothing else reads. While it is ``X``, an estimator gets it without a copy.
     disposable: Any = None
 
@@ -163,7 +174,7 @@ class Batch:
         """A batch of another type for the same samples: ``derive(FeatureVector, X=features)``."""
         derived = object.__new__(kind)
         mine = vars(self)
-        derived.__dict__ = {name: mine[name] for name in (*ANNOTATIONS, "extras") if name in mine}
+        derived.__dict__ = {name: mine[name] for name in _HANDED_ON if name in mine}
         derived.__dict__.update(attributes)
         return derived
 
@@ -234,9 +245,15 @@ def concatenate(batches: Sequence[B]) -> B:
     """One batch with the samples of all, which have the same type and layout."""
     batches = [batch.take(np.arange(len(batch))) for batch in batches]
     first = batches[0]
-    return first.replace(
-        **{name: _stack([getattr(batch, name) for batch in batches]) for name in first.per_sample}
-    )
+    joined = {
+        name: _stack([getattr(batch, name) for batch in batches]) for name in first.per_sample
+    }
+    if first.extras:
+        common = [name for name in first.extras if all(name in batch.extras for batch in batches)]
+        joined["extras"] = {
+            name: _stack([each.extras[name] for each in batches]) for name in common
+        }
+    return first.replace(**joined)
 
 
 def _stack(parts: list[Any]) -> Any:

@@ -10,10 +10,11 @@ from .._compat.mne import event_rate
 from ..errors import InputError, listing
 from .batch import Batch, concatenate
 from .channels import Kind, kinds_by_name
-from .metadata import with_individuals
+from .metadata import with_metadata
 from .mne_markers import markers_of
 from .recordings import Recordings, join_recordings, matched_to_first
 from .series import TimeSeries
+from .study import with_named_levels
 
 MICROVOLTS_PER_VOLT = 1e6
 
@@ -23,27 +24,38 @@ def is_mne(value: Any) -> bool:
     return hasattr(type(value), "get_data") and hasattr(type(value), "ch_names")
 
 
-def from_mne(objects: Sequence[Any], names: Sequence[str] | None = None) -> Batch:
+def from_mne(
+    objects: Sequence[Any], names: Sequence[str] | None = None, paths: Sequence[str] | None = None
+) -> Batch:
     """``Epochs`` as a TimeSeries, ``Raw`` as Recordings.
 
-    Each object is a group, unless the metadata of the epochs names individuals.
+    Each object is a recording. Subjects and sessions come from the metadata of the epochs, or else
+    from ``paths``, which are by default those of the files that the objects were read from.
     """
     import mne
 
     names = names or [f"recording {index}" for index in range(len(objects))]
+    paths = paths or list(map(_path_of, objects))
     batch: TimeSeries | Recordings
     if all(isinstance(each, mne.io.BaseRaw) for each in objects):
-        batch = _recordings(objects, names)
+        batch = with_named_levels(_recordings(objects, names), np.array(names), paths)
     elif all(isinstance(each, mne.BaseEpochs) for each in objects):
         bads = _bad_channels(objects)
         parts = [_windows(epochs, bads, name) for epochs, name in zip(objects, names, strict=True)]
         windows = concatenate(matched_to_first(parts, names, parts[0].layout()))
-        batch = with_individuals(windows, objects)
+        own_paths = np.repeat(paths, list(map(len, parts)))
+        batch = with_metadata(with_named_levels(windows, windows.recordings, own_paths), objects)
     else:
         kinds = sorted({type(each).__name__ for each in objects})
         raise InputError(f"MNE data must be all Epochs or all Raw, not {' and '.join(kinds)}.")
     _mention_channels(batch, objects[0])
     return batch
+
+
+def _path_of(source: Any) -> str:
+    """The file that ``Raw`` or ``Epochs`` were read from; empty if there is none."""
+    files = getattr(source, "filenames", None) or [getattr(source, "filename", None)]
+    return str(files[0] or "")
 
 
 def channel_kinds(source: Any) -> dict[str, Kind]:

@@ -53,7 +53,9 @@ class Recordings(Signals):
     recordings : list of str, optional
         A name for each recording.
     groups : array-like, optional
-        By default each recording is a group. Give subjects here to hold out whole subjects.
+        By default each recording is a group.
+    subjects, sessions : array-like, optional
+        Those of each recording.
 
     Examples
     --------
@@ -79,6 +81,8 @@ class Recordings(Signals):
         channel_names: Sequence[str] | None = None,
         recordings: Any = None,
         groups: Any = None,
+        subjects: Any = None,
+        sessions: Any = None,
     ) -> None:
         signals = [np.asarray(signal) for signal in X]
         shapes = [signal.shape for signal in signals]
@@ -89,7 +93,11 @@ class Recordings(Signals):
             raise InputError("Each recording needs its Markers, with a position for each name.")
         names = np.arange(len(signals)) if recordings is None else recordings
         super().__init__(
-            _objects(signals), recordings=names, groups=names if groups is None else groups
+            _objects(signals),
+            recordings=names,
+            groups=names if groups is None else groups,
+            subjects=subjects,
+            sessions=sessions,
         )
         self.markers = _objects(events)
         first = TimeSeries(signals[0][None], sfreq=sfreq, channel_names=channel_names)
@@ -104,6 +112,10 @@ class Recordings(Signals):
         if self.unprojected is not None and "X" in changes:
             changes.setdefault("unprojected", None)
         return super().replace(**changes)
+
+    def with_markers(self, markers: Sequence[Markers]) -> Self:
+        """These signals with other markers."""
+        return self.replace(markers=_objects(markers))
 
     def as_window(self, index: int) -> TimeSeries:
         """One recording as a single long window."""

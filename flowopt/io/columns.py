@@ -12,6 +12,7 @@ from ..data.batch import plain_name
 from ..data.dates import clock_seconds, holds_dates
 from ..data.individuals import id_kind, individual_column, name_words
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
+from ..data.study import study_columns, with_columns
 from ..data.times import find_time_order, read_dates
 from ..errors import InputError
 from .categories import are_codes, read_categories
@@ -69,14 +70,18 @@ class _Reader:
 
     def read(self) -> FeatureVector:
         table = self.table
+        study = self.study()
         groups = self.groups()
-        times = self.times(has_groups=groups is not None)
+        has_chosen_groups = self.roles.column_of("group") is not None
+        if groups is not None and not has_chosen_groups:
+            study.setdefault("subject", groups)
+        times = self.times(has_groups=groups is not None or bool(study))
         names = [name for name in table.names if name not in self.decided]
         read = {name: self.feature(name, is_only=len(names) == 1) for name in names}
         y = self.labels()
         for name, unit in table.units.items():
             self.decided[name] = replace(self.decided[name], header_unit=unit)
-        return feature_vector(
+        data = feature_vector(
             {name: values for name, values in read.items() if values is not None},
             schema=Schema(tuple(self.decided[name] for name in table.names), table.has_header),
             row_numbers=table.cells.index,
@@ -84,6 +89,24 @@ class _Reader:
             groups=groups,
             times=times,
         )
+        data = with_columns(data, study)
+        return data.replace(has_chosen_groups=True) if has_chosen_groups else data
+
+    def study(self) -> dict[str, np.ndarray]:
+        """The subjects, sessions and recordings, and the other columns that a splitter goes by."""
+        table, asked = self.table, self.columns.split_columns
+        if not self.columns.needs_labels or (self.columns.is_storage and not asked):
+            return {}
+        closed = [name for name, use in self.roles.uses.items() if use not in ("group", "id")]
+        cells = table.cells.drop(columns=[*closed, *self.roles.types])
+        found = study_columns(cells, asked)
+        for name in dict.fromkeys(found.values()):
+            if name not in self.decided and id_kind(cells, name) != "individual":
+                self.decided[name] = Column(name, "id", reason="the splits go by it")
+                table.notes.append(
+                    f"Column {name!r} is not used as a feature: the splits go by it."
+                )
+        return {key: read_groups(table, name) for key, name in found.items()}
 
     def open_columns(self, *types: str) -> Any:
         """The cells of the columns that have no role yet, or just one of these types."""

@@ -1,21 +1,24 @@
 """Reading windows that are already cut: NumPy archives and MNE's epochs files."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..data import Batch, FeatureVector, TimeSeries
+from ..data import Batch, FeatureVector, TimeSeries, concatenate
 from ..data.from_mne import from_mne, with_times
+from ..data.levels import LEVELS
+from ..data.recordings import matched_to_first
+from ..data.study import level_of, with_columns, with_named_levels
 from ..errors import InputError, listing
 from .eeglab import holds_epochs, read_eeglab_epochs
+from .paths import as_files, file_names, whole_paths
 from .readers import read_with_mne
-from .recordings import file_names
 
 _ENDINGS = (".npz", "epo.fif", "epo.fif.gz")
 #: The per-sample arrays of an archive, and their names in a batch.
@@ -32,8 +35,6 @@ _KEYS = (
     *("X", "signal", "start_sample", *_PER_SAMPLE, "onset_sample"),
     *("sfreq", "start_time", "channel_names", "feature_names"),
 )
-#: Without ``groups``, such an array keeps each person on one side of a split.
-_PERSONS = re.compile(r"(subject|participant|patient|person)s?(_?ids?)?", re.IGNORECASE)
 
 
 def is_epochs_file(path: Path) -> bool:
@@ -41,14 +42,43 @@ def is_epochs_file(path: Path) -> bool:
 
 
 def read_epochs(paths: str | Path | Sequence[str | Path]) -> Batch:
-    """The windows of an ``.npz``, or of epochs files of MNE or EEGLAB, each of which is a group.
+    """The windows of ``.npz`` archives, or of epochs files of MNE or EEGLAB.
 
-    A 2-D ``X`` in an archive is a table of features.
+    ``paths`` are files, patterns or folders. Names such as ``sub-01/ses-02`` give the subjects and
+    sessions that the files do not hold. A 2-D ``X`` in an archive is a table of features.
     """
-    files = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
-    if len(files) == 1 and files[0].suffix.lower() == ".npz":
-        return _read_archive(files[0])
-    return from_mne([_read_mne_epochs(file) for file in files], file_names(files))
+    files = as_files(paths)
+    names, are_archives = file_names(files), {file.suffix.lower() == ".npz" for file in files}
+    if are_archives == {False}:
+        return from_mne([_read_mne_epochs(file) for file in files], names, whole_paths(files))
+    if are_archives != {True}:
+        raise InputError(f"NumPy archives cannot be joined with other files: {listing(names)}.")
+    parts = [_read_archive(file) for file in files]
+    return parts[0] if len(parts) == 1 else _joined(parts, names)
+
+
+def _joined(parts: Sequence[Any], names: Sequence[str]) -> Batch:
+    """Several archives as one batch. Each is a recording, or holds recordings of its own."""
+    first, marked = parts[0], []
+    for part, name in zip(parts, names, strict=True):
+        if type(part) is not type(first) or _contents(part) != _contents(first):
+            raise InputError(
+                f"{name} does not match {names[0]}. It has {listing(_contents(part))}, and not "
+                f"{listing(_contents(first))}."
+            )
+        own = np.full(len(part), name)
+        if part.recordings is not None and len(set(part.recordings)) > 1:
+            own = np.strings.add(f"{name}/", part.recordings.astype(str))
+        marked.append(part.annotate(recordings=own))
+    if isinstance(first, TimeSeries):
+        return concatenate(matched_to_first(marked, names, first.layout()))
+    return concatenate([part.conform(first.layout()) for part in marked])
+
+
+def _contents(data: Batch) -> list[str]:
+    """What an archive knows about its samples. Joining must not lose any of it."""
+    known = [name for name in data.per_sample if getattr(data, name) is not None]
+    return [f"{len(data.shape)}-D X", *(name for name in known if name not in ("X", "recordings"))]
 
 
 def _read_mne_epochs(path: Path) -> Any:
@@ -59,7 +89,8 @@ def _read_mne_epochs(path: Path) -> Any:
 
 def _read_archive(path: Path) -> Batch:
     try:
-        return _as_batch(_load(path), path.stem)
+        arrays = _load(path)
+        return _with_levels(_as_batch(arrays), arrays, path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -69,19 +100,64 @@ def _load(path: Path) -> dict[str, np.ndarray]:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             _check_spelling(archive.files)
             arrays = {key: _array(archive, key) for key in _KEYS if key in archive}
-            for key in filter(_PERSONS.fullmatch, archive.files):
-                if "groups" not in arrays and (persons := _array(archive, key)).size > 1:
-                    arrays["groups"] = persons
+            for key in (key for key in archive.files if key not in _KEYS):
+                if _level(key):
+                    arrays[key] = _array(archive, key)
+                else:  # it matters only if a splitter goes by it
+                    with suppress(InputError):
+                        arrays[key] = _array(archive, key)
             return arrays
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"cannot read it as a NumPy archive: {error}.") from None
+
+
+def _level(key: str) -> str | None:
+    """Arrays are often named in the plural."""
+    return level_of(key) or level_of(key.removesuffix("s"))
+
+
+def _with_levels(data: Batch, arrays: Mapping[str, np.ndarray], path: Path) -> Batch:
+    """Subjects and sessions come from arrays, else from the names of the groups or of the file."""
+    columns = {}
+    for key in (key for key in arrays if key not in _KEYS):
+        values, level = arrays[key], _level(key)
+        if level and values.size == 1:
+            values = np.repeat(values, len(data))
+        # Subjects that do not fit the samples are an error, since ignoring them would leak.
+        if level and level not in columns and (level == "subject" or values.shape == (len(data),)):
+            columns[level] = values
+        if key not in LEVELS and values.shape == (len(data),):
+            columns[key] = values
+    runs = columns.pop("recording", None)
+    data = with_columns(data, columns)
+    # Without a word on the recordings, each group or session has a clock of its own.
+    clocks = [each for each in (data.subjects, data.sessions) if each is not None]
+    if data.recordings is None and (runs is not None or data.start_ms is not None):
+        clocks += [each for each in (data.groups, runs) if each is not None]
+        data = data.annotate(recordings=_joined_names(clocks or [np.full(len(data), path.stem)]))
+    if data.groups is None:
+        data = data.annotate(groups=data.subjects)
+    for names in (data.groups, data.recordings):
+        if names is not None and names.dtype.kind == "U":
+            data = with_named_levels(data, names)
+    return with_named_levels(data, np.repeat(whole_paths([path]), len(data)))
+
+
+def _joined_names(parts: Sequence[np.ndarray]) -> np.ndarray:
+    if len(parts) == 1:
+        return parts[0]
+    return np.array(["/".join(dict.fromkeys(map(str, each))) for each in zip(*parts, strict=True)])
 
 
 def _check_spelling(keys: list[str]) -> None:
     """Other arrays are ignored, but a misspelt ``groups`` must not be."""
     absent = {key.casefold(): key for key in _KEYS if key not in keys}
     for key in keys:
-        if key not in _KEYS and (close := get_close_matches(key.casefold(), absent, 1, 0.85)):
+        if (
+            key not in _KEYS
+            and not _level(key)
+            and (close := get_close_matches(key.casefold(), absent, 1, 0.85))
+        ):
             raise InputError(f"the array {key!r} should be called {absent[close[0]]!r}.")
     if "X" not in keys and "signal" not in keys:
         raise InputError(f"there is no array X. It holds: {listing(keys)}.")
@@ -96,7 +172,7 @@ def _array(archive: Any, key: str) -> np.ndarray:
     return np.strings.decode(values, errors="replace") if values.dtype.kind == "S" else values
 
 
-def _as_batch(arrays: Mapping[str, np.ndarray], name: str) -> Batch:
+def _as_batch(arrays: Mapping[str, np.ndarray]) -> Batch:
     annotations: dict[str, Any] = {
         ours: arrays[key] for key, ours in _PER_SAMPLE.items() if key in arrays
     }
@@ -108,8 +184,6 @@ def _as_batch(arrays: Mapping[str, np.ndarray], name: str) -> Batch:
         )
     if ("start_ms" in annotations) != ("end_ms" in annotations):
         raise InputError("window_start_ms and window_end_ms go together, but one is absent.")
-    if "start_ms" in annotations or ("onset_sample" in arrays and X.ndim == 3):
-        annotations.setdefault("recordings", arrays.get("groups", np.full(len(X), name)))
     if X.ndim == 2:
         return FeatureVector(X, feature_names=_names(arrays, "feature_names"), **annotations)
     windows = TimeSeries(

@@ -1,26 +1,33 @@
 """From what ``--input`` names to data sets."""
 
+import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from .._utils.files import record_input
 from ..data import Dataset, FeatureVector
 from ..data.metadata import require_groups
 from ..data.schema import Schema
+from ..data.study import with_named_levels
 from ..errors import InputError, listing, suggestion
 from .columns import to_features
 from .epochs import is_epochs_file, read_epochs
 from .new_tables import id_columns, open_new_table, read_by_schema, schema_of_names
-from .recordings import MNE_SUFFIXES, read_recordings
+from .paths import MNE_SUFFIXES, file_names, locate, recordings_in, whole_paths, without_companions
+from .recordings import read_recordings
 from .roles import Columns, given_roles
-from .storage import METADATA, is_storage, read_storage, recordings_in, refuse_pickle
+from .storage import METADATA, is_storage, read_storage, refuse_pickle
+from .table import Table
 from .tables import naming, open_table
 
 _BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 
 
 def load_input(
-    source: str | Path,
+    source: str | Path | Sequence[str | Path],
     *,
     storage: Path | None = None,
     base: Path | None = None,
@@ -28,6 +35,7 @@ def load_input(
     group_column: str | None = None,
     ignore_columns: Sequence[str] = (),
     columns: Mapping[str, str] | Sequence[tuple[str, str]] = (),
+    split_columns: Sequence[str] = (),
     keep_dates: bool = False,
     input_type: str | None = None,
     needs_labels: bool = True,
@@ -39,14 +47,17 @@ def load_input(
 
     Parameters
     ----------
-    source : str or Path
-        A relative path is looked for under ``storage``, ``base`` and the working directory.
+    source : str, Path or a list of them
+        Paths or patterns. A relative one is looked for under ``storage``, ``base`` and the working
+        directory. Several files are joined into one data set.
     storage, base : Path, optional
     label_column, group_column, ignore_columns
         Columns of a table, by name or by number from 1.
     columns : dict or list of pairs
         Roles by column: ``text``, ``number``, ``date``, ``id``, ``label``, ``group``, ``time`` or
         ``ignore``.
+    split_columns : list of str
+        The values of the splitters' ``by`` and ``within``. Such columns are no features.
     keep_dates : bool, default=False
         Give all columns of dates the role ``date``, for a chain with ``Date_Features``.
     input_type : str, optional
@@ -63,59 +74,96 @@ def load_input(
         schema = schema_of_names(feature_names, text_columns)
     roles = columns.items() if isinstance(columns, Mapping) else columns
     given = given_roles(label_column, group_column, ignore_columns, roles)
-    choice = Columns(given, needs_labels, schema, keep_dates)
-    if str(source).startswith("sklearn:"):
-        return [_without_columns(_bundled(str(source).removeprefix("sklearn:")), choice)]
-    path = _locate(Path(source).expanduser(), [storage, base, Path()])
-    record_input(path)
-    if path.name == METADATA:
-        path = path.parent
-    if path.is_dir() and is_storage(path):
-        return read_storage(path, choice)
-    refuse_pickle(path)
-    name = path.resolve().name if path.is_dir() else path.stem
-    files = _recordings_of(path, input_type) if path.is_dir() else [path]
+    choice = Columns(given, needs_labels, schema, keep_dates, split_columns=split_columns)
+    datasets, paths = [], []
+    for each in [source] if isinstance(source, str | Path) else source:
+        if str(each).startswith("sklearn:"):
+            datasets.append(_without_columns(_bundled(str(each).removeprefix("sklearn:")), choice))
+            continue
+        for path in locate(each, [storage, base, Path()]):
+            record_input(path)
+            path = path.parent if path.name == METADATA else path
+            if path.is_dir() and is_storage(path):
+                datasets += read_storage(path, choice)
+            else:
+                paths.append(path)
+    if paths:
+        datasets.append(_read_files(paths, choice, input_type))
+    names = [dataset.name for dataset in datasets]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"Give one or more data sets of different names, not [{listing(names)}].")
+    return datasets
+
+
+def _read_files(paths: Sequence[Path], columns: Columns, input_type: str | None) -> Dataset:
+    """Files, and folders of recordings, as one data set. A file that is named twice counts once."""
+    found = [f for p in paths for f in (_recordings_of(p, input_type) if p.is_dir() else [p])]
+    files = without_companions(list({file.resolve(): file for file in found}.values()))
+    for file in files:
+        refuse_pickle(file)
+        record_input(file)
+    whole = Path(os.path.commonpath(whole_paths(paths)))
+    name = whole.name if whole.is_dir() else whole.stem
     if all(map(is_epochs_file, files)):
         data = read_epochs(files)
-        if needs_labels and data.y is None:
-            raise InputError(f"{path} has no labels. Save them as the array y.")
-        if needs_labels:
-            require_groups(data)
-        return [_without_columns(Dataset(name, data), choice)]
-    if path.is_dir() or input_type == "Recordings" or path.name.lower().endswith(MNE_SUFFIXES):
-        return [_without_columns(Dataset(name, read_recordings(files)), choice)]
-    with naming(path):
-        return [_read_table(name, path, choice)]
+        if columns.needs_labels and data.y is None:
+            raise InputError(f"{files[0]} has no labels. Save them as the array y.")
+        if columns.needs_labels:
+            require_groups(data, columns.split_columns)
+        return _without_columns(Dataset(name, data), columns)
+    if input_type == "Recordings" or any(f.name.lower().endswith(MNE_SUFFIXES) for f in files):
+        return _without_columns(Dataset(name, read_recordings(files)), columns)
+    return _read_tables(name, files, columns)
 
 
-def _read_table(name: str, path: Path, columns: Columns) -> Dataset:
-    if (schema := columns.schema) is None:
-        table = open_table(path, columns.expected())
-        return Dataset(name, to_features(table, columns), notes=table.notes)
-    table = open_new_table(path, schema)
-    data = read_by_schema(table, schema, columns)
-    return Dataset(name, data, notes=table.notes, ids=id_columns(table, schema))
+def _read_tables(name: str, files: Sequence[Path], columns: Columns) -> Dataset:
+    """Of several tables each is a recording, and its name may give a subject and a session."""
+    schema, tables = columns.schema, []
+    for file in files:
+        with naming(file):
+            tables.append(
+                open_new_table(file, schema) if schema else open_table(file, columns.expected())
+            )
+    names = file_names(files)
+    table = _joined(tables, names) if files[1:] else tables[0]
+    with naming(Path(os.path.commonpath(whole_paths(files))) if files[1:] else files[0]):
+        data = read_by_schema(table, schema, columns) if schema else to_features(table, columns)
+    if files[1:]:
+        sizes = [len(each.cells) for each in tables]
+        origins = np.repeat(names, sizes)
+        data = data.annotate(recordings=origins if data.recordings is None else None)
+        data = with_named_levels(data, origins, np.repeat(whole_paths(files), sizes))
+    return Dataset(name, data, notes=table.notes, ids=id_columns(table, schema) if schema else {})
 
 
-def _locate(path: Path, folders: Sequence[Path | None]) -> Path:
-    places = list(dict.fromkeys(folder / path for folder in folders if folder is not None))
-    for place in places:
-        if place.exists():
-            return place
-    beside = [other.name for place in places for other in place.parent.glob("*")]
-    hint = suggestion(path.name, beside)
-    hint = f" {hint}" if hint.startswith("Did") else ""
-    raise InputError(f"There is no input {' or '.join(map(str, places))}.{hint}")
+def _joined(tables: Sequence[Table], names: Sequence[str]) -> Table:
+    """The rows of all tables, each numbered as in its own file: ``7 of b.csv``."""
+    import pandas as pd
+
+    first, parts, notes = tables[0], [], []
+    for table, name in zip(tables, names, strict=True):
+        if odd := set(table.names).symmetric_difference(first.names):
+            raise InputError(
+                f"Only one of {names[0]} and {name} has the column {listing(sorted(odd))}."
+            )
+        if table.units != first.units:
+            raise InputError(f"{names[0]} and {name} give different units below their headers.")
+        parts.append(table.cells.set_axis([f"{row} of {name}" for row in table.cells.index]))
+        notes += [f"{name}: {note}" for note in table.notes]
+    marks = {table.decimal for table in tables} - {None}
+    if len(marks) > 1:
+        raise InputError(
+            f"Some of {listing(names)} have a decimal point, and some a decimal comma."
+        )
+    return replace(first, cells=pd.concat(parts), decimal=next(iter(marks), None), notes=notes)
 
 
 def _recordings_of(folder: Path, input_type: str | None) -> list[Path]:
     files = recordings_in(folder)
-    if not files or (
-        input_type != "Recordings" and not files[0].name.lower().endswith(MNE_SUFFIXES)
-    ):
+    if not files or (input_type != "Recordings" and files[0].suffix.lower() in (".csv", ".tsv")):
         raise InputError(
             f"{folder} is a folder, but holds neither recordings for this chain nor a pySPACE "
-            f"{METADATA}. Name one of its files."
+            f"{METADATA}. Name one of its files, or several tables by a pattern such as '*.csv'."
         )
     return files
 

@@ -1,6 +1,5 @@
 """Reading continuous recordings: through MNE, or from a table with a marker column."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -11,38 +10,40 @@ from ..data import Recordings, edf
 from ..data.from_mne import from_mne, trigger_channels
 from ..data.mne_markers import SPLICE, trigger_levels
 from ..data.recordings import join_recordings
+from ..data.study import with_named_levels
 from ..data.triggers import trigger_events
 from ..errors import InputError
+from .bids import events_file, with_events
 from .eeglab import holds_epochs
 from .openbci import is_openbci, read_openbci
+from .paths import MNE_SUFFIXES, as_files, file_names, whole_paths
 from .readers import read_with_mne
 from .signal_table import read_signal_table
 from .xdf import read_xdf
 
-MNE_SUFFIXES = (".edf", ".bdf", ".gdf", ".vhdr", ".set", ".fif", ".fif.gz", ".xdf")
-
 
 def read_recordings(paths: str | Path | Sequence[str | Path]) -> Recordings:
-    """Recordings with the channels and the rate of the first. Each file is a group.
+    """Recordings with the channels and the rate of the first.
+
+    ``paths`` are files, patterns or folders. Names such as ``sub-01/ses-02`` give the subjects and
+    sessions, and a BIDS ``events.tsv`` gives markers.
 
     EDF, BDF, GDF, BrainVision (``.vhdr``), EEGLAB, FIF and XDF files are read in microvolts.
     Any other file is an export of the OpenBCI GUI, or a table with a column per channel and a
     marker column.
     """
-    files = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
-    names = file_names(files)
+    files = as_files(paths)
+    names, paths = file_names(files), whole_paths(files)
     if all(map(_is_for_mne, files)):  # together, so that a bad channel is left out of all
-        return cast(Recordings, from_mne([_read_raw(file) for file in files], names))
-    return join_recordings([_read_one(file) for file in files], names)
-
-
-def file_names(files: Sequence[Path]) -> list[str]:
-    """Each file's path from the folder that holds them all."""
-    places = [file.resolve() for file in files]
-    if not files or len(set(places)) < len(files):
-        raise InputError("Give at least one recording, and each of them once.")
-    folder = os.path.commonpath([place.parent for place in places])
-    return [place.relative_to(folder).as_posix() for place in places]
+        data = cast(Recordings, from_mne([_read_raw(file) for file in files], names, paths))
+    else:
+        data = join_recordings([_read_one(file) for file in files], names)
+        data = with_named_levels(data, np.array(names), paths)
+    markers = [
+        with_events(own, table, data.sfreq) if (table := events_file(file)) else own
+        for file, own in zip(files, data.markers, strict=True)
+    ]
+    return data.with_markers(markers)
 
 
 def _is_for_mne(path: Path) -> bool:

@@ -43,13 +43,15 @@ class Columns(NamedTuple):
     keeps_dates: bool = False
     #: In pySPACE's storage, labels are always text and the rows have no times.
     is_storage: bool = False
+    #: The levels and columns that the chain's splitters go by.
+    split_columns: Sequence[str] = ()
 
     def has(self, role: str) -> bool:
         return any(each == role for _, each in self.given)
 
     def expected(self) -> Expected:
         typed = [name for name, role in self.given if role not in ("ignore", "number")]
-        return Expected([*typed, *(() if self.has("label") else LABEL_NAMES)])
+        return Expected([*typed, *self.split_columns, *(() if self.has("label") else LABEL_NAMES)])
 
     def roles_in(self, table: Table) -> Roles:
         roles = Roles({}, {})

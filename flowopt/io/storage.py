@@ -14,7 +14,8 @@ from ..spec.document import load_yaml
 from .columns import to_features
 from .delimited import parse_delimited
 from .new_tables import expected_by, read_by_schema
-from .recordings import MNE_SUFFIXES, read_recordings
+from .paths import recordings_in
+from .recordings import read_recordings
 from .roles import Columns, given_roles
 from .table import Expected, Table
 from .tables import naming, parse_arff
@@ -30,13 +31,6 @@ _NO_PICKLES = (
 
 def is_storage(folder: Path) -> bool:
     return (folder / METADATA).is_file() or any(folder.glob(f"*/{METADATA}"))
-
-
-def recordings_in(folder: Path) -> list[Path]:
-    """A folder's recordings: those that MNE reads, or else its tables."""
-    files = sorted(path for path in folder.iterdir() if path.name[0] != ".")
-    for_mne = [path for path in files if path.name.lower().endswith(MNE_SUFFIXES)]
-    return for_mne or [path for path in files if path.suffix.lower() in (".csv", ".tsv")]
 
 
 def refuse_pickle(path: Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from ..data import Batch, Fold, PredictionVector
 from ..data.copies import find_copies
 from ..data.labels import encode
+from ..data.levels import Grouping
 from ..data.timeline import Timeline, marker_numbers
 from ..errors import InputError
 
@@ -36,6 +37,10 @@ class SplitError(InputError):
         self.problem, self.remedy = problem, remedy
 
 
+class SingleGroupError(SplitError):
+    """What ``by`` names has one value in the data, so none can be held out."""
+
+
 class GuardedFold(NamedTuple):
     fold: Fold
     #: How many training samples each of the ``GUARDS`` dropped, if it dropped any.
@@ -60,25 +65,29 @@ class Dependence:
     units: np.ndarray | None = None
     #: Whether folds are for a search, which cannot pool them and so needs each class in each.
     for_search: bool = False
+    #: What the codes in ``groups`` stand for.
+    grouping: Grouping | None = None
 
     @classmethod
-    def of(cls, data: Batch, *, by_group: bool, by_time: bool | None, allow_overlap: bool) -> Self:
-        times = groups = overlap = None
+    def of(
+        cls, data: Batch, grouping: Grouping | None, *, by_time: bool | None, allow_overlap: bool
+    ) -> Self:
+        times = overlap = None
+        groups = None if grouping is None else grouping.codes
         if by_time is not False and data.times is not None:
             times = _several(data.times, "times")
         if by_time and times is None:
             raise SplitError("All samples have one time, so none is in the past.", by_time=False)
-        if by_group and data.groups is not None:
-            groups = _several(data.groups, "groups")
         if allow_overlap:
-            return cls(times, groups)
+            return cls(times, groups, grouping=grouping)
         if data.start_ms is not None or data.end_ms is not None:
             timeline = Timeline(data, "The guard against overlap")
             overlap = timeline if timeline.has_overlap() else None
         markers = marker_numbers(data)
         # Equal scores of a model say nothing about the samples behind them.
         copies = None if isinstance(data, PredictionVector) else find_copies(data.X)
-        return cls(times, groups, overlap, markers, copies, markers if overlap is None else None)
+        units = markers if overlap is None else None
+        return cls(times, groups, overlap, markers, copies, units, grouping=grouping)
 
     @property
     def loose_copies(self) -> np.ndarray | None:

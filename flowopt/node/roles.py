@@ -1,15 +1,19 @@
 """The nodes that frame a chain: where data comes from, how it is split and how it is scored."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..data import Batch, Fold
-from ..errors import InputError
+from ..data.batch import plain_name
+from ..data.levels import GROUP, LEVELS, Grouping, default_grouping, grouping_by
+from ..errors import InputError, SpecError, listing
 from .base import BaseNode
-from .guards import Dependence, Splits
+from .guards import Dependence, SingleGroupError, SplitError, Splits
 
 
 class SourceNode(BaseNode):
@@ -34,6 +38,23 @@ class SourceNode(BaseNode):
         return None
 
 
+class Stratum(NamedTuple):
+    """Samples that are split by themselves: those of one value of ``within``, or else all."""
+
+    #: The value of ``within``.
+    name: Any
+    #: Where its samples are in the whole data; ``None`` if they are all of it.
+    rows: np.ndarray | None
+    data: Batch
+    dependence: Dependence
+
+    def in_whole(self, fold: Fold) -> Fold:
+        """A fold of these samples, as rows of the whole data."""
+        if self.rows is None:
+            return fold
+        return fold._replace(train=self.rows[fold.train], test=self.rows[fold.test])
+
+
 class SplitterNode(BaseNode):
     """Divides data into training and test parts. As a step of a trained chain it does nothing.
 
@@ -42,6 +63,11 @@ class SplitterNode(BaseNode):
 
     Parameters
     ----------
+    by : str, optional
+        What is held out: ``subject``, ``session``, ``recording``, ``group`` or a column. By default
+        the coarsest of these that has several values.
+    within : str, optional
+        Split, train and test each subject, session, recording or value of a column by itself.
     by_group : bool, default=True
         Keep each group on one side of every split.
     by_time : bool, optional
@@ -63,9 +89,22 @@ class SplitterNode(BaseNode):
     2
     """
 
+    by: str | None = field(default=None, kw_only=True)
+    within: str | None = field(default=None, kw_only=True)
     by_group: bool = field(default=True, kw_only=True)
     by_time: bool | None = field(default=None, kw_only=True)
     allow_overlap: bool = field(default=False, kw_only=True)
+
+    def validate(self) -> None:
+        super().validate()
+        if self.by is not None and not self.by_group:
+            raise SpecError(
+                f"by: {self.by} holds groups out, but by_group: False forbids it.", "by"
+            )
+        if self.by is not None and self.within is not None:
+            by, within, levels = plain_name(self.by), plain_name(self.within), list(LEVELS)
+            if by == within or (within in levels and by in levels[: levels.index(within)]):
+                raise SpecError(f"within one {within} there is no other {by} to hold out.", "by")
 
     def split(self, data: Batch, run: int = 0) -> list[Fold]:
         """The folds of one run. ``data.y`` is ``None`` if there are no classes to stratify by."""
@@ -77,16 +116,77 @@ class SplitterNode(BaseNode):
             return data.annotate(times=np.arange(len(data)))
         return data
 
+    def handed_on(self, data: Batch) -> Batch:
+        """The data for the nodes after this one, whose own splits must respect the same ties."""
+        data = self.with_times(data)
+        if self.by is None or plain_name(self.by) in LEVELS:
+            return data
+        column = grouping_by(data, self.by)
+        if data.groups is None or Grouping.of(data.groups, GROUP).lies_within(column):
+            return data.annotate(groups=column.names[column.codes])
+        return data
+
+    def grouping(self, data: Batch) -> Grouping | None:
+        """The groups that are held out, if there are any."""
+        if self.by is None:
+            return default_grouping(data) if self.by_group else None
+        grouping = grouping_by(data, self.by)
+        if not grouping.divides():
+            problem = (
+                f"{self.name} cannot hold out by {self.by}: there is only {grouping.names[0]}."
+            )
+            raise SingleGroupError(problem, by=None)
+        return grouping
+
     def dependence(self, data: Batch) -> Dependence:
         """What the guards that are on find in the data."""
         if not len(data):
             raise InputError(f"{self.name} is given no samples.")
         return Dependence.of(
             self.with_times(data),
-            by_group=self.by_group,
+            self.grouping(data),
             by_time=self.by_time,
             allow_overlap=self.allow_overlap,
         )
+
+    def strata(self, data: Batch) -> Iterator[Stratum]:
+        """The samples of each value of ``within`` in natural order, or else all samples.
+
+        A value with nothing to hold out, such as a subject with a single session, is left out.
+        """
+        if self.within is None or not len(data):
+            yield Stratum(None, None, data, self.dependence(data))
+            return
+        grouping, lacking = grouping_by(data, self.within), []
+        ranks = grouping.ranks()
+        for rows in np.split(np.argsort(ranks, kind="stable"), np.bincount(ranks).cumsum()[:-1]):
+            [name], own = grouping.names_of(rows[:1]), data.take(rows)
+            try:
+                with self.naming(name):
+                    dependence = self.dependence(own)
+            except SingleGroupError:
+                lacking.append(name)
+            else:
+                yield Stratum(name, rows, own, dependence)
+        if len(lacking) == len(grouping.names):
+            raise SplitError(f"No {self.within} has more than one {self.by}.", by=None)
+        if lacking:
+            warnings.warn(
+                f"Left out, for want of a second {self.by}: {listing(lacking)}.", stacklevel=1
+            )
+
+    @contextmanager
+    def naming(self, stratum: Any) -> Iterator[None]:
+        """Say which value of ``within`` an error is about."""
+        try:
+            yield
+        except InputError as error:
+            if stratum is None:
+                raise
+            where = f"Within {self.within} {stratum}: "
+            if isinstance(error, SplitError):
+                raise type(error)(where + error.problem, **error.remedy) from None
+            raise InputError(f"{where}{error}") from None
 
     def propose(self, data: Batch, run: int, dependence: Dependence) -> Splits:
         """The folds that go to the guards. A subclass may plan them around ``dependence``."""

@@ -180,6 +180,11 @@ class SplitFacts:
     fold: int
     n_test: int
     searches: list[SearchFacts]
+    #: The groups or the period that it tests on, and the value of ``within``. Both may be empty.
+    held_out: str = ""
+    within: str = ""
+    #: The subjects that its test part has samples of.
+    subjects: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -17,7 +17,8 @@ from .facts import DatasetFacts, EvaluationFacts, RunFacts, Score, SearchFacts, 
 from .giveaways import giveaway_warnings
 
 if TYPE_CHECKING:
-    from ..chain.evaluation import Evaluation
+    from ..chain.evaluation import Evaluation, SplitResult
+    from ..chain.folds import HeldOut
     from ..data import Dataset
 
 _MOST_METRICS = 60
@@ -81,6 +82,7 @@ def _evaluation_facts(
     for metric in dict.fromkeys([*tuned, own]):
         with suppress(FlowoptError, KeyError):  # an optimizer's sink may have other metrics
             scores.append(_score(evaluation, metric, summary, chances))
+    held_out = evaluation.folding.held_out()
     others = [name for name in summary if not name.startswith(_NOT_SHOWN)][:_MOST_METRICS]
     return EvaluationFacts(
         evaluation.dataset,
@@ -88,12 +90,23 @@ def _evaluation_facts(
         sorted(scores, key=lambda score: score.value is None),
         {name: _finite(summary[name]) for name in others},
         [
-            SplitFacts(*key, len(split.predictions), list(map(SearchFacts.of, split.searches)))
+            _split_facts(key, split, held_out[key])
             for key, (split, *_) in evaluation.distinct_splits().items()
         ],
         sink.curves([split.predictions for split in splits.values()]),
         _finite(summary.get("Training_time", math.nan) * len(splits)),
         evaluation.notes(),
+    )
+
+
+def _split_facts(key: tuple[int, int], split: SplitResult, held_out: HeldOut) -> SplitFacts:
+    return SplitFacts(
+        *key,
+        len(split.predictions),
+        list(map(SearchFacts.of, split.searches)),
+        held_out.name,
+        "" if held_out.within is None else str(held_out.within),
+        list(map(str, held_out.subjects)),
     )
 
 

@@ -256,11 +256,14 @@ def _seconds_per_fit(candidates: Iterable[Candidate]) -> float:
 
 
 def split_labels(evaluation: EvaluationFacts) -> list[str]:
+    """A name for each split, with what it held out: ``Split 3 (sub-01: ses-02)``."""
     has_runs = len({split.run for split in evaluation.splits}) > 1
-    return [
-        f"Run {split.run}, split {split.fold}" if has_runs else f"Split {split.fold}"
-        for split in evaluation.splits
-    ]
+    labels = []
+    for split in evaluation.splits:
+        label = f"Run {split.run}, split {split.fold}" if has_runs else f"Split {split.fold}"
+        tested = ": ".join(filter(None, [split.within, split.held_out]))
+        labels.append(f"{label} ({wording.one_line(tested, 60)})" if tested else label)
+    return labels
 
 
 def tunings_of(evaluation: EvaluationFacts) -> list[Tuning]:

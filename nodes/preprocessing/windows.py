@@ -75,16 +75,66 @@ class BaselineCorrectionNode(RateNodeBase):
         require(len(self.interval) == 2, "interval", self.interval, "[start, end] in ms")
 
     def _process(self, data: TimeSeries) -> TimeSeries:
-        X, (start, end) = data.numeric(), self.interval
-        times = np.round(data.first_sample_ms + 1000 * np.arange(X.shape[2]) / self._rate(data), 6)
-        first = 0 if start is None else np.searchsorted(times, start)
-        last = len(times) if end is None else np.searchsorted(times, end)
-        if first >= last:
+        X, what = data.numeric(), f"The baseline interval {list(self.interval)}"
+        span = _samples_between(data, self._rate(data), self.interval, what)
+        return data.replace(X=X - X[..., span].mean(axis=2, keepdims=True))
+
+
+class CropNode(RateNodeBase):
+    """Keep a part of each window, by its time from the event.
+
+    Parameters
+    ----------
+    start_ms : float, optional
+        The time of the first sample that may be kept. By default the window's start.
+    end_ms : float, optional
+        The samples before this time are kept. By default the window's end.
+    sfreq : float, optional
+        The sampling rate, for data that does not give it. A plain array starts at 0 ms.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: Crop
+          parameters: {start_ms: 100, end_ms: 400}
+    """
+
+    start_ms: float | None = None
+    end_ms: float | None = None
+
+    def validate(self) -> None:
+        super().validate()
+        if self.start_ms is not None and self.end_ms is not None:
+            require(self.start_ms < self.end_ms, "end_ms", self.end_ms, "after start_ms")
+
+    def _process(self, data: TimeSeries) -> TimeSeries:
+        sfreq, limits = self._rate(data), [self.start_ms, self.end_ms]
+        step, first = 1000 / sfreq, data.first_sample_ms
+        end = first + step * data.shape[2]
+        # A lower rate may have moved the window's edges by up to a sample.
+        if not all(limit is None or first - step < limit < end + step for limit in limits):
             raise InputError(
-                f"The baseline interval {list(self.interval)} holds no sample: the windows run "
-                f"from {times[0]:g} to {times[-1]:g} ms."
+                f"{self.name} cannot keep {limits} ms of windows from {first:g} to {end:g} ms."
             )
-        return data.replace(X=X - X[..., first:last].mean(axis=2, keepdims=True))
+        span = _samples_between(data, sfreq, limits, f"{self.name}'s interval {limits}")
+        X = np.ascontiguousarray(data.numeric()[..., span])
+        return data.replace(X=X, first_sample_ms=first + step * span.start)
+
+
+def _samples_between(
+    data: TimeSeries, sfreq: float, interval: Sequence[float | None], what: str
+) -> slice:
+    """The samples from the interval's start up to its end. ``None`` is the edge of the window."""
+    start, end = interval
+    times = np.round(data.first_sample_ms + 1000 * np.arange(data.shape[2]) / sfreq, 6)
+    first = 0 if start is None else int(np.searchsorted(times, start))
+    last = len(times) if end is None else int(np.searchsorted(times, end))
+    if first >= last:
+        raise InputError(
+            f"{what} holds no sample: the windows run from {times[0]:g} to {times[-1]:g} ms."
+        )
+    return slice(first, last)
 
 
 class WindowFuncNode(SignalNodeBase):

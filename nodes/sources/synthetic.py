@@ -18,7 +18,8 @@ _NOISE_MICROVOLTS = 10
 class SyntheticEEGSourceNode(SourceNode):
     """Make up windows of EEG for a run that has no input. Windows that it is given pass through.
 
-    The windows have 8 channels and last 1 s at 128 Hz. Each recording is a group.
+    The windows have 8 channels and last 1 s at 128 Hz. Each recording is a group. Subjects differ
+    in how strongly each channel picks up the signal.
 
     Parameters
     ----------
@@ -26,11 +27,15 @@ class SyntheticEEGSourceNode(SourceNode):
         ``p300``: one window in five is a Target, with a wave at 350 ms over Pz, and the others
         Standard. ``motor_imagery``: Left and Right weaken a 10 Hz rhythm over C4 and C3.
     recordings : int, default=4
+        In each session.
     windows : int, default=100
         In each recording.
     effect : float, default=1
         How strongly the classes differ. With 0 no chain can beat chance.
     random_state : int, default=0
+    subjects : int, default=1
+    sessions : int, default=1
+        Of each subject.
 
     Examples
     --------
@@ -45,6 +50,8 @@ class SyntheticEEGSourceNode(SourceNode):
     windows: int = 100
     effect: float = 1.0
     random_state: int = 0
+    subjects: int = 1
+    sessions: int = 1
 
     aliases = ("Synthetic_EEG_Source",)
     input_types = ("TimeSeries",)
@@ -53,25 +60,37 @@ class SyntheticEEGSourceNode(SourceNode):
 
     def validate(self) -> None:
         super().validate()
-        require(self.recordings >= 1, "recordings", self.recordings, "at least 1")
-        most = 100_000 // self.recordings
+        for name in ("subjects", "sessions", "recordings"):
+            require(getattr(self, name) >= 1, name, getattr(self, name), "at least 1")
+        most = 100_000 // (self.subjects * self.sessions * self.recordings)
         require(2 <= self.windows <= most, "windows", self.windows, f"from 2 to {most:,}")
         require(self.effect >= 0, "effect", self.effect, "at least 0")
 
     def generate(self) -> TimeSeries:
         self.validate()
         rng = np.random.default_rng(self.random_state)
-        is_p300, count = self.paradigm == "p300", self.recordings * self.windows
-        pattern = np.arange(self.windows) % (5 if is_p300 else 2) == 0
-        is_second = rng.permuted(np.tile(pattern, (self.recordings, 1)), axis=1).ravel()
-        X = self._background(rng, count)
+        sizes = (self.subjects, self.sessions, self.recordings, self.windows)
+        subjects, sessions, runs, places = np.indices(sizes).reshape(4, -1)
+        is_p300 = self.paradigm == "p300"
+        pattern = places.reshape(-1, self.windows) % (5 if is_p300 else 2) == 0
+        is_second = rng.permuted(pattern, axis=1).ravel()
+        X = self._background(rng, len(places))
         X += self._waves(is_second) if is_p300 else self._rhythms(rng, is_second)
-        return TimeSeries(
+        if self.subjects > 1:
+            X *= rng.lognormal(0, 0.15, (self.subjects, len(_CHANNELS), 1))[subjects]
+        windows = TimeSeries(
             _NOISE_MICROVOLTS * X,
             np.array(["Standard", "Target"] if is_p300 else ["Left", "Right"])[1 * is_second],
             sfreq=_SFREQ,
             channel_names=_CHANNELS,
-            groups=np.repeat([f"run{i + 1}" for i in range(self.recordings)], self.windows),
+            groups=_numbered("run", np.arange(len(X)) // self.windows),
+        )
+        if self.subjects == self.sessions == 1:
+            return windows
+        return windows.annotate(
+            subjects=_numbered("sub-", subjects),
+            sessions=_numbered("ses-", sessions),
+            recordings=_numbered("run", runs),
         )
 
     def _background(self, rng: np.random.Generator, count: int) -> np.ndarray:
@@ -91,6 +110,10 @@ class SyntheticEEGSourceNode(SourceNode):
         phases = 10 * np.arange(_SFREQ) / _SFREQ + rng.random(amplitudes.shape)
         mixing = np.column_stack([_spread("C3"), _spread("C4")])
         return mixing @ (amplitudes * np.sin(2 * np.pi * phases))
+
+
+def _numbered(prefix: str, indices: np.ndarray) -> np.ndarray:
+    return np.array([f"{prefix}{index + 1}" for index in indices])
 
 
 def _spread(channel: str) -> np.ndarray:

@@ -22,9 +22,13 @@ class GuardedSplitterBase(SplitterNode):
         raise NotImplementedError
 
     def split(self, data: Batch, run: int = 0) -> list[Fold]:
-        dependence = self.dependence(data)
-        guarded = dependence.guard(self._planned(data, run, dependence), run, self.name)
-        return [each.fold for each in guarded]
+        folds = []
+        for stratum in self.strata(data):
+            with self.naming(stratum.name):
+                planned = self._planned(stratum.data, run, stratum.dependence)
+                guarded = stratum.dependence.guard(planned, run, self.name)
+            folds += [stratum.in_whole(each.fold) for each in guarded]
+        return folds
 
     def propose(self, data: Batch, run: int, dependence: Dependence) -> Splits:
         if type(self).split is not GuardedSplitterBase.split:  # a subclass has folds of its own

@@ -22,9 +22,9 @@ from .partition import blocks, cut, fewest_groups_of_a_class, group_folds, per_c
 class CrossValidationSplitterNode(GuardedSplitterBase):
     """Test on each of several folds in turn, and train on the rest.
 
-    Groups stay whole; with no more groups than splits, each group is a fold. Without groups,
-    windows that overlap are cut into contiguous blocks. Rows in order of time get forward folds,
-    which are neither shuffled nor stratified.
+    Subjects and other groups stay whole; with no more groups than splits, each group is a fold.
+    Without groups, windows that overlap are cut into contiguous blocks. Rows in order of time get
+    forward folds, which are neither shuffled nor stratified.
 
     Parameters
     ----------
@@ -39,6 +39,11 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
     stratified_class : label, optional
         With ``time_dependent: True`` and ``stratified: False``: cut the recording into
         stretches that hold equally many trials of this class.
+    by : str, optional
+        What is held out: ``subject``, ``session``, ``recording``, ``group`` or a column. By default
+        the coarsest of these that has several values.
+    within : str, optional
+        Split, train and test each subject, session, recording or value of a column by itself.
     by_group : bool, default=True
         Keep each group on one side of every split.
     by_time : bool, optional
@@ -76,6 +81,8 @@ class CrossValidationSplitterNode(GuardedSplitterBase):
             if dependence.for_search:
                 return history.folds_with_all_classes(self.splits)
             return history.folds(self.splits)
+        if (grouping := dependence.grouping) and len(grouping.names) <= self.splits:
+            return leave_each_out(rows, grouping.ranks())
         if dependence.groups is not None:
             return leave_each_out(rows, group_folds(dependence.groups, labels, self.splits, seed))
         if self.time_dependent:

@@ -35,6 +35,11 @@ class TrainTestSplitterNode(GuardedSplitterBase):
     class_label : label, default="Target"
     reverse : bool, default=False
         Reverse the order of the samples first.
+    by : str, optional
+        What is held out: ``subject``, ``session``, ``recording``, ``group`` or a column. By default
+        the coarsest of these that has several values.
+    within : str, optional
+        Split, train and test each subject, session, recording or value of a column by itself.
     by_group : bool, default=True
         Keep each group on one side.
     by_time : bool, optional
@@ -110,6 +115,7 @@ class AllTrainSplitterNode(GuardedSplitterBase):
 
     Parameters
     ----------
+    by, within : str, optional
     by_group : bool, default=True
     by_time : bool, optional
     allow_overlap : bool, default=False

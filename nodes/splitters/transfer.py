@@ -41,6 +41,11 @@ class TransferSplitterNode(GuardedSplitterBase):
         How many of those a block holds, if not their number divided by ``splits``.
     wdefs_train_test : list of str, optional
         By default the names that are in both ``wdefs_train`` and ``wdefs_test``.
+    by : str, optional
+        What is held out: ``subject``, ``session``, ``recording``, ``group`` or a column. By default
+        the coarsest of these that has several values.
+    within : str, optional
+        Split, train and test each subject, session, recording or value of a column by itself.
     by_group : bool, default=True
         Keep each group on one side of every split.
     by_time : bool, optional

@@ -72,7 +72,7 @@ def test_check_shows_the_schema_and_options_override_the_spec():
         ("--column x", "NAME=ROLE"),
         ("--column label=number", "'a' in row 2, column 'label' is not a number"),
         ("--column x=group --column v=group", "only one column can have the role group"),
-        ("--input t.tsv", "--input is given 2 times"),
+        ("--label-column x --label-column v", "--label-column is given 2 times"),
     ],
 )
 def test_wrong_options_are_named(option, message):

@@ -82,7 +82,11 @@ def reference_chain(name, features):
 )
 def test_reference_scores(name, groups, features, auc, balanced_accuracy):
     data = epochs(name)[np.strings.startswith(epochs(name).groups, groups)]
-    means = reference_chain(name, features).evaluate(data)[["AUC", "Balanced_accuracy"]].mean()
+    means = (
+        reference_chain(name, features)
+        .evaluate(data, groups=data.groups)[["AUC", "Balanced_accuracy"]]
+        .mean()
+    )
     assert_allclose(means, [auc, balanced_accuracy], atol=5e-5)
 
 
