@@ -51,6 +51,20 @@ def test_what_cannot_be_told_stops_unless_the_individuals_are_known(name, values
     assert individual(**{name: values}, user_id=range(5)) == "user_id"
 
 
+@pytest.mark.parametrize("name", ["user_id_hashed", "Subject_ID_1", "participant_label", "VIN"])
+def test_an_id_is_known_under_longer_and_shorter_names(name):
+    assert individual(**{name: range(5)}, PULocationID=[1, 2]) == name
+
+
+def test_an_id_is_preferred_to_the_name_beside_it():
+    assert individual(host_name=["Ann", "Ann", None, "Bo"], host_id=range(4)) == "host_id"
+
+
+def test_an_unclear_id_that_hardly_ever_repeats_gives_the_groups():
+    orders = pd.DataFrame({"order_id": [*range(50), 3, 7]})
+    assert individual_column(orders, "") == "order_id"
+
+
 def test_of_nested_ids_the_outer_one_gives_the_groups():
     assert individual(child_id=range(6), family_id=[0, 0, 1, 1, 2, 2]) == "family_id"
 

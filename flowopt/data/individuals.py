@@ -38,21 +38,35 @@ _WITH_ID = """sub pat pt part ppt cust emp member worker driver rider child kid 
     physician rater annotator listener signer resident inmate dog cat bird fish pig sheep goat horse
     calf hen fly bee worm macaque hamster ferret rabbit zebrafish larva tree plant
     watch wearable specimen sensor unit engine motor vehicle car truck turbine pump
-    battery bearing meter robot phone equipment asset serial patienten probanden personen kunden"""
+    battery bearing meter robot phone equipment asset serial patienten probanden personen kunden
+    host seller owner reviewer artist actor agent guest nurse surgeon cardholder policyholder voter
+    applicant subscriber shopper consumer passenger runner jockey batter pitcher indiv anon
+    paciente gerbil lizard whale dolphin turtle frog bat deer chimp primate piglet lamb chicken
+    disk camera scanner aircraft"""
+#: Each of these names an id of an individual, in some field.
+_KNOWN_IDS = "usubjid mrn ssn seqn imei msisdn vin eartag"
 #: An id of one of these is the code of a category.
 _CATEGORIES = """type category cat class status kind source disposition level grade group gender sex
     race ethnicity region country state city zone zip department dept method mode reason colou?r
     season month weekday weather brand genre channel currency language condition event stimulus stim
     treatment diagnosis species breed plan tier segment education occupation job industry payment
-    role priority rate ratecode"""
+    role priority rate ratecode location pulocation dolocation neighbou?rhood district county province
+    area label activity task phase stage size material fuel make format platform os browser shift day
+    hour year topic severity outcome drug arm sector nationality marital married position score"""
 _ID = "id uid uuid guid identifier ident"
-_NUMBER = "no nr nbr num number nummer idx ix index code key name hash tag serial #"
+_NUMBER = (
+    "no nr nbr num number nummer idx ix index code key name hash tag serial # ref pseudonym mac"
+)
+#: These may follow the name of an id, as in ``user_id_hashed``.
+_VERSIONS = r"hashed anon anonymi[sz]ed masked encoded enc new old orig original raw str \d [xy]"
 
 # The patterns match the words of a name, in lower case and joined by spaces.
 _NOUN = _any_of(f"{_INDIVIDUALS} {_WITH_ID}")
+_BARE_NOUNS = frozenset(f"{_INDIVIDUALS} {_WITH_ID} name".split())
 _INDIVIDUAL_ID = re.compile(
-    rf"(.* )?{_NOUN}( unique| study)? ?{_any_of(f'{_ID} {_NUMBER}')}( {_any_of(_NUMBER)})?"
-    rf"|{_any_of(_ID)} ?(of )?{_NOUN}|(.* )?{_any_of('usubjid mrn ssn imei eartag')}"
+    rf"(.* )?{_NOUN}( unique| study| local)? ?{_any_of(f'{_ID} {_NUMBER}')}"
+    rf"( {_any_of(f'{_NUMBER} {_VERSIONS}')})?|participant label|mac address"
+    rf"|{_any_of(_ID)} ?(of )?{_NOUN}|(.* )?{_any_of(_KNOWN_IDS)}"
     rf"|{_any_of('id pid uid sid rid eid serial')}|id {_any_of(_NUMBER)}|ear tag"
 )
 _CATEGORY_ID = re.compile(rf"(.* )?{_any_of(_CATEGORIES)} ?id|id {_any_of(_CATEGORIES)}")
@@ -69,12 +83,14 @@ _KINDS = re.compile(
     _any_of(
         """yes no true false ja nein new returning existing old regular loyal male female control
         healthy (in|out)?patient adult child private business mobile desktop
-        tablet ios android gold silver premium"""
+        tablet laptop phone ios android gold silver premium retail corporate cat dog"""
     )
 )
 _FLAGS = ({"0", "1"}, {"-1", "1"}, {"y", "n"}, {"m", "f"})
 #: More distinct words than this under a name such as ``user`` are names.
 _MOST_KINDS = 20
+#: An id with more distinct values than this share of the rows hardly ever repeats.
+_NEARLY_ALL = 0.8
 
 
 @lru_cache(maxsize=2**16)
@@ -97,12 +113,16 @@ def individual_column(
         kind = id_kind(frame, name)
         if kind in repeating and 1 < frame[name].nunique() < frame[name].count():
             repeating[kind].append(name)
-    if candidates := repeating["individual"]:
+    # Beside an id, a name is the worse of the two: namesakes share it, and it may have gaps.
+    ids = [name for name in repeating["individual"] if not name_words(name).endswith("name")]
+    if candidates := ids or repeating["individual"]:
         for name in candidates:  # a family holds its members, so it keeps their rows together too
             if all(frame.groupby(o, observed=True)[name].nunique().max() <= 1 for o in candidates):
                 return name
         problem = f"the ids in {listing(candidates)} repeat, and only one can give the groups."
     elif candidates := repeating["unknown"]:
+        if len(candidates) == 1 and frame[candidates[0]].nunique() > _NEARLY_ALL * len(frame):
+            return candidates[0]  # such values are no categories, and grouping them costs nothing
         problem = (
             f"the values of column {candidates[0]!r} repeat. It may identify individuals, whose "
             "rows must stay in one fold, or it may hold categories."
@@ -115,22 +135,27 @@ def individual_column(
 def id_kind(frame: pd.DataFrame, name: str) -> IdKind:
     """What a column identifies, by its name and its values."""
     words = name_words(name)
-    is_bare = re.fullmatch(_NOUN, words) or words == "name"
-    patterns = (_INDIVIDUAL_ID, _ROW_ID, _OTHER_ID, _COUNTER)
-    if _QUESTION.fullmatch(words) or not (is_bare or any(p.fullmatch(words) for p in patterns)):
+    if not _may_name_ids(words):
         return None
     cells = frame[name].dropna()
     values = {str(value).strip().casefold().removesuffix(".0") for value in cells.unique()}
     is_measured = cells.dtype.kind == "f" and (cells != cells.round()).any()
     if is_measured or not values or values <= {"yes", "no", "true", "false"}:
         return None
-    if is_bare:
+    if words in _BARE_NOUNS:
         return _kind_under_noun(words, cells, values)
     if _INDIVIDUAL_ID.fullmatch(words):
         return "individual"
     if cells.is_unique or _ROW_ID.fullmatch(words):
         return "row"
     return "unknown" if _OTHER_ID.fullmatch(words) and not _CATEGORY_ID.fullmatch(words) else None
+
+
+@lru_cache(maxsize=2**16)
+def _may_name_ids(words: str) -> bool:
+    patterns = (_INDIVIDUAL_ID, _ROW_ID, _OTHER_ID, _COUNTER)
+    fits = words in _BARE_NOUNS or any(pattern.fullmatch(words) for pattern in patterns)
+    return fits and not _QUESTION.fullmatch(words)
 
 
 def _kind_under_noun(noun: str, cells: pd.Series, values: set[str]) -> IdKind:
