@@ -7,7 +7,7 @@ from ..errors import InputError
 from .files import explaining, record_input
 
 #: A table has too little prose to tell more code pages apart.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "cp1251")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "cp1251")
 
 
 def read_text(path: str | Path, max_bytes: int | None = None) -> str:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,6 +85,7 @@ class Numbers(NamedTuple):
     mark: str = ""
 
 
+@lru_cache(maxsize=1024)  # the columns of a wide table mostly hold the same few words
 def marks_that_fit(cell: str) -> str:
     """The decimal marks with which a cell is a plain number: none, one or both."""
     return "".join([mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell)])

@@ -119,11 +119,11 @@ def read_cells(
     """The ``numeric`` columns become numbers here, if they are clean. The rest stay as typed."""
     import pandas as pd
 
-    top = text[: 2**20]
-    missing = [word for word in _NO_NUMBER if word in top]  # each costs time for each column
     dtype: Any = object  # one setting for all columns is quicker than one for each
     na_values: Any = [""]
     if numeric:
+        top = text[: 2**20]
+        missing = [word for word in _NO_NUMBER if word in top]  # each costs time for each column
         dtype = {index: object for index in range(width) if index not in numeric}
         na_values = {index: missing if index in numeric else [""] for index in range(width)}
     try:
@@ -167,18 +167,18 @@ def tidied(table: Table, skipped: list[int], expected: Expected) -> Table:
     refuse_repeated(table.names)
     # Only rows whose last cell is empty need a full look, which is slow in a wide table of text.
     gappy = table.cells[table.cells.iloc[:, -1].isna()].isna()
-    cells = table.cells.drop(index=gappy.index[gappy.all(axis=1)])
+    cells = _without(table.cells, gappy.index[gappy.all(axis=1)])
     if len(cells) and cells.iloc[:, 0].dtype.kind not in "biuf":
         first = cells.iloc[:, 0].astype("str")
         is_alone = cells.index.isin(gappy.index[gappy.iloc[:, 1:].all(axis=1)]) | (
             cells.shape[1] == 1
         )
-        cells = cells[~(is_alone & first.str.isspace())]
+        cells = _without(cells, first.index[is_alone & first.str.isspace()])
         is_remark = is_alone & first.str.match("#|```") & (cells.shape[1] > 1)
         alike = cells[(first[cells.index] == table.names[0]) & table.has_header]
         is_header = (alike.to_numpy(str) == table.names).all(axis=1)
         skipped += [*first.index[is_remark], *alike.index[is_header]]
-        cells = cells.drop(index=skipped, errors="ignore")
+        cells = _without(cells, skipped)
     while len(cells) > 1 and _is_footer(cells):
         if expected.features:
             table.notes.append(f"Row {cells.index[-1]} may be a total, but is predicted too.")
@@ -191,6 +191,11 @@ def tidied(table: Table, skipped: list[int], expected: Expected) -> Table:
         table.notes.append(f"Left out as no data: row {listing(sorted(skipped))}.")
     table.cells = cells
     return table
+
+
+def _without(cells: pd.DataFrame, rows: Collection[int]) -> pd.DataFrame:
+    """pandas would copy all cells even to drop no row."""
+    return cells.drop(index=rows, errors="ignore") if len(rows) else cells
 
 
 def _is_footer(cells: pd.DataFrame) -> bool:

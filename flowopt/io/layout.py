@@ -140,4 +140,4 @@ def _is_word(cell: str) -> bool:
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:
     values = [cell for cell in cells if cell.lower() not in NO_NUMBER]
-    return 2 * sum(map(_is_word, values)) < len(values)
+    return 2 * sum(map(bool, map(marks_that_fit, values))) > len(values)
