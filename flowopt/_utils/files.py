@@ -1,6 +1,7 @@
 """Reading and writing files so that none is lost."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -54,6 +55,23 @@ def refuse_overwriting(outputs: Iterable[Path], option: str) -> None:
             raise InputError(
                 f"Writing {output} would overwrite {source}, which this command reads. "
                 f"Choose another {option}."
+            )
+
+
+def refuse_replacing_in_input(output: Path, own_start: bytes, option: str) -> None:
+    """Protect the files of an input folder that were not read, such as a study's notes.
+
+    A file whose start matches the pattern ``own_start`` is an earlier output of the same command.
+    """
+    target = Path(os.path.realpath(output))
+    folders = [path for path in _inputs.get() or () if path.is_dir()]
+    if target.is_file() and any(target.is_relative_to(path.resolve()) for path in folders):
+        with explaining("read", output), target.open("rb") as file:
+            start = file.read(1000)
+        if start and not re.match(own_start, start):
+            raise InputError(
+                f"Writing {output} would overwrite a file of the input folder. Choose another "
+                f"{option}."
             )
 
 

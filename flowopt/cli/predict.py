@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from .._utils.files import record_input, refuse_overwriting
+from .._utils.files import record_input, refuse_overwriting, refuse_replacing_in_input
 from ..chain.chain import NodeChain
 from ..data import PredictionVector
 from ..errors import SpecError
 from ..io import load_input, write_csv
 from .loading import input_type, only_dataset, print_reader_notes
+
+#: How a file of predictions starts, after any byte order mark.
+_OWN_HEADER = rb"\W*(row,)?(recording,)?(start_ms,)?prediction"
 
 
 def predict(model: Path, source: str, output: Path) -> None:
@@ -25,6 +28,7 @@ def predict(model: Path, source: str, output: Path) -> None:
         text_columns=chain._input_layout.get("text_columns", ()),
     )
     refuse_overwriting([output], "--output")
+    refuse_replacing_in_input(output, _OWN_HEADER, "--output")
     print_reader_notes(datasets)
     dataset = only_dataset(datasets)
     predictions = chain.transform(dataset.data)
