@@ -1,7 +1,6 @@
 """The sink that scores classifications and regressions."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from copy import copy
 from typing import Any, ClassVar, Literal, Self
 
@@ -9,7 +8,6 @@ import numpy as np
 from sklearn.metrics import get_scorer_names
 
 from flowopt._utils.parameters import matches_type, require
-from flowopt.chain.evaluation import draw_folds
 from flowopt.data import Batch, Fold, PredictionVector, concatenate
 from flowopt.data.labels import CONFUSION_COUNTS, REST, find_label, label_index
 from flowopt.errors import FlowoptError, InputError, SpecError, listing, suggestion
@@ -17,7 +15,6 @@ from flowopt.node.roles import SinkNode
 from flowopt.spec import advise
 
 from ..class_labels import check_class_labels, code_labels
-from ..splitters import CrossValidationSplitterNode
 from . import figures
 from .confusion import confusion_columns, mean_table
 from .counts import SOFT_PREFIXES, Metric
@@ -196,13 +193,11 @@ class PerformanceSinkNode(SinkNode):
             return
         labels = data.y[folds[index].test]
         metric = "Mean_squared_error" if self.kind_ == "regression" else "Accuracy"
-        advice = f"a metric that is defined on any fold, as in evaluation: {{metric: {metric}}}"
-        if splits := self._splits_that_define(name, data, {fold.run for fold in folds}):
-            advice = f"validation_set: {{splits: {splits}}}, or {advice}"
         raise InputError(
             f"{name} is undefined on fold {index + 1} of {len(folds)}, whose {len(labels)} test "
             f"samples have only the labels: {listing(np.unique(labels)) or 'none'}. "
-            f"Give the optimizer {advice}."
+            "Give the optimizer a metric that is defined on any fold, as in "
+            f"evaluation: {{metric: {metric}}}."
         )
 
     def _first_undefined(self, name: str, data: Batch, folds: Sequence[Fold]) -> int | None:
@@ -211,16 +206,6 @@ class PerformanceSinkNode(SinkNode):
             outcome = self._test_outcome(kind, perfect.take(fold.test))
             if np.isnan(self._compute(kind, name, outcome)):
                 return index
-        return None
-
-    def _splits_that_define(self, name: str, data: Batch, runs: set[int]) -> int | None:
-        """A number of splits with which the default splitter gives this metric a value."""
-        for splits in range(5, 1, -1):
-            splitter = CrossValidationSplitterNode(splits)
-            with suppress(InputError):
-                folds = draw_folds(splitter, data, runs, is_regression=self.kind_ == "regression")
-                if self._first_undefined(name, data, folds) is None:
-                    return splits
         return None
 
     def _perfect_predictions(self, data: Batch) -> PredictionVector:

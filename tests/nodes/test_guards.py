@@ -382,15 +382,17 @@ def test_the_advice_of_an_inner_splitter_works(name):
     assert NodeChain([search(**sections)]).fit(data).best_params_["~~A~~"] in (1, 10)
 
 
-@pytest.mark.parametrize(("n_patients", "n_remedies"), [(3, 2), (1, 1)])
-def test_each_advice_on_an_undefined_inner_metric_works(n_patients, n_remedies):
+def test_a_search_takes_fewer_splits_if_a_class_is_in_few_groups():
     person = np.arange(80) // 10
-    data = noise(np.where(person < n_patients, 2, person % 2), groups=person)
-    data = data if n_patients == 1 else data.annotate(y=data.y == 2)
-    advice = advised_sections({}, data)
-    assert len(advice) == n_remedies
-    for sections in advice:
-        assert NodeChain([search(**sections)]).fit(data).best_params_["~~A~~"] in (1, 10)
+    [record] = NodeChain([search()]).fit(noise(person < 3, groups=person)).search_records()
+    assert record.n_folds == 3
+
+
+def test_the_advice_on_an_undefined_inner_metric_works():
+    person = np.arange(80) // 10
+    data = noise(np.where(person < 1, 2, person % 2), groups=person)
+    [sections] = advised_sections({}, data)
+    assert NodeChain([search(**sections)]).fit(data).best_params_["~~A~~"] in (1, 10)
 
 
 def test_the_advice_on_a_metric_that_needs_more_works_in_a_search():

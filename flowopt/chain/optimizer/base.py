@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..._utils.keys import freeze
-from ...data import Batch
+from ...data import Batch, Fold
 from ...engine.run_search import run_search, sharing_table
 from ...engine.tracking import as_one_run
 from ...errors import InputError, SpecError
@@ -183,12 +184,14 @@ class ParameterOptimizationBase(OptimizerParameters):
         subflow = self._subflow(settings, self.validation_parameter_settings)
         is_regression = final_estimator_type(subflow.typical_nodes()) == "regressor"
         splitter, runs = subflow.splitter(validation.splitter()), validation.run_numbers()
-        folds = draw_folds(splitter, data, runs, is_regression=is_regression)
+        draw = partial(draw_folds, data=data, runs=runs, is_regression=is_regression)
+        folds = draw(splitter)
         if not all(len(fold.test) for fold in folds):
             raise InputError(f"{splitter.name} leaves {self.name} no data to validate on.")
         sink = scoring.sink().for_data(data, is_regression=is_regression)
         metric = scoring.metric or sink.default_metric()
-        sink.check_folds(metric, data, folds)
+        check = partial(sink.check_folds, metric, data)
+        folds = _first_usable(folds, map(draw, validation.splitters_with_fewer_splits()), check)
         return run_search(
             strategy,
             space.with_defaults(dict(untuned_values(entries))),
@@ -249,6 +252,21 @@ class ParameterOptimizationBase(OptimizerParameters):
             "objective": self.best_score_,
             "trials": trials,
         }
+
+
+def _first_usable(
+    folds: list[Fold], others: Iterable[list[Fold]], check: Callable[[list[Fold]], None]
+) -> list[Fold]:
+    """``folds``, or else the first of the others to pass the check. Its first error is raised."""
+    try:
+        check(folds)
+        return folds
+    except InputError:
+        for other in others:
+            with suppress(InputError):
+                check(other)
+                return other
+        raise
 
 
 def _hashable(value: Any) -> Any:

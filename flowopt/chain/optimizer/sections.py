@@ -1,7 +1,7 @@
 """The sections of an optimizer's spec that all strategies have."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ..._utils.parameters import require
@@ -97,6 +97,12 @@ class ValidationSet:
                 f"split_node must be a splitter or Noop, not {node.name}.", "split_node"
             )
         return node
+
+    def splitters_with_fewer_splits(self) -> Iterator[Any]:
+        """What to try if the metric needs a class that some fold lacks. A ``split_node`` stays."""
+        if self.split_node is None:
+            for splits in range(min(self.splits - 1, 10), 1, -1):
+                yield replace(self, splits=splits).splitter()
 
     def run_numbers(self) -> range:
         first = 10 * current_context().run
