@@ -8,7 +8,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from .._utils.files import explaining, refuse_overwriting
+from .._utils.files import explaining, refuse_overwriting, refuse_replacing_in_input
 from .._utils.locks import sqlite_files
 from .._utils.parameters import require
 from ..boosters.node import BEST_ROUND
@@ -18,7 +18,7 @@ from ..chain.saveable import why_unsaveable
 from ..chain.task import task_of
 from ..context import Progress, use_context
 from ..errors import InputError, SearchError, describe
-from ..io.folder import REPORT, RESULTS, ResultsFolder
+from ..io.folder import PARTIAL, REPORT, RESULTS, ResultsFolder
 from ..io.results import read_facts, write_facts, write_results
 from ..report import wording
 from ..report.facts import RunFacts
@@ -32,6 +32,8 @@ from .terminal import print_summary
 
 #: More chosen values than this share one line.
 _MOST_LINES = 4
+#: How a saved model starts: as a ZIP archive, with the name of its first member.
+_MODEL_START = rb"(?s)PK.{28}model\.json"
 
 
 def run(
@@ -82,6 +84,8 @@ def _conclude(
     if finished := [evaluation for evaluation in evaluations if not evaluation.failures]:
         with folder.adding() as draft:
             write_results(finished, draft)
+            if failed:
+                (draft / PARTIAL).touch()
         try:
             _present(facts(), folder)
         except BrokenPipeError:  # nobody reads the summary, and the page is written
@@ -130,6 +134,7 @@ def fit(
     chain = NodeChain(operation.only_variant(task_of(dataset.data)).nodes)
     journal = Path(f"{model}.journal.sqlite")
     refuse_overwriting([model, *sqlite_files(journal)], "--model")
+    refuse_replacing_in_input(model, _MODEL_START, "--model")
     with explaining("write", model):
         model.parent.mkdir(parents=True, exist_ok=True)
     if reason := why_unsaveable(chain.nodes, [dataset.data], model):

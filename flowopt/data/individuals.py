@@ -50,9 +50,10 @@ _CATEGORIES = """type category cat class status kind source disposition level gr
     race ethnicity region country state city zone zip department dept method mode reason colou?r
     season month weekday weather brand genre channel currency language condition event stimulus stim
     treatment diagnosis species breed plan tier segment education occupation job industry payment
-    role priority rate ratecode location pulocation dolocation neighbou?rhood district county province
-    area label activity task phase stage size material fuel make format platform os browser shift day
-    hour year topic severity outcome drug arm sector nationality marital married position score"""
+    role priority rate ratecode location pulocation dolocation neighbou?rhood district county
+    province area label activity task phase stage size material fuel make format platform os browser
+    shift day hour year topic severity outcome drug arm sector nationality marital married position
+    score"""
 _ID = "id uid uuid guid identifier ident"
 _NUMBER = (
     "no nr nbr num number nummer idx ix index code key name hash tag serial # ref pseudonym mac"

@@ -2,6 +2,7 @@
 
 A run begins by moving the files of the run before it into ``earlier_run``. So however it ends, the
 folder shows no results but its own, and the earlier ones stay whole until there are new ones.
+Partial results never take the place of complete ones.
 A manifest lists the files that a run wrote. All others are the user's, and are never touched.
 """
 
@@ -18,6 +19,8 @@ from ..errors import InputError
 RESULTS, TRIALS, FACTS, REPORT = "results.csv", "trials.csv", "run.json", "report.html"
 CONFUSION, STATE, EARLIER = "confusion_counts.csv", "state", "earlier_run"
 _JOURNAL, _LOCK, _MANIFEST, _DRAFT = "journal.sqlite", ".lock", ".manifest", ".flowopt_draft"
+#: An empty file that marks the results of a run in which some settings failed.
+PARTIAL = ".partial"
 #: What every finished run leaves.
 _USUAL = (RESULTS, TRIALS, FACTS, REPORT)
 #: Where the first release, which kept no manifest, put what nodes had learnt.
@@ -47,7 +50,11 @@ class ResultsFolder:
             yield
 
     def _set_aside(self) -> None:
-        if names := [file.relative_to(self.path).as_posix() for file in _own_files(self.path)]:
+        files = _own_files(self.path)
+        has_complete = self.has_earlier() and not (self.earlier / PARTIAL).exists()
+        if has_complete and self.path / PARTIAL in files:
+            self._delete(files)  # the journal still has their fits
+        elif names := [file.relative_to(self.path).as_posix() for file in files]:
             _refuse_foreign(self.earlier, names)
             self.discard_earlier()
             _write_manifest(self.earlier, [*_USUAL, *names])
@@ -59,10 +66,12 @@ class ResultsFolder:
 
     def discard_earlier(self) -> None:
         if (self.earlier / _MANIFEST).is_file():
-            files = [*_own_files(self.earlier), self.earlier / _MANIFEST]
-            for file in files:
-                file.unlink()
-            _remove_empty_folders(files, self.path)
+            self._delete([*_own_files(self.earlier), self.earlier / _MANIFEST])
+
+    def _delete(self, files: list[Path]) -> None:
+        for file in files:
+            file.unlink()
+        _remove_empty_folders(files, self.path)
 
     @contextmanager
     def adding(self) -> Iterator[Path]:

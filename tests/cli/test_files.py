@@ -91,6 +91,10 @@ def test_files_inside_an_input_folder_and_the_model_are_spared():
     for name in ("set/data.csv", "set/m"):
         assert_refused(f"predict set/m --input set --output {name}", "would overwrite")
     assert_refused("fit op.yaml --input t.csv --model set", "it is a folder")
+    Path("set/notes.txt").write_text("not read")
+    for line in ("fit op.yaml --input set --model set/", "predict set/m --input set --output set/"):
+        assert_refused(line + "notes.txt", "a file of the input folder")
+        assert [flowopt(line + line[:3]).status for _ in range(2)] == [0, 0]
 
 
 def test_replaced_files_keep_their_permissions():
@@ -170,6 +174,16 @@ def test_an_unfinished_run_keeps_the_earlier_results_whole_and_apart(ending, mon
     assert flowopt(RUN).status == 0
     assert results_in("o")["results.csv"] == first["results.csv"]  # even the times: it resumed
     assert not Path("o/earlier_run").exists()
+
+
+def test_complete_results_outlast_any_number_of_partly_failed_runs():
+    assert flowopt(RUN).status == 0
+    complete = results_in("o")
+    for n in (2, 1, 2):
+        operation(components=[9, n])
+        assert flowopt(RUN).status == 2
+        assert results_in("o/earlier_run") == complete
+        assert set(pd.read_csv("o/results.csv")["__N__"]) == {n}
 
 
 def test_a_second_run_is_kept_out_of_the_folder():
