@@ -26,6 +26,15 @@ class SignalNodeBase(BaseNode):
 
     input_types: ClassVar[tuple[str, ...]] = ("TimeSeries",)
     row_wise = True
+    #: Whether the output at one time depends only on the input at that time.
+    is_instantaneous: ClassVar[bool] = False
+
+    def streamed(self) -> Callable[[TimeSeries], TimeSeries] | None:
+        """A function that processes the chunks of a live signal in turn, as if they were one.
+
+        It is ``None`` if the node needs later samples.
+        """
+        return self._execute if self.is_instantaneous else None
 
     def _process(self, data: TimeSeries) -> Any:
         raise NotImplementedError

@@ -10,6 +10,7 @@ from ..context import current_context, use_context
 from ..data import Batch, Dataset, as_batch
 from ..models.trial import TrialRows
 from ..node.base import BaseNode
+from ..node.registry import find_class
 from ..report.progress import progress_for
 from ..spec.sequence import check_entries
 from ..spec.template import Template
@@ -98,6 +99,15 @@ class NodeChain(FlowNode):
         from ..models.export import to_sklearn
 
         return to_sklearn(self)
+
+    def stream(self, channel_names: Sequence[str] | None = None) -> Any:
+        """An object whose ``push(chunk, markers=())`` applies the trained chain to a live signal.
+
+        ``push`` returns the predictions of the windows that the chunk completes. A chunk has the
+        channels of the training data in their order, or else those in ``channel_names``.
+        """
+        self._check_trained()
+        return find_class("EEG_Source").open_stream(self, channel_names)
 
     def planned_nodes(self) -> list[BaseNode]:
         return self._nodes_for(CLASSIFICATION)

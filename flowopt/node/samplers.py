@@ -121,7 +121,10 @@ def check_after_samplers(node: BaseNode, earlier: Sequence[BaseNode]) -> None:
     resampling = [each for each in earlier if each.resamples()]
     if not resampling or node.score_splitter() is not None:  # That one is given real rows.
         return
-    samplers = [step for each in resampling for step in each.flat_steps() if step.resamples()]
+    # A node that drops rows without looking at their labels leaves real rows with their groups.
+    steps = [step for each in resampling for step in each.flat_steps()]
+    if not (samplers := [step for step in steps if step.resamples() and step.is_supervised()]):
+        return
     if node.runs_searches() or any(step.score_splitter() for step in node.flat_steps()):
         raise SpecError(
             f"{node.name} would validate on the rows that {samplers[0].name} gives, rather than "

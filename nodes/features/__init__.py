@@ -1,3 +1,4 @@
+from .band_power import BandPowerNode
 from .dates import DateFeaturesNode
 from .encoding import OneHotEncodingNode
 from .normalization import (
@@ -8,6 +9,7 @@ from .normalization import (
 from .signal import LocalStraightLineFeatureNode, LogVarianceFeaturesNode, TimeDomainFeaturesNode
 
 __all__ = [
+    "BandPowerNode",
     "DateFeaturesNode",
     "EuclideanFeatureNormalizationNode",
     "GaussianFeatureNormalizationNode",

@@ -1,7 +1,9 @@
 from .filters import ButterworthFilterNode, DecimationFIRNode, FFTBandPassFilterNode
+from .rejection import AmplitudeRejectionNode
 from .windows import BaselineCorrectionNode, CropNode, LocalStandardizationNode, WindowFuncNode
 
 __all__ = [
+    "AmplitudeRejectionNode",
     "BaselineCorrectionNode",
     "ButterworthFilterNode",
     "CropNode",

@@ -1,7 +1,7 @@
 """Filters along time, and changes of the sampling rate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -94,7 +94,29 @@ class ButterworthFilterNode(TemporalNodeBase):
         centres = [] if self.notch is None else np.ravel(self.notch).tolist()
         return tuple((hz - self.notch_width / 2, hz + self.notch_width / 2) for hz in centres)
 
+    def streamed(self) -> Callable[[TimeSeries], TimeSeries] | None:
+        if self.zero_phase:
+            return None
+        state, n_seen = None, 0
+
+        def process(chunk: TimeSeries) -> TimeSeries:
+            nonlocal state, n_seen
+            design, step = self._design(chunk)
+            X = chunk.numeric()
+            if X.size:  # an earlier filter that lowers the rate may leave nothing of a chunk
+                X, state = _causal(_sections(*design), X, state)
+            first, n_seen = -n_seen % step, n_seen + X.shape[-1]
+            return chunk.replace(X=X[..., first::step], sfreq=self._rate(chunk) / step)
+
+        return process
+
     def _process(self, data: TimeSeries) -> TimeSeries:
+        design, step = self._design(data)
+        X = apply_linear(_butterworth, data.numeric(), design, self.zero_phase, step)
+        return self._filtered(data, X, sfreq=self._rate(data) / step)
+
+    def _design(self, data: TimeSeries) -> tuple[tuple, int]:
+        """The arguments of ``_sections``, and the step between the samples that are kept."""
         sfreq, band, stop_bands = self._rate(data), self._band(), self._stop_bands()
         step = _reduction(sfreq, self.target_frequency or sfreq)
         edges = [edge for each in (band, *stop_bands) for edge in each if edge]
@@ -104,23 +126,30 @@ class ButterworthFilterNode(TemporalNodeBase):
                     f"{self.name} has an edge at {edge:g} Hz, but a signal sampled at {rate:g} Hz "
                     f"holds only frequencies below {rate / 2:g} Hz."
                 )
-        design = (self.order, band, stop_bands, sfreq)
-        X = apply_linear(_butterworth, data.numeric(), design, self.zero_phase, step)
-        return self._filtered(data, X, sfreq=sfreq / step)
+        return (self.order, band, stop_bands, sfreq), step
 
 
 def _butterworth(X: np.ndarray, design: tuple, zero_phase: bool, step: int) -> np.ndarray:
-    from scipy.signal import sosfilt, sosfilt_zi, sosfiltfilt
+    from scipy.signal import sosfiltfilt
 
     sections, samples = _sections(*design), X.shape[-1]
     if zero_phase:
         has_room_for_padding = samples > 3 * (2 * len(sections) + 1)
         X = sosfiltfilt(sections, X, padlen=None if has_room_for_padding else samples - 1)
     else:
-        # As if the first value had always been there, so that an offset does not ring.
-        state = np.moveaxis(np.multiply.outer(X[..., 0], sosfilt_zi(sections)), -2, 0)
-        X, _ = sosfilt(sections, X, zi=state)
+        X, _ = _causal(sections, X, None)
     return X[..., ::step]
+
+
+def _causal(sections: np.ndarray, X: np.ndarray, state: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The filtered signal, and the state with which the filter goes on."""
+    from scipy.signal import sosfilt, sosfilt_zi
+
+    if (
+        state is None
+    ):  # as if the first value had always been there, so that an offset does not ring
+        state = np.moveaxis(np.multiply.outer(X[..., 0], sosfilt_zi(sections)), -2, 0)
+    return sosfilt(sections, X, zi=state)
 
 
 @lru_cache(maxsize=256)

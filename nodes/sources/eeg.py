@@ -105,21 +105,32 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
         super().train(data, work)
 
     def _execute(self, data: TimeSeries | Recordings) -> TimeSeries:
-        if "definitions_" not in vars(self):
-            self.validate()
         sfreq = self._rate(data)
-        first, *_ = self.definitions_["window_defs"].values()
-        length = to_samples(first["endoffsetms"] - first["startoffsetms"], sfreq)
-        length = max(int(length) + (not self.no_overlap), 1)
-        layout = {
-            "sfreq": sfreq,
-            "channel_names": data.channel_names,
-            "first_sample_ms": float(1000 * to_samples(first["startoffsetms"], sfreq) / sfreq),
-        }
+        length, layout = self.window_layout(sfreq, data.channel_names)
         if isinstance(data, Recordings):
             return self._cut(data, length, layout)
         self._check_windows(data, length, sfreq)
         return data.replace(**layout)
+
+    def window_layout(self, sfreq: float, channel_names: Any) -> tuple[int, dict[str, Any]]:
+        """The samples that a window has at this rate, and the attributes of its batch."""
+        if "definitions_" not in vars(self):
+            self.validate()
+        first, *_ = self.definitions_["window_defs"].values()
+        length = to_samples(first["endoffsetms"] - first["startoffsetms"], sfreq)
+        layout = {
+            "sfreq": sfreq,
+            "channel_names": channel_names,
+            "first_sample_ms": float(1000 * to_samples(first["startoffsetms"], sfreq) / sfreq),
+        }
+        return max(int(length) + (not self.no_overlap), 1), layout
+
+    @staticmethod
+    def open_stream(chain: Any, channel_names: Sequence[str] | None) -> Any:
+        """What ``chain.stream`` returns. The framework reaches it through this node."""
+        from .stream import Stream
+
+        return Stream(chain, channel_names)
 
     def _check_windows(self, data: TimeSeries, length: int, sfreq: float) -> None:
         """Refuse windows that differ from those which this node would have cut."""

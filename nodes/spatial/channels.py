@@ -40,6 +40,7 @@ class ChannelNameSelectorNode(SignalNodeBase):
 
     aliases = ("Channel_Selection", "CNS")
     input_types = ("TimeSeries", "Recordings")
+    is_instantaneous = True
 
     def validate(self) -> None:
         super().validate()
@@ -73,6 +74,7 @@ class AverageReferenceNode(SignalNodeBase):
 
     aliases = ("Average_Reference",)
     input_types = ("TimeSeries", "Recordings")
+    is_instantaneous = True
 
     def _process(self, data: TimeSeries) -> TimeSeries:
         X = data.numeric()
