@@ -107,7 +107,8 @@ class NodeChain(FlowNode):
         channels of the training data in their order, or else those in ``channel_names``.
         """
         self._check_trained()
-        return find_class("EEG_Source").open_stream(self, channel_names)
+        source: Any = find_class("EEG_Source")
+        return source.open_stream(self, channel_names)
 
     def planned_nodes(self) -> list[BaseNode]:
         return self._nodes_for(CLASSIFICATION)

@@ -74,7 +74,7 @@ class AmplitudeRejectionNode(BaseNode):
         is_kept = swings.max(axis=1) <= (self.max_peak_to_peak or np.inf)
         is_kept &= swings.min(axis=1) >= (self.min_peak_to_peak or 0)
         has_classes = data.y is not None and data.y.dtype.kind != "f"
-        lost = np.setdiff1d(data.y, data.y[is_kept]) if has_classes else []
+        lost: Any = np.setdiff1d(data.y, data.y[is_kept]) if has_classes else []
         if not is_kept.any() or len(lost):
             which = f" of {listing(lost)}" if is_kept.any() else ""
             raise InputError(

@@ -1,11 +1,11 @@
 """Applying a trained chain to a live signal, a chunk at a time."""
 
 from collections.abc import Callable, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from flowopt._utils.parameters import matches_type
 from flowopt.data import Batch, Markers, Recordings, TimeSeries
 from flowopt.data.batch import positions_by_name
 from flowopt.errors import InputError, SpecError
@@ -87,7 +87,7 @@ class Stream:
         events = list(zip(*markers[:2], strict=True) if isinstance(markers, Markers) else markers)
         for event in events:
             is_pair = isinstance(event, tuple | list | np.ndarray) and len(event) == 2
-            if not (is_pair and isinstance(event[1], Real) and 0 <= event[1] < signal.shape[1]):
+            if not (is_pair and matches_type(event[1], float) and 0 <= event[1] < signal.shape[1]):
                 raise InputError(
                     f"A marker is (name, position), with the position counted from the start of "
                     f"its chunk of {signal.shape[1]} samples. This one is {event!r}."
