@@ -217,7 +217,9 @@ def fit(
 @_guarded()
 def predict(
     model: Annotated[Path, typer.Argument(help="A file that `flowopt fit` wrote.")],
-    source: Annotated[str, typer.Option("--input", metavar="PATH", help="The data to predict.")],
+    source: Annotated[
+        list[str], typer.Option("--input", metavar="PATH", help="The data to predict.")
+    ],
     output: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
 ) -> None:
     """Apply a saved model."""

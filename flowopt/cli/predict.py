@@ -1,5 +1,6 @@
 """The command ``flowopt predict``."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from .loading import input_type, only_dataset, print_reader_notes
 _OWN_HEADER = rb"\W*(row,)?(recording,)?(start_ms,)?prediction"
 
 
-def predict(model: Path, source: str, output: Path) -> None:
+def predict(model: Path, source: Sequence[str], output: Path) -> None:
     import pandas as pd
 
     chain = NodeChain.load(model)

@@ -10,7 +10,7 @@ from ..data.levels import natural_order
 from ..errors import InputError, suggestion
 from .bids import SIDECARS
 
-MNE_SUFFIXES = (".edf", ".bdf", ".gdf", ".vhdr", ".set", ".fif", ".fif.gz", ".xdf")
+MNE_SUFFIXES = (".edf", ".bdf", ".gdf", ".vhdr", ".set", ".fif", ".fif.gz", ".xdf", ".cnt")
 #: These folders of a BIDS study hold other versions of its recordings, or no recordings.
 _OTHER_FOLDERS = ("derivatives", "sourcedata", "code", "stimuli", "phenotype")
 #: MNE reads the later parts of a long recording with the first.

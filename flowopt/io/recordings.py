@@ -14,6 +14,7 @@ from ..data.study import with_named_levels
 from ..data.triggers import trigger_events
 from ..errors import InputError
 from .bids import events_file, with_events
+from .cnt import read_cnt
 from .eeglab import holds_epochs
 from .openbci import is_openbci, read_openbci
 from .paths import MNE_SUFFIXES, as_files, file_names, whole_paths
@@ -28,7 +29,7 @@ def read_recordings(paths: str | Path | Sequence[str | Path]) -> Recordings:
     ``paths`` are files, patterns or folders. Names such as ``sub-01/ses-02`` give the subjects and
     sessions, and a BIDS ``events.tsv`` gives markers.
 
-    EDF, BDF, GDF, BrainVision (``.vhdr``), EEGLAB, FIF and XDF files are read in microvolts.
+    EDF, BDF, GDF, BrainVision (``.vhdr``), EEGLAB, FIF, XDF and CNT files give microvolts.
     Any other file is an export of the OpenBCI GUI, or a table with a column per channel and a
     marker column.
     """
@@ -59,6 +60,8 @@ def _read_one(path: Path) -> Recordings:
 def _read_raw(path: Path) -> Any:
     if path.suffix.lower() == ".xdf":
         return read_xdf(path)
+    if path.suffix.lower() == ".cnt":
+        return read_cnt(path)
     try:
         raw = read_with_mne(path, "io.read_raw", preload=True)
     except InputError:
