@@ -11,19 +11,20 @@ import sys
 import tempfile
 import warnings
 from functools import partial
+from importlib.util import find_spec
 from statistics import geometric_mean
 
 import numpy as np
 from sklearn import model_selection
 from sklearn.linear_model import SGDClassifier
 from threadpoolctl import threadpool_limits
-from timing import CLOCKS, best_time, verdict
+from timing import CLOCKS, best_times, verdict
 from workloads import WORKLOADS, Workload, classes
 
 import flowopt
 
 #: By the number of workers: the least geometric mean, and the least single ratio.
-TARGETS = {1: (5, 2), 2: (4, 1.5)}
+TARGETS = {1: (6, 2), 2: (4, 1.5)}
 MOST_YAML_RATIO = 1.1
 MOST_DIFFERENCE = 1e-9
 NOTHING_TO_SHARE = Workload(
@@ -59,24 +60,28 @@ def as_yaml(text, work, jobs):
     return np.array([trial.objective for trial in chain.search_records()[0].trials])
 
 
-def fastest_peer(work, jobs, timed):
-    """Its name and time, and scikit-learn's scores."""
-    scores, seconds = timed(partial(search, model_selection.GridSearchCV, work, jobs))
-    times = {"GridSearchCV": seconds}
+def peers_for(work, jobs):
+    peers = {"GridSearchCV": partial(search, model_selection.GridSearchCV, work, jobs)}
     if len(work.steps) > 1:
-        times["memory="] = timed(partial(with_memory, work, jobs))[1]
-    try:
-        times["dask-ml"] = timed(partial(with_dask, work, jobs))[1]
-    except Exception as error:
-        warnings.warn(f"dask-ml is left out: {error!r:.200}", stacklevel=1)
-    return *min(times.items(), key=lambda entry: entry[1]), scores
+        peers["memory="] = partial(with_memory, work, jobs)
+    if find_spec("dask_ml"):
+        peers["dask-ml"] = partial(with_dask, work, jobs)
+    else:
+        warnings.warn("dask-ml is not installed, and so is left out.", stacklevel=1)
+    return peers
 
 
 def compare(work, jobs, timed):
     """The speed-up, the time as YAML over the time as an estimator, and the largest difference."""
-    peer, their_time, theirs = fastest_peer(work, jobs, timed)
-    ours, our_time = timed(partial(search, flowopt.GridSearchCV, work, jobs))
-    from_yaml, yaml_time = timed(partial(as_yaml, work.yaml(), work, jobs))
+    peers = peers_for(work, jobs)
+    own = {
+        "estimator": partial(search, flowopt.GridSearchCV, work, jobs),
+        "yaml": partial(as_yaml, work.yaml(), work, jobs),
+    }
+    runs = timed(peers | own)
+    peer = min(peers, key=lambda name: runs[name][1])
+    theirs, their_time = runs["GridSearchCV"][0], runs[peer][1]
+    (ours, our_time), (from_yaml, yaml_time) = runs["estimator"], runs["yaml"]
     differences = np.append(ours - theirs, np.sort(from_yaml) - np.sort(theirs))
     result = their_time / our_time, yaml_time / our_time, np.abs(differences).max()
     print(
@@ -104,7 +109,7 @@ def main():
     if options.clock == "cpu" and options.jobs > 1:
         parser.error("the cpu clock does not see the workers")
     chosen = [work for work in WORKLOADS if any(name in work.name for name in options.names)]
-    timed = partial(best_time, clock=CLOCKS[options.clock])
+    timed = partial(best_times, seconds=6, clock=CLOCKS[options.clock])
     warm_up(options.jobs)
     print(f"{'search':19}points  fastest peer     time   flowopt speed-up   YAML  difference")
     results = [compare(work, options.jobs, timed) for work in (*chosen, NOTHING_TO_SHARE)]

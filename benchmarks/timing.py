@@ -7,15 +7,26 @@ import time
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
 
 
-def best_time(function, *, clock=time.perf_counter, seconds=1.5, most_runs=5):
-    """A result, and the time of the fastest of as many runs as begin within ``seconds``."""
-    times = []
-    while len(times) < most_runs and sum(times) < seconds:
-        gc.collect()
-        start = clock()
-        result = function()
-        times.append(clock() - start)
-    return result, min(times)
+def best_times(functions, *, clock=time.perf_counter, seconds=3, most_runs=5):
+    """For each function a result and its best time. They take turns, and all run equally often.
+
+    Another turn begins for as long as those so far took less than ``seconds``.
+    """
+    results, times = {}, {name: [] for name in functions}
+    for _ in range(most_runs):
+        for name, function in functions.items():
+            gc.collect()
+            start = clock()
+            results[name] = function()
+            times[name].append(clock() - start)
+        if sum(map(sum, times.values())) > seconds:
+            break
+    return {name: (results[name], min(times[name])) for name in functions}
+
+
+def best_time(function, **options):
+    """The result and the best time of a function that is not compared with a peer."""
+    return best_times({"": function}, **options)[""]
 
 
 def verdict(what, value, *, least=-math.inf, most=math.inf):
