@@ -1,8 +1,11 @@
 """What running gradient-boosting libraries needs from private names."""
 
+import sys
 from contextlib import suppress
 from functools import cache
 from typing import Any
+
+from .cloning import changed
 
 
 def thread_share() -> int:
@@ -29,3 +32,14 @@ def lightgbm_aliases() -> dict[str, list[str]]:
     from lightgbm.basic import _ConfigAliases
 
     return _ConfigAliases._get_all_param_aliases()
+
+
+def lightgbm_parameters(estimator: Any, n_classes: int) -> dict[str, Any]:
+    """What its ``fit`` would pass to the library. ``n_classes`` is -1 for a regressor."""
+    return changed(estimator, _n_classes=n_classes)._process_params(stage="fit")
+
+
+def xgboost_round(booster: Any, matrix: Any, number: int) -> None:
+    """``booster.update``, which would compare the names of all columns again in each round."""
+    core = sys.modules["xgboost.core"]
+    core._check_call(core._LIB.XGBoosterUpdateOneIter(booster.handle, number, matrix.handle))

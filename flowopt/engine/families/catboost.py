@@ -1,0 +1,50 @@
+"""CatBoost: one run for all sizes that it would give the same settings."""
+
+import pickle
+from typing import Any, ClassVar
+
+import catboost
+
+from ...boosters import LIBRARIES
+from . import StepAside, Training
+from .boosters import BoosterFamily, Native
+
+#: Unless one of these is set, CatBoost derives its learning rate from the number of iterations.
+_FIX_THE_RATE = """learning_rate eta l2_leaf_reg reg_lambda leaf_estimation_method
+    leaf_estimation_iterations"""
+#: With fewer iterations it takes fewer steps for each leaf, and combines no categories.
+_MANY_ITERATIONS = 200
+
+
+class CatBoostFamily(BoosterFamily):
+    classes = (catboost.CatBoostClassifier, catboost.CatBoostRegressor)
+    size_names = ("iterations", "n_estimators", "num_boost_round", "num_trees")
+    parameters = f"""{_FIX_THE_RATE} {" ".join(size_names)} depth max_depth loss_function objective
+        eval_metric border_count max_bin random_strength bagging_temperature bootstrap_type
+        subsample rsm colsample_bylevel grow_policy min_data_in_leaf min_child_samples max_leaves
+        num_leaves boosting_type nan_mode cat_features one_hot_max_size max_ctr_complexity
+        class_weights auto_class_weights scale_pos_weight random_seed random_state thread_count
+        silent verbose logging_level allow_writing_files"""
+    tested: ClassVar = {"catboost": ("1.2", "1.2")}
+    library = LIBRARIES["catboost"]
+    default_size = 1000
+
+    def require_prefixes(self, booster: Any, data: Training) -> None:
+        given = booster.get_params()
+        if all(given.get(name) is None for name in _FIX_THE_RATE.split()):
+            raise StepAside("the learning rate depends on the number of iterations")
+
+    def size_class(self, size: int) -> bool:
+        return size < _MANY_ITERATIONS
+
+    def train(self, booster: Any, size: int, data: Training) -> Native:
+        given = {n: v for n, v in booster.get_params().items() if n not in self.size_names}
+        model = data.fit_in_place(type(booster)(**given, iterations=size))
+        return Native(model, 2 * len(pickle.dumps(model)))
+
+    def first_rounds(self, booster: Any, trees: Native, size: int, data: Training) -> Any:
+        if size >= trees.value.tree_count_:
+            return trees.value
+        model = trees.value.copy()
+        model.shrink(size)
+        return model

@@ -1,0 +1,181 @@
+"""LightGBM: one binned dataset per fold, and one run for all sizes."""
+
+import math
+import re
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple
+
+import lightgbm
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.class_weight import compute_sample_weight
+
+from ..._compat.boosters import lightgbm_parameters
+from ..._utils.keys import freeze
+from ...boosters import LIBRARIES
+from . import Equivalence, StepAside, Training
+from .boosters import BoosterFamily, Native, greatest_depth, n_stored, whole_number
+
+#: These have no part in the binning. ``min_child_samples`` has: it filters out features.
+_TREE_PARAMETERS = """boosting_type num_leaves max_depth learning_rate min_split_gain
+    min_gain_to_split min_child_weight min_sum_hessian_in_leaf subsample bagging_fraction
+    subsample_freq bagging_freq colsample_bytree feature_fraction colsample_bynode
+    feature_fraction_bynode reg_alpha lambda_l1 reg_lambda lambda_l2 max_delta_step path_smooth
+    extra_trees cat_l2 cat_smooth max_cat_threshold max_cat_to_onehot min_data_per_group top_rate
+    other_rate data_sample_strategy is_unbalance scale_pos_weight boost_from_average alpha
+    tweedie_variance_power objective num_class metric bagging_seed feature_fraction_seed"""
+_MOST_LEAVES = 2**17
+#: A booster that holds more than this for training is copied without it, which takes time.
+_SMALL_WORKSPACE_BYTES = 2**23
+
+
+class _Trees(NamedTuple):
+    booster: Any
+    #: How many iterations it had after each round. A round that finds no split adds none.
+    n_iterations: list[int]
+    n_threads: int
+
+
+class _UnusedSettings(Equivalence):
+    merges = "subsample subsample_freq"
+    limits = "max_depth num_leaves"
+
+    def effect(self, booster: Any, data: Training) -> Any:
+        """Rows are sampled only if both parameters ask for it."""
+        share, period = booster.subsample, booster.subsample_freq
+        is_valid = isinstance(share, Real) and 0 < float(share) <= 1 and isinstance(period, Integral)
+        has_alias = hasattr(booster, "bagging_fraction") or hasattr(booster, "bagging_freq")
+        is_off = is_valid and not has_alias and (share == 1 or period == 0)
+        return None if is_off else (share, period)
+
+    def limit(self, booster: Any, name: str) -> float:
+        depth = -1 if booster.max_depth is None else whole_number(booster.max_depth, -(2**31))
+        if name == "max_depth":
+            return depth if depth > 0 else math.inf
+        leaves = whole_number(booster.num_leaves, 2, _MOST_LEAVES)
+        return math.inf if 0 < depth <= math.log2(leaves) else leaves
+
+    def needed(self, booster: Any, model: Any, data: Training) -> dict[str, float]:
+        trees, size = model
+        text = trees.booster.model_to_string(num_iteration=trees.n_iterations[size - 1])
+        # A line has a number for each split of a tree, which is negative if the child is a leaf.
+        left, right = (re.findall(f"\n{side}_child=(.*)", text) for side in ("left", "right"))
+        n_splits = np.array([len(line.split()) for line in left])
+        parents = np.full(n_splits.sum(), -1)
+        first_of_tree = np.repeat(n_splits.cumsum() - n_splits, n_splits)
+        for lines in (left, right):
+            children = np.array(" ".join(lines).split(), dtype=int)
+            parents[(children + first_of_tree)[children > 0]] = np.flatnonzero(children > 0)
+        n_leaves, depth = n_splits.max() + 1, greatest_depth(parents) + 1
+        return {"num_leaves": n_leaves + 1, "max_depth": depth + 1}
+
+
+class LightGBMFamily(BoosterFamily):
+    classes = (lightgbm.LGBMClassifier, lightgbm.LGBMRegressor)
+    parameters = f"""{_TREE_PARAMETERS} n_estimators class_weight importance_type min_child_samples
+        min_data_in_leaf subsample_for_bin max_bin min_data_in_bin feature_pre_filter use_missing
+        zero_as_missing categorical_feature monotone_constraints random_state seed n_jobs
+        num_threads nthread verbose verbosity silent force_col_wise force_row_wise deterministic"""
+    tested: ClassVar = {"lightgbm": ("4.7", "4.7")}
+    library = LIBRARIES["lightgbm"]
+    rule = _UnusedSettings()
+
+    def require_prefixes(self, booster: Any, data: Training) -> None:
+        if booster.boosting_type not in ("gbdt", "goss", "rf"):
+            raise StepAside(f"the boosting type {booster.boosting_type}")
+        if callable(booster.objective):
+            raise StepAside("a function as the objective")
+        if not isinstance(booster.random_state, Integral | None):
+            raise StepAside("a generator as random_state")
+
+    def train(self, booster: Any, size: int, data: Training) -> Native:
+        n_classes = len(data.labels()[0]) if is_classifier(booster) else -1
+        parameters = lightgbm_parameters(booster, n_classes)
+        binned = _dataset(booster, parameters, data)
+        trees, n_iterations = lightgbm.Booster(parameters, binned.value), []
+        for _ in range(size):
+            trees.update()
+            n_iterations.append(trees.current_iteration())
+        per_round = trees.num_model_per_iteration()
+        workspace = 2 * binned.n_bytes + _workspace(booster, per_round, data.X)
+        n_bytes = size * per_round * (100 * booster.num_leaves + 1000)
+        if workspace > _SMALL_WORKSPACE_BYTES:
+            text = trees.model_to_string()
+            trees, n_bytes, workspace = lightgbm.Booster(model_str=text), len(text), 0
+        return Native(_Trees(trees, n_iterations, parameters["num_threads"]), n_bytes + workspace)
+
+    def first_rounds(self, booster: Any, trees: Native, size: int, data: Training) -> Any:
+        return (_Classifier if is_classifier(booster) else _Regressor)(trees, size, data)
+
+
+def _workspace(booster: Any, n_outputs: int, X: Any) -> int:
+    """About the bytes of a histogram for each leaf, and of scores and gradients for each row."""
+    n_bins = min(256 * X.shape[1], n_stored(X))
+    return 16 * n_bins * booster.num_leaves + 24 * n_outputs * X.shape[0]
+
+
+def _dataset(booster: Any, parameters: dict[str, Any], data: Training) -> Native:
+    def binned() -> Native:
+        X = _features(data.X, data)
+        if X.shape[0] < 2:
+            raise StepAside("a single sample")
+        y = data.labels()[1] if is_classifier(booster) else data.targets()
+        n_bytes = 2 * n_stored(X) + 8 * X.shape[0]
+        data.make_room_for(n_bytes / 8)
+        dataset = lightgbm.Dataset(X, y, weight=_weights(booster, y, data), params=parameters)
+        return Native(dataset.construct(), n_bytes)
+
+    unused = _TREE_PARAMETERS.split()
+    binning = {name: value for name, value in parameters.items() if name not in unused}
+    return data.memo(("binned", type(booster), freeze([binning, booster.class_weight])), binned)
+
+
+def _weights(booster: Any, y: np.ndarray, data: Training) -> np.ndarray | None:
+    weights = None if data.weights is None else np.asarray(data.weights, dtype=np.float64)
+    if weights is not None and not (weights.shape == y.shape and np.isfinite(weights).all()):
+        raise StepAside("weights that are not one number per sample")
+    if (by_class := booster.class_weight) is None:
+        return weights
+    if isinstance(by_class, dict) and is_classifier(booster):
+        codes = {label: code for code, label in enumerate(data.labels()[0])}
+        by_class = {codes[label]: weight for label, weight in by_class.items()}
+    return compute_sample_weight(by_class, y) * (1.0 if weights is None else weights)
+
+
+def _features(X: Any, data: Training) -> Any:
+    if hasattr(X, "iloc") and X.ndim == 2:  # LightGBM reads its categories
+        return X
+    return data.array(X, "numeric", accept_sparse=True, ensure_all_finite=False)
+
+
+class _Regressor:
+    def __init__(self, trees: Native, size: int, data: Training) -> None:
+        self._trees, self._size, self._data = trees, size, data
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._output(X)
+
+    def _output(self, X: Any, *, raw: bool = False) -> np.ndarray:
+        # Adding later trees to an earlier answer would round differently, so all are walked.
+        booster, n_iterations, n_threads = self._trees.value
+        first = n_iterations[self._size - 1]
+        X = _features(X, self._data)
+        return booster.predict(X, num_iteration=first, raw_score=raw, num_threads=n_threads)
+
+
+class _Classifier(_Regressor):
+    def __init__(self, trees: Native, size: int, data: Training) -> None:
+        super().__init__(trees, size, data)
+        self.classes_ = data.labels()[0]
+        if len(self.classes_) == 2 and trees.value.booster.num_model_per_iteration() > 1:
+            raise StepAside("a multiclass objective for two classes")
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self._output(X, raw=True)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        output = self._output(X)
+        return output if output.ndim == 2 else np.vstack((1.0 - output, output)).T
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
