@@ -8,7 +8,7 @@ import math
 from collections.abc import Collection, Hashable, Mapping
 from functools import cached_property
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from ..._utils.keys import freeze
 from .contract import Family, StepAside, names_in, settings
@@ -92,20 +92,24 @@ class Equivalence(Family):
         needed = self.needed(stand_in.stands_for, model, data)
         stand_in.share_answers()
         data.keep((key, *limits.values()), [stand_in, seconds])
-        if unreached := {name: least for name, least in needed.items() if least <= limits[name]}:
-            _unlimited_fits(key, data).append(_UnlimitedFit(limits, unreached))
+        if (fit := UnlimitedFit.of(limits, needed)).unreached:
+            _unlimited_fits(key, data).append(fit)
 
 
 class NotFittedYet(StepAside):
     """No earlier candidate came to this model. The arguments are its key and its limits."""
 
 
-class _UnlimitedFit(NamedTuple):
+class UnlimitedFit(NamedTuple):
     """A fit that did not reach some of its limits."""
 
     limits: Mapping[str, float]
     #: The least value that is known to do as well, for each of those.
     unreached: Mapping[str, float]
+
+    @classmethod
+    def of(cls, limits: Mapping[str, float], needed: Mapping[str, float]) -> Self:
+        return cls(limits, {name: least for name, least in needed.items() if least <= limits[name]})
 
     def serves(self, limits: Mapping[str, float]) -> bool:
         return all(
@@ -114,5 +118,5 @@ class _UnlimitedFit(NamedTuple):
         )
 
 
-def _unlimited_fits(key: Hashable, data: Training) -> list[_UnlimitedFit]:
+def _unlimited_fits(key: Hashable, data: Training) -> list[UnlimitedFit]:
     return data.memo((key, "unlimited"), list)

@@ -43,7 +43,9 @@ class _UnusedSettings(Equivalence):
     def effect(self, booster: Any, data: Training) -> Any:
         """Rows are sampled only if both parameters ask for it."""
         share, period = booster.subsample, booster.subsample_freq
-        is_valid = isinstance(share, Real) and 0 < float(share) <= 1 and isinstance(period, Integral)
+        is_valid = (
+            isinstance(share, Real) and 0 < float(share) <= 1 and isinstance(period, Integral)
+        )
         has_alias = hasattr(booster, "bagging_fraction") or hasattr(booster, "bagging_freq")
         is_off = is_valid and not has_alias and (share == 1 or period == 0)
         return None if is_off else (share, period)

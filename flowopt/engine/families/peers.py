@@ -19,12 +19,14 @@ class Peers:
         self._groups: dict[Hashable, dict[Hashable, list[Any]]] = {}
         self._values: dict[Hashable, set[Hashable]] = {}
 
+    def of_class(self, kind: type) -> list[Any]:
+        return [peer for peer in self._estimators if type(peer) is kind]
+
     def values_of(self, estimator: Any, names: tuple[str, ...]) -> set[Hashable]:
         """The combinations that these parameters have in it and in the others of its class."""
         kind: Any = type(estimator)
         if (kind, names) not in self._values:
-            peers = (peer for peer in self._estimators if type(peer) is kind)
-            self._values[kind, names] = {_values(peer, names) for peer in peers}
+            self._values[kind, names] = {_values(peer, names) for peer in self.of_class(kind)}
         return self._values[kind, names] or {_values(estimator, names)}
 
     def like(self, estimator: Any, varied: tuple[str, ...]) -> list[Any]:
@@ -33,8 +35,8 @@ class Peers:
         varied = (*varied, "random_state")  # the estimator may have been given its fold's seed
         if (kind, varied) not in self._groups:
             groups = self._groups[kind, varied] = defaultdict(list)
-            for peer in self._estimators:
-                if type(peer) is kind and has_valid_parameters(peer):
+            for peer in self.of_class(kind):
+                if has_valid_parameters(peer):
                     groups[settings(peer, *varied)].append(peer)
         return self._groups[kind, varied].get(settings(estimator, *varied), [])
 
