@@ -1,6 +1,7 @@
 """What running gradient-boosting libraries needs from private names."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -32,6 +33,16 @@ def lightgbm_aliases() -> dict[str, list[str]]:
     from lightgbm.basic import _ConfigAliases
 
     return _ConfigAliases._get_all_param_aliases()
+
+
+def booster_parameters(estimator: Any) -> Mapping[str, Any]:
+    """``get_params`` of an unfitted booster, without the inspection of all its base classes."""
+    state = vars(estimator)
+    if "_init_params" in state:  # CatBoost
+        return state["_init_params"]
+    named = {name: value for name, value in state.items() if not name.startswith("_")}
+    keywords = named.pop("kwargs", {})  # XGBoost's; LightGBM's are attributes too
+    return named | keywords
 
 
 def lightgbm_parameters(estimator: Any, n_classes: int) -> dict[str, Any]:

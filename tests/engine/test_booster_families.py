@@ -3,20 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
-from catboost import CatBoostClassifier, CatBoostRegressor
+from family_checks import N_TRAIN, QUIRKS, awkward_data, compare, new_fold
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from sklearn import model_selection
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import ParameterSampler
-from test_families import N_TRAIN, QUIRKS, awkward_data, compare, new_fold
 from xgboost import XGBClassifier, XGBRegressor
 
 from flowopt import GridSearchCV, NodeChain
-from flowopt.engine.families.catboost import CatBoostFamily
-from flowopt.engine.families.lightgbm import LightGBMFamily
+from flowopt.engine.families.boosters import BoosterFamily
 from flowopt.engine.families.peers import Peers
-from flowopt.engine.families.xgboost import XGBoostFamily
+from flowopt.node.optional import OPTIONAL_CLASSES
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -115,13 +113,13 @@ def test_family_answers_as_the_plain_estimator(case, quirk):
 def runs(monkeypatch):
     """The size of each run that a family has trained."""
     sizes = []
-    for family in (XGBoostFamily, LightGBMFamily, CatBoostFamily):
+    new_run = BoosterFamily._new_run
 
-        def train(self, booster, size, data, train=family.train):
-            sizes.append(size)
-            return train(self, booster, size, data)
+    def counted(*args):
+        sizes.append((run := new_run(*args)).size)
+        return run
 
-        monkeypatch.setattr(family, "train", train)
+    monkeypatch.setattr(BoosterFamily, "_new_run", counted)
     return sizes
 
 
@@ -151,7 +149,6 @@ def searched(estimator, grid, X=X, y=Y, **options):
         (LGBMRegressor(**QUIET_LIGHTGBM, bagging_freq=1), {"subsample": [0.8, 1.0]}, [9, 9]),
         (LGBMRegressor(**QUIET_LIGHTGBM, max_depth=1), {"num_leaves": [2, 5]}, [9]),
         (LGBMRegressor(boosting_type="rf", colsample_bytree=0.5, **QUIET_LIGHTGBM), {}, [9]),
-        (CatBoostClassifier(depth=2, **QUIET_CATBOOST), {"learning_rate": [0.1, 0.3]}, [9, 9]),
     ],
 )
 def test_one_run_serves_all_sizes_and_equal_settings(runs, estimator, grid, expected):
@@ -159,9 +156,23 @@ def test_one_run_serves_all_sizes_and_equal_settings(runs, estimator, grid, expe
     assert runs == expected
 
 
-def test_catboost_shares_no_run_across_its_change_of_defaults(runs):
+@pytest.fixture
+def catboost():
+    return pytest.importorskip("catboost")
+
+
+def test_catboost_shares_a_run_only_at_a_fixed_learning_rate(runs, catboost):
+    booster = catboost.CatBoostClassifier(depth=2, **QUIET_CATBOOST)
+    assert searched(booster, SIZES).reasons.startswith("the learning rate depends")
+    assert searched(booster, SIZES | {"learning_rate": [0.1, 0.3]}).not_shared == 0
+    assert runs == [9, 9]
+
+
+def test_catboost_shares_no_run_across_its_change_of_defaults(runs, catboost):
     table = pd.DataFrame({"x": X[:, 0], "a": Y.astype(str), "b": (X[:, 1] > 0).astype(str)})
-    booster = CatBoostRegressor(depth=2, l2_leaf_reg=2, cat_features=("a", "b"), **QUIET_CATBOOST)
+    booster = catboost.CatBoostRegressor(
+        depth=2, l2_leaf_reg=2, cat_features=("a", "b"), **QUIET_CATBOOST
+    )
     searched(booster, {"iterations": [3, 199, 200, 203]}, table, X[:, 2])
     assert runs == [199, 203]
 
@@ -173,7 +184,6 @@ def test_catboost_shares_no_run_across_its_change_of_defaults(runs):
         (XGBRegressor(n_jobs=1, booster="gblinear"), "the booster gblinear"),
         (LGBMRegressor(boosting_type="dart", **QUIET_LIGHTGBM), "the boosting type dart"),
         (LGBMRegressor(num_iterations=3, **QUIET_LIGHTGBM), "num_iterations"),
-        (CatBoostRegressor(depth=2, **QUIET_CATBOOST), "the learning rate depends"),
     ],
 )
 def test_sizes_that_are_no_first_rounds_are_fitted_as_usual(estimator, reason):
@@ -200,6 +210,7 @@ def test_lightgbm_lets_go_of_a_large_workspace(runs):
 
 @pytest.mark.parametrize("name", ["XGBClassifier", "LGBMClassifier", "CatBoostClassifier"])
 def test_booster_nodes_share_their_runs(runs, name):
+    pytest.importorskip(OPTIONAL_CLASSES[name].module)
     spec = f"""
     - node: Grid_Search
       parameters:

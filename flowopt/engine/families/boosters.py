@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.sparse import issparse
 
+from ..._compat.boosters import booster_parameters
 from ..._utils.keys import freeze
 from ...boosters.library import Library
 from .contract import Family, StepAside, names_in
@@ -120,7 +121,7 @@ class BoosterFamily(Family):
                     sizes[group] = max(sizes.get(group, 0), self._size(peer))
             return sizes
 
-        key = ("largest sizes", type(booster), data.round)
+        key: Any = ("largest sizes", type(booster), data.round)
         return data.measure(lambda: data.any_fold().memo(key, by_group))[0]
 
     def _group(self, booster: Any, data: Training) -> Hashable:
@@ -135,15 +136,15 @@ class BoosterFamily(Family):
         """Stands for all that decides the trees, but for the size and the rule's limits."""
         rule = self.rule
         free = {*self.size_names, *names_in(rule.merges), *names_in(rule.limits), *ignored}
-        others = {name: v for name, v in booster.get_params(deep=False).items() if name not in free}
+        others = {name: v for name, v in booster_parameters(booster).items() if name not in free}
         size_class = self.size_class(self._size(booster))
-        return type(booster), freeze(others), freeze(rule.effect(booster, data)), size_class
+        return type(booster).__name__, freeze([others, rule.effect(booster, data)]), size_class
 
     def _limits(self, booster: Any) -> dict[str, float]:
         return {name: self.rule.limit(booster, name) for name in names_in(self.rule.limits)}
 
     def _size(self, booster: Any) -> int:
-        given = booster.get_params(deep=False)
+        given = booster_parameters(booster)
         sizes = [given[name] for name in self.size_names if given.get(name) is not None]
         if len(sizes) > 1:
             raise StepAside("several names for the size")
@@ -184,7 +185,11 @@ class _Run:
 
 def whole_number(value: Any, least: float, most: float = 2**31 - 1) -> int:
     """The value of a parameter. For any other, the library decides whether it is valid."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
         raise StepAside("an unusual size or limit")
     return int(value)
 

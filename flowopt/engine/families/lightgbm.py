@@ -129,7 +129,9 @@ def _dataset(booster: Any, parameters: dict[str, Any], data: Training) -> Native
 
     unused = _TREE_PARAMETERS.split()
     binning = {name: value for name, value in parameters.items() if name not in unused}
-    return data.memo(("binned", type(booster), freeze([binning, booster.class_weight])), binned)
+    return data.memo(
+        ("binned", is_classifier(booster), freeze([binning, booster.class_weight])), binned
+    )
 
 
 def _weights(booster: Any, y: np.ndarray, data: Training) -> np.ndarray | None:
