@@ -30,6 +30,7 @@ from ..search.trial import Outcome
 from ..spec.sequence import Parts, final_estimator_type, take_apart
 from .flow import merged_columns, store_states
 from .folds import Folding, about_inner_splitter
+from .trials import as_trials
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -253,6 +254,7 @@ def _held_out_problem(
     data, data_type = dataset.data, type_name(dataset.data)
     for node in parts.after:
         data_type = node.get_output_type(data_type)
+    data = as_trials(data, parts.after)
     data.require_labels("An evaluation")
     is_regression = final_estimator_type(parts.after) == "regressor"
     sink = parts.sink or find_class(DEFAULT_SINK)()

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import data as batch_types
 from ..context import SharedWork
-from ..data import Batch, TimeSeries
+from ..data import Batch, Recordings, TimeSeries
 from ..data.metadata import require_groups
 from ..errors import SpecError
 from ..node.base import BaseNode
@@ -18,6 +18,7 @@ from ..node.chaining import executed, train_in_turn
 from ..node.roles import SplitterNode
 from ..spec.sequence import final_estimator_type, take_apart, working_nodes
 from .frames import split_columns, with_groups_and_times
+from .trials import as_trials
 
 if TYPE_CHECKING:
     from ..report.page import Report
@@ -54,6 +55,9 @@ class FlowNode(BaseNode):
             before, splitter, after = [], None, before
         for node in before:
             data = node.train_and_execute(data)
+        # A search splits recordings by itself, so that its winner can train on all its own windows.
+        if isinstance(data, Recordings) and _splits_rows(splitter, after):
+            data = as_trials(data, after)
         if splitter is not None:
             data = splitter.handed_on(data)
             if (rows := splitter.training_rows(data)) is not None:
@@ -170,6 +174,14 @@ class FlowNode(BaseNode):
     def store_state(self, result_dir: str | Path, index: int | str | None = None) -> None:
         super().store_state(result_dir, index)
         store_states(self._steps(), Path(result_dir), index)
+
+
+def _splits_rows(splitter: SplitterNode | None, later: Sequence[BaseNode]) -> bool:
+    """Whether a fit divides the samples outside of a search."""
+    picks_rows = (
+        splitter is not None and type(splitter).training_rows is not SplitterNode.training_rows
+    )
+    return picks_rows or any(node.score_splitter() is not None for node in later)
 
 
 def ends_in_probabilities(nodes: Sequence[BaseNode]) -> bool:

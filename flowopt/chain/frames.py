@@ -45,6 +45,7 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
     if group is not None and not frame[group].hasnans:
         data = data.annotate(groups=frame[group].to_numpy())
         data = data.annotate(subjects=data.groups if data.subjects is None else None)
+        data = data.replace(has_chosen_groups=False)
     order = find_time_order(frame, has_groups=data.groups is not None)
     data = data.annotate(times=order and order.times)
     if not has_names:

@@ -62,7 +62,8 @@ class Batch:
     y : array-like, optional
         Labels or regression targets.
     groups : array-like, optional
-        Samples of one group are never split between training and test.
+        Samples of one group are never split between training and test. Splitters hold these out
+        rather than subjects or sessions.
     weights : array-like, optional
         Sample weights, for training and for scoring.
     times : array-like, optional
@@ -107,7 +108,8 @@ class Batch:
     #: Further per-sample values by name, such as the columns that a splitter may go by, or the
     #: fit parameters of a ``Pipeline``.
     extras: Mapping[str, Any] = {}
-    #: Whether the user has asked for these ``groups``, which then go before the subjects.
+    #: Whether the user has given the ``groups``, which then go before the subjects. A reader that
+    #: only found them turns this off.
     has_chosen_groups: bool = False
     #: An array that nothing else reads. While it is ``X``, an estimator gets it without a copy.
     disposable: Any = None
@@ -119,8 +121,10 @@ class Batch:
         self.X = X
         vars(self).update(self._checked(y=y, **annotations))
 
-    def _checked(self, **annotations: Any) -> dict[str, np.ndarray]:
-        arrays = {name: _column(v) for name, v in annotations.items() if v is not None}
+    def _checked(self, **annotations: Any) -> dict[str, Any]:
+        arrays: dict[str, Any] = {
+            name: _column(v) for name, v in annotations.items() if v is not None
+        }
         for name, values in arrays.items():
             if name not in ANNOTATIONS:
                 raise TypeError(f"{type(self).__name__} has no {name!r}: {listing(ANNOTATIONS)}.")
@@ -134,6 +138,8 @@ class Batch:
             arrays["weights"] = weights = arrays["weights"].astype(np.float64, copy=False)
             for row in np.flatnonzero(~np.isfinite(weights) | (weights < 0))[:1]:
                 raise InputError(f"A weight must be 0 or more, but row {row} has {weights[row]}.")
+        if "groups" in arrays:
+            arrays["has_chosen_groups"] = True
         return arrays
 
     def require_labels(self, needed_by: str) -> np.ndarray:

@@ -21,9 +21,7 @@ def as_batch(X: Any, y: Any = None, **annotations: Any) -> Batch:
     if objects and is_mne(objects[0]):
         X = from_mne(objects)
     if isinstance(X, Batch):
-        batch = X.annotate(y=y, **annotations)
-        is_chosen = annotations.get("groups") is not None
-        return batch.replace(has_chosen_groups=True) if is_chosen else batch
+        return X.annotate(y=y, **annotations)
     X = as_pandas(X)
     if hasattr(X, "tocsr"):
         X = X.tocsr()

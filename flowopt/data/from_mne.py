@@ -49,7 +49,7 @@ def from_mne(
         kinds = sorted({type(each).__name__ for each in objects})
         raise InputError(f"MNE data must be all Epochs or all Raw, not {' and '.join(kinds)}.")
     _mention_channels(batch, objects[0])
-    return batch
+    return batch.replace(has_chosen_groups=False)
 
 
 def _path_of(source: Any) -> str:

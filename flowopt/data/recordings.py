@@ -99,6 +99,7 @@ class Recordings(Signals):
             subjects=subjects,
             sessions=sessions,
         )
+        self.has_chosen_groups = groups is not None
         self.markers = _objects(events)
         first = TimeSeries(signals[0][None], sfreq=sfreq, channel_names=channel_names)
         self.sfreq, self.channel_names = first.sfreq, first.channel_names

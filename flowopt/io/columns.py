@@ -89,8 +89,7 @@ class _Reader:
             groups=groups,
             times=times,
         )
-        data = with_columns(data, study)
-        return data.replace(has_chosen_groups=True) if has_chosen_groups else data
+        return with_columns(data, study).replace(has_chosen_groups=has_chosen_groups)
 
     def study(self) -> dict[str, np.ndarray]:
         """The subjects, sessions and recordings, and the other columns that a splitter goes by."""

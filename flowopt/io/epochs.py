@@ -90,7 +90,7 @@ def _read_mne_epochs(path: Path) -> Any:
 def _read_archive(path: Path) -> Batch:
     try:
         arrays = _load(path)
-        return _with_levels(_as_batch(arrays), arrays, path)
+        return _with_levels(_as_batch(arrays), arrays, path).replace(has_chosen_groups=False)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

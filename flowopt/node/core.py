@@ -25,7 +25,7 @@ UNKNOWN_TYPE = "Batch"
 def type_name(data: Batch) -> str:
     """The name under which ``input_types`` lists a batch's type."""
     names = [kind.__name__ for kind in type(data).__mro__]
-    return next((name for name in names if name in ALL_TYPES), names[0])
+    return next((name for name in names if name in (*ALL_TYPES, "Recordings")), names[0])
 
 
 def _has_annotations(cls: type) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from flowopt._utils.parameters import check_known, from_mapping, require
 from flowopt.data import Markers
@@ -109,6 +110,17 @@ class Cuts(NamedTuple):
     starts: np.ndarray
     #: The index of the definition.
     definitions: np.ndarray
+    #: The index of the marker among the recording's own, which no change of the rate alters.
+    marker_numbers: np.ndarray
+
+    def keys(self, n_definitions: int) -> np.ndarray:
+        """A number for each window that stands for its marker and its definition."""
+        return self.marker_numbers * n_definitions + self.definitions
+
+
+def windows_at(signal: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
+    """The windows of a recording that begin at these samples."""
+    return sliding_window_view(signal, length, axis=1).transpose(1, 0, 2)[starts]
 
 
 class Losses(NamedTuple):
@@ -131,7 +143,7 @@ class Events:
         pairs = [(str(a), str(b)) for a, b in zip(markers.names, aliases, strict=True)]
         pairs += [("null", "null")] * len(ticks)
         order = np.argsort(positions, kind="stable")
-        self.positions = positions[order]
+        self.positions, self._numbers = positions[order], order
         kinds = {pair: index for index, pair in enumerate(dict.fromkeys(pairs))}
         self._name_indices = np.array([kinds[pair] for pair in pairs], dtype=int)[order]
         self.names = sorted({name for name, _ in kinds})
@@ -166,10 +178,13 @@ class Events:
             masks = [
                 allowed[r, name] for r in ("exclude", "include") for name in window[f"{r}defs"]
             ]
-            markers = self.positions[np.all([self.named(window["markername"]), *masks], axis=0)]
+            is_used = np.all([self.named(window["markername"]), *masks], axis=0)
+            markers = self.positions[is_used]
             starts = markers + to_samples(window["startoffsetms"], self.sfreq)
-            found.append([markers, starts, np.full(len(markers), index)])
-        table = np.unique(np.hstack(found), axis=1)  # sorts, and merges a marker that came twice
+            found.append([markers, starts, np.full(len(markers), index), self._numbers[is_used]])
+        table = np.hstack(found)
+        # This sorts, and merges a marker that came twice.
+        table = table[:, np.unique(table[:3], axis=1, return_index=True)[1]]
         table = table[:, self._usable(table[1], length, definitions)]
         is_spliced = self._is_spliced(table[0], table[1], length)
         is_bad = self._touches_bad_span(table[1], length) & ~is_spliced

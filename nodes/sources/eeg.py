@@ -4,21 +4,22 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from flowopt._utils.parameters import require
 from flowopt.context import SharedWork
 from flowopt.data import Batch, Recordings, TimeSeries
+from flowopt.data.trials import Trials
 from flowopt.errors import InputError, SpecError, listing
 from flowopt.node.roles import SourceNode
 from flowopt.spec import load_yaml
 from flowopt.spec.section import like
 
 from ..signals import RateNodeBase, to_samples
-from .definitions import Cuts, Definitions, Events, Losses, Name, checked_definitions
+from .definitions import Cuts, Definitions, Events, Losses, Name, checked_definitions, windows_at
+from .trials import common_trials, cut_trials
 
 
 class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
@@ -28,6 +29,9 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
     and overlapping windows apart. Filters before this node work on the continuous signal. If
     there are none, the chain also takes windows that are already cut to the same length.
     No window touches a bad span or crosses a splice, and a warning counts those left out.
+
+    Among an optimizer's nodes, the limits of the windows and the filters before this node can be
+    variables. All candidates are then scored on the same markers.
 
     Parameters
     ----------
@@ -78,7 +82,8 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
     aliases = ("EEG_Source", "Offline_EEG_Source")
     input_types = ("Recordings", "TimeSeries")
     output_type = "TimeSeries"
-    row_wise = False
+    # The engine only ever gives it windows, or trials, of which each becomes one window.
+    row_wise = True
 
     def validate(self) -> None:
         super().validate()
@@ -107,6 +112,8 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
     def _execute(self, data: TimeSeries | Recordings) -> TimeSeries:
         sfreq = self._rate(data)
         length, layout = self.window_layout(sfreq, data.channel_names)
+        if isinstance(data, Trials):
+            return cut_trials(self, data, length, layout)
         if isinstance(data, Recordings):
             return self._cut(data, length, layout)
         self._check_windows(data, length, sfreq)
@@ -132,6 +139,23 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
 
         return Stream(chain, channel_names)
 
+    def common_trials(
+        self,
+        data: Recordings,
+        sources: Sequence[Self],
+        rates: Sequence[float | None],
+        *,
+        is_complete: bool,
+    ) -> Trials:
+        """The trials that all these sources can cut, at each rate that the filters may leave."""
+        self._refuse_labels(data)
+        known = [self._rate(data.replace(sfreq=rate)) for rate in rates]
+        return common_trials(data, sources, known, is_complete=is_complete)
+
+    def _refuse_labels(self, data: Recordings) -> None:
+        if data.y is not None:
+            raise InputError(f"{self.name} labels windows by their classname. Do not pass y.")
+
     def _check_windows(self, data: TimeSeries, length: int, sfreq: float) -> None:
         """Refuse windows that differ from those which this node would have cut."""
         if filter_name := getattr(data, "filtered_by", None):
@@ -149,16 +173,19 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
             )
 
     def _cut(self, data: Recordings, length: int, layout: Mapping[str, Any]) -> TimeSeries:
-        if data.y is not None:
-            raise InputError(f"{self.name} labels windows by their classname. Do not pass y.")
+        self._refuse_labels(data)
         sfreq, definitions = layout["sfreq"], self.definitions_["window_defs"]
-        cuts = self._find_windows(data, length, sfreq)
+        events = [
+            Events(markers, signal.shape[1], sfreq, self.nullmarker_stride_ms)
+            for signal, markers in zip(data.X, data.markers, strict=True)
+        ]
+        cuts = self.find_windows(events, data.recordings, self.definitions_, length)
         X = [
-            sliding_window_view(signal, length, axis=1).transpose(1, 0, 2)[each.starts]
+            windows_at(signal, each.starts, length)
             for signal, each in zip(data.X, cuts, strict=True)
             if each.starts.size
         ]
-        markers, starts, indices = (np.concatenate(column) for column in zip(*cuts, strict=True))
+        markers, starts, indices, _ = (np.concatenate(column) for column in zip(*cuts, strict=True))
         origins = np.repeat(np.arange(len(data)), [each.starts.size for each in cuts])
         return data.take(origins).derive(
             TimeSeries,
@@ -173,20 +200,19 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
             **layout,
         )
 
-    def _find_windows(self, data: Recordings, length: int, sfreq: float) -> list[Cuts]:
-        wanted = dict.fromkeys(w["markername"] for w in self.definitions_["window_defs"].values())
-        events = [
-            Events(markers, signal.shape[1], sfreq, self.nullmarker_stride_ms)
-            for signal, markers in zip(data.X, data.markers, strict=True)
-        ]
+    def find_windows(
+        self, events: Sequence[Events], names: Any, definitions: Mapping[str, Any], length: int
+    ) -> list[Cuts]:
+        """The windows of the recordings with these events, and warnings about those they lack."""
+        wanted = dict.fromkeys(w["markername"] for w in definitions["window_defs"].values())
         found = []
-        for name, each in zip(data.recordings, events, strict=True):
+        for name, each in zip(names, events, strict=True):
             try:
-                found.append(each.cuts(self.definitions_, length))
+                found.append(each.cuts(definitions, length))
             except InputError as error:
                 raise InputError(f"The recording {name} cannot be cut: {error}") from None
         cuts, losses = zip(*found, strict=True)
-        lost = _describe_losses(cuts, losses, data.recordings)
+        lost = _describe_losses(cuts, losses, names)
         absent = [repr(n) for n in wanted if not any(each.named(n).any() for each in events)]
         present = listing(sorted({repr(str(name)) for each in events for name in each.names}))
         lack = f"The recordings lack the marker {listing(absent)}. They have: {present}."

@@ -91,7 +91,7 @@ class LiveCutter:
         self._keep_markers(markers, before, oldest)
         if not any(before - _SLACK < p + max(self._delays) + 1 for _, p in self._markers):
             return None
-        positions, starts, indices = self._cuts()
+        positions, starts, indices, _ = self._cuts()
         ready_at = positions + self._delays[indices]
         is_due = (before - _SLACK <= np.maximum(ready_at, positions)) & (
             ready_at <= self._n_samples
@@ -125,7 +125,7 @@ class LiveCutter:
 
     def _cuts(self) -> tuple[np.ndarray, ...]:
         if self._definitions["startmarker"] is not None and not self._limits:
-            return tuple(np.empty((3, 0), int))
+            return tuple(np.empty((4, 0), int))
         old_limits = [marker for marker in self._limits if marker not in self._markers]
         return self._events(old_limits + self._markers).cuts(self._definitions, self._length)[0]
 

@@ -87,7 +87,7 @@ class SyntheticEEGSourceNode(SourceNode):
         )
         if self.subjects == self.sessions == 1:
             return windows
-        return windows.annotate(
+        return windows.replace(has_chosen_groups=False).annotate(
             subjects=_numbered("sub-", subjects),
             sessions=_numbered("ses-", sessions),
             recordings=_numbered("run", runs),

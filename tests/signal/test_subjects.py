@@ -110,10 +110,11 @@ def test_a_search_holds_out_the_coarsest_level_of_its_own_training_data():
 
 def test_groups_go_first_if_they_are_chosen_or_hold_several_subjects():
     runs = np.arange(72) // 12
-    assert len(held_out(STUDY.annotate(groups=runs))) == 3
-    assert len(held_out(STUDY.annotate(groups=runs), by="group")) == 6
+    assert len(held_out(STUDY.replace(groups=runs))) == 3  # as a reader finds them
+    assert len(held_out(STUDY.replace(groups=runs), by="group")) == 6
+    assert len(held_out(STUDY.annotate(groups=runs))) == 6
     assert len(held_out(STUDY, groups=runs)) == 6
-    assert held_out(STUDY.annotate(groups=np.where(SUBJECT < 3, "twins", "other"))) == [
+    assert held_out(STUDY.replace(groups=np.where(SUBJECT < 3, "twins", "other"))) == [
         "other",
         "twins",
     ]

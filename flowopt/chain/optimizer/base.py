@@ -26,6 +26,7 @@ from ...spec.variables import fill
 from ..chain import NodeChain
 from ..evaluation import draw_folds
 from ..flow import merged_columns
+from ..trials import as_trials
 from .parameters import OptimizerParameters, Settings, untuned_values
 from .subflow import SubflowProblem
 
@@ -52,7 +53,8 @@ class ParameterOptimizationBase(OptimizerParameters):
     Parameters
     ----------
     nodes : list
-        The subflow, with ``~~VARIABLES~~``. It ends in a classifier or a regressor.
+        The subflow, with ``~~VARIABLES~~``. It ends in a classifier or a regressor. It may begin
+        with filters and ``EEG_Source``: recordings are then split by their markers.
     optimization : mapping
         ``ranges`` maps each variable to its values. It can also be a list of such mappings, which
         are alternatives: a parameter whose variable an alternative lacks keeps its default. The
@@ -164,7 +166,7 @@ class ParameterOptimizationBase(OptimizerParameters):
 
     def _search_and_train(self, data: Batch) -> None:
         settings = self._settings()
-        self.record_ = record = self._search(data, settings)
+        self.record_ = record = self._search(as_trials(data, [self]), settings)
         if self.debug:
             for trial in record.trials:
                 outcome = trial.error or trial.prune_reason or f"{trial.objective:.6g}"
@@ -181,6 +183,7 @@ class ParameterOptimizationBase(OptimizerParameters):
         entries, strategy, space, _, nominal, validation, scoring, parallelization, n_jobs = (
             settings
         )
+        data.require_labels(self.name)
         subflow = self._subflow(settings, self.validation_parameter_settings)
         is_regression = final_estimator_type(subflow.typical_nodes()) == "regressor"
         splitter, runs = subflow.splitter(validation.splitter()), validation.run_numbers()

@@ -12,7 +12,7 @@ from ...context import current_context
 from ...errors import SpecError
 from ...node.base import UNKNOWN_TYPE, BaseNode
 from ...node.registry import find_class
-from ...search.space import Space
+from ...search.space import Space, is_listed
 from ...search.strategies.base import Strategy
 from ...spec.build import build_node
 from ...spec.default_ranges import is_auto
@@ -29,10 +29,11 @@ from ...spec.variables import (
     open_choices,
 )
 from ..flow import FlowNode, ends_in_probabilities
+from ..trials import cuts_recordings
 from .auto import AutoRanges
 from .choices import with_choices
 from .sections import Optimization, Parallelization, Scoring, ValidationSet
-from .subflow import Subflow
+from .subflow import Subflow, corners_of
 
 Section = Mapping[str, Any] | None
 _SECTIONS: dict[str, Any] = {
@@ -122,6 +123,21 @@ class OptimizerParameters(FlowNode):
         """The nodes of some candidates, which between them use each value of each variable."""
         return list(self._final_subflow().example_nodes())
 
+    def outermost_candidates(self) -> tuple[list[list[BaseNode]], bool]:
+        """The nodes of some candidates, among them those whose windows reach furthest.
+
+        With them comes whether all variables of the windows have listed values.
+        """
+        settings = self._settings()
+        space = settings.space.crossed_with(settings.nominal)
+        phases = (self.validation_parameter_settings, self.final_training_parameter_settings)
+        subflows = [self._subflow(settings, phase) for phase in phases[: 1 + any(phases)]]
+        names = subflows[0].variables_of(cuts_recordings)
+        corners = [corner for each in space.alternatives for corner in corners_of(each, names)]
+        axes = (each[name] for each in space.alternatives for name in names & each.keys())
+        flows = [nodes for each in subflows for nodes in each.example_nodes(corners)]
+        return flows, all(map(is_listed, axes))
+
     def get_output_type(self, input_type: str, as_string: bool = True) -> Any:
         if "nodes_" not in vars(self) and input_type != UNKNOWN_TYPE:
             self._final_subflow().check_input(input_type)
@@ -134,7 +150,7 @@ class OptimizerParameters(FlowNode):
         return all(map(ends_in_probabilities, self.example_nodes()))  # Any candidate may win.
 
     def is_supervised(self) -> bool:
-        return True
+        return not cuts_recordings(self)  # a source provides the labels itself
 
     def runs_searches(self) -> bool:
         return True

@@ -1,10 +1,11 @@
 """An optimizer's nodes: checking them before there is data, and scoring them on folds."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
+from numbers import Real
 from typing import Any
 
 from ..._utils.keys import freeze
@@ -13,12 +14,14 @@ from ...engine.problem import Problem, Stage
 from ...errors import SpecError, UnknownNameError
 from ...node.base import UNKNOWN_TYPE, BaseNode
 from ...node.roles import SinkNode, SplitterNode
-from ...search.space import MAX_EXAMPLES
+from ...search.space import MAX_EXAMPLES, Alternative, spread_over
 from ...search.trial import Point
 from ...spec import advise
 from ...spec.sequence import final_estimator_type, first_of, working_nodes
 from ...spec.template import Template
 from ...spec.variables import fill
+
+_MOST_CORNERS = 1024
 
 
 @dataclass
@@ -28,6 +31,19 @@ class SubflowProblem(Problem):
 
     def judge(self, stage: Stage, fold: Fold) -> tuple[float, None]:
         return self.sink.metric(self.metric, stage.test), None
+
+
+def corners_of(alternative: Alternative, names: Collection[str]) -> list[Point]:
+    """Each combination of the least and greatest values of ``names``, or of all that are no
+    numbers. The other variables have one value."""
+    axes = {}
+    for name, values in alternative.items():
+        listed = list(spread_over(values, 2))
+        are_numbers = all(isinstance(value, Real) for value in listed)
+        ends = list({min(listed), max(listed)}) if are_numbers else listed
+        axes[name] = ends if name in names else listed[:1]
+    corners = islice(product(*axes.values()), _MOST_CORNERS)
+    return [dict(zip(axes, values, strict=True)) for values in corners]
 
 
 class Subflow:
@@ -58,11 +74,24 @@ class Subflow:
                 return self._template.known_nodes(values)
         return self._template.known_nodes(self._examples[-1])
 
-    def example_nodes(self) -> Iterator[list[BaseNode]]:
+    def example_nodes(self, further: Sequence[Point] = ()) -> Iterator[list[BaseNode]]:
         """The nodes of each valid example, as far as they are known before the search."""
-        for values in self._examples:
+        others = ({**self._unset, **p, **self._settings} for p in further)
+        for values in (*self._examples, *others):
             with suppress(SpecError):
                 yield self._template.known_nodes(values)
+
+    def variables_of(self, is_wanted: Callable[[BaseNode], bool]) -> set[str]:
+        """The variables of those entries that give such a node."""
+        names: set[str] = set()
+        for entry in self._template.entries:
+            own = Template([entry])
+            for values in self._examples if own.variables else ():
+                with suppress(SpecError):
+                    if any(map(is_wanted, own.known_nodes(values))):
+                        names |= own.variables
+                        break
+        return names
 
     def check(self, input_type: str = UNKNOWN_TYPE) -> None:
         """Raise ``SpecError`` for a name that does not exist, or if no candidate is valid.
