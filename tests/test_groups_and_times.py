@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from flowopt import NodeChain
 from flowopt.data.dates import holds_dates
 from flowopt.data.individuals import individual_column
 from flowopt.data.times import read_dates, times_in_order
@@ -127,3 +128,17 @@ def test_day_and_month_are_not_guessed():
     with pytest.raises(InputError, match="'due' may have the day or the month first"):
         read_dates(cells)
     assert read_dates(cells, "month first")[0][0] == np.datetime64("2024-01-02")
+
+
+def test_the_ids_of_stimuli_in_the_metadata_of_epochs_stop_nothing():
+    mne = pytest.importorskip("mne")
+    rows = np.arange(40)
+    epochs = mne.EpochsArray(
+        np.random.default_rng(0).normal(size=(40, 2, 4)),
+        mne.create_info(2, 100, "eeg"),
+        np.column_stack([rows * 100, rows * 0, rows % 2 + 1]),
+        metadata=pd.DataFrame({"image_id": rows % 8, "word_id": rows % 5}),
+        verbose="error",
+    )
+    names = ("CV_Splitter", "Time_Domain_Features", "Shrinkage_LDA")
+    assert len(NodeChain([{"node": name} for name in names]).evaluate(epochs)) == 10

@@ -32,12 +32,13 @@ _WORDS = {
         pow bursts suppr vns marker\stype
     """),
     Kind.TRIGGER: _any_word(r"""
-        \w*markers? mark mrk mkr events? \w*trigger\w* trig trg stim stimulus sti status ttl
-        annotations? labels? class target hypnogram digital din dio
+        \w*markers? mark mrk mkr events? \w*trigger\w* trig trg stim stimul\w* sti status ttl
+        annotations? labels? class target hypnogram digital din dio cue code buttons?
     """),
     Kind.MOTION: _any_word(r"""
         gyro\w* gyr[xyz]? accel\w* acc\s?[xyz] mag\s?[xyz] magnetometer quat\w* imu pitch roll yaw
-        ^[xyz]$ [xyz]\s(?:dir|axis) mot\s(?:q|acc|mag) motion movement position activity actigraphy
+        ^[ag]?[xyz]$ [xyz]\s(?:dir|axis) mot\s(?:q|acc|mag) motion movement position activity
+        actigraphy
     """),
     Kind.BODY: _any_word(r"""
         \w*eog\w* \w*emg\w* \w*e[ck]g\w* electro(?:oculo|myo|cardio)\w* [hv]eo[lru]? eyes? blinks?
@@ -45,6 +46,7 @@ _WORDS = {
         pleth\w* s[ap]\s?o\s2 osat ox oxygen resp\w* breath\w* air \w*flow nasal cannula thermistor
         thor thorax thoracic chest abdo\w* snor\w* (?:et)?co\s2 pressure cpap temperature rectal
         gsr skin skt exg ext aux ergo? analog dc\s\d+ photic photo\w* light audio sound microphone
+        masseter zygomatic\w* corrugator biceps triceps flexor extensor lead\si+ augen? herz kinn
     """),
 }
 #: These may also name an implant: ACC1 to ACC8 are contacts in the anterior cingulate.

@@ -1,5 +1,6 @@
 """The subjects, sessions and groups that the ``metadata`` of MNE's ``Epochs`` give."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ _ADVICE = (
     "groups=epochs.metadata['{name}'], to keep its epochs together. Or keep a single id in the "
     "metadata, as subject, or none if it names no individual."
 )
+#: The ids of what an experiment presents. They repeat, and are plainly not those of people.
+_PRESENTED = re.compile(r"(word|sentence|item|image|picture|face|sound|video|target|cue) ?id")
 
 
 def with_metadata(windows: TimeSeries, objects: Sequence[Any]) -> TimeSeries:
@@ -39,7 +42,8 @@ def with_metadata(windows: TimeSeries, objects: Sequence[Any]) -> TimeSeries:
     if "subject" in levels:
         levels["subject"] = _filled(levels["subject"], windows)
         windows = windows.annotate(groups=levels["subject"])
-    ids = metadata.drop(columns=list(names.values()))
+    presented = [name for name in metadata if _PRESENTED.fullmatch(name_words(name))]
+    ids = metadata.drop(columns=[*names.values(), *presented])
     if "subject" in levels:
         ids["subject_id"] = metadata[names["subject"]]
     try:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _TIME_NAME = re.compile(r"(.* )?(date|datum|date ?time|time ?stamp|unix time)( utc| m?s| key)?")
 #: Under these, only clock times and very large numbers do, since "time" is often a duration.
 _VAGUE_TIME_NAME = re.compile(r"time|day|ts|dt|epoch|created|(.* )?at")
+#: A number such as 20240131 is a date under any name.
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
 _BIRTH_NAME = re.compile(r".*(birth|born|\bdob\b).*")
 #: The share of steps that may go against the order: late entries, or the end of summer time.
 _STRAY_STEPS = 0.02
@@ -106,7 +108,8 @@ def _tells_time(words: str, first_cells: np.ndarray) -> bool:
         first = str(first_cells[0])
         if clock_seconds(first) >= 0 or re.fullmatch(r"(19|20)\d{6}|1\d{9,12}(\.\d*)?", first):
             return True
-    is_time = _TIME_NAME.fullmatch(words) or holds_dates(first_cells)
+    are_compact = all(_COMPACT_DATE.fullmatch(str(cell)) for cell in first_cells)
+    is_time = _TIME_NAME.fullmatch(words) or are_compact or holds_dates(first_cells)
     return bool(is_time) and not _BIRTH_NAME.fullmatch(words)
 
 

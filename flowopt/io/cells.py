@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from .units import CURRENCIES, conversion_factor
+from .units import CONVERTIBLE_UNITS, CURRENCIES, conversion_factor
 
 #: Missing in any column. All of these words are compared in lower case.
 BLANKS = ("", "?", "nan", "n/a", "#n/a", "<na>")
@@ -108,7 +108,7 @@ def find_numbers(cells: Cells, decimal: str | None) -> Numbers | None:
         if not all(word.lower() in _TRUTHS for word in cells.words):
             return None
         return Numbers(cells.per_row([_TRUTHS[word.lower()] for word in cells.words]).astype(float))
-    amounts = _Amounts(cells, decimal, _WITH_UNIT)
+    amounts = _Amounts(cells, decimal, _WITH_CLOSE_UNIT if _have_close_units(cells) else _WITH_UNIT)
     amounts.drop_unlike_units()
     if (is_word := amounts.is_word()).any():
         if not _are_strays(cells.counts[is_word], cells.counts[amounts.is_number()]):
@@ -119,6 +119,13 @@ def find_numbers(cells: Cells, decimal: str | None) -> Numbers | None:
             f"role text or ignore, as in --column '{cells.name}=text'.",
         )
     return amounts.in_usual_unit()
+
+
+def _have_close_units(cells: Cells) -> bool:
+    """Whether the cells are measurements such as 70.5kg. A few, such as 3g and 4g, may be codes."""
+    words = [word for word in cells.words if word.lower() not in NO_NUMBER]
+    units = (_split_unit(word, _WITH_CLOSE_UNIT)[1] for word in words)
+    return len(words) > 10 and all(unit in CONVERTIBLE_UNITS for unit in units)
 
 
 def read_numbers(cells: Cells, decimal: str | None, unit: str | None = None) -> Numbers:

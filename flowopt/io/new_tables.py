@@ -23,6 +23,8 @@ from .roles import LABEL_NAMES, Columns
 from .table import Expected, Table
 from .tables import open_table
 
+_CODE = re.compile(r"[A-Za-z]+[-_]?\d[-\w]*")
+
 
 def schema_of_names(names: Sequence[str], text_columns: Sequence[str]) -> Schema:
     """For a model that knows only the names of its columns, and which of them held text."""
@@ -124,7 +126,9 @@ def _names_rows(table: Table, name: str) -> bool:
     is_other = is_prose(name, text) or holds_dates(text) or plain_name(name) in LABEL_NAMES
     if is_other or decimal_mark(cells.words[:100]):
         return False
-    return plain_name(name) == "name" or all_differ(len(cells.words), len(text))
+    # In a short table any values may differ by chance, so there they must look like A7 or TX-0042.
+    are_codes = len(cells.words) == len(text) and all(map(_CODE.fullmatch, cells.words))
+    return plain_name(name) == "name" or are_codes or all_differ(len(cells.words), len(text))
 
 
 def _decimal_shown(table: Table, names: Sequence[str]) -> str | None:

@@ -136,7 +136,7 @@ def parse_arff(text: str, expected: Expected) -> Table:
     nominal = [i for i, match in enumerate(attributes) if match[2].startswith("{")]
     numeric = {i for i, match in enumerate(attributes) if re.match("(?i)num|real|int", match[2])}
     quote = '"' if re.search(r'[\s,]"', re.sub(r"'[^'\n]*'", "", body)) else "'"
-    body = _with_commas(body, quote)
+    body = _with_commas(body, quote, len(names))
     top = next((row for row in first_rows(body.replace(quote, '"'), ",") if any(row)), [])
     if len(top) > len(names):
         raise InputError(f"it declares {len(names)} attributes, but rows have {len(top)} cells.")
@@ -152,11 +152,18 @@ def parse_arff(text: str, expected: Expected) -> Table:
     return tidied(table, [], expected)
 
 
-def _with_commas(body: str, quote: str) -> str:
-    """Weka also takes spaces and tabs between values, and a comma at the end of a row."""
+def _with_commas(body: str, quote: str, width: int) -> str:
+    """Weka also takes spaces and tabs between values, and a comma or a comment after a row."""
     quoted = rf"{quote}(?:[^{quote}\\\n]|\\.)*{quote}"
-    first_row = re.sub(quoted, "", body.lstrip().partition("\n")[0])
-    if "," not in first_row.rstrip(", \t"):
-        gap = rf"({quoted})|(?<=\S)[ \t]+(?=[^\s,])"
-        body = re.sub(gap, lambda match: match[1] or ",", body)
-    return re.sub(r",[ \t]*(?=\n|$)", "", body)
+    if "%" in body:
+        body = re.sub(rf"({quoted})|[ \t]+%.*", r"\1", body)
+    in_quotes, gap = re.compile(quoted), re.compile(rf"({quoted})|(?<=[^\s,])[ \t]+(?=[^\s,])")
+
+    def mended(row: str) -> str:
+        row = row.rstrip(" \t").removesuffix(",")
+        # In a row that has all its commas, a space is part of a value.
+        if (in_quotes.sub("", row) if quote in row else row).count(",") >= width - 1:
+            return row
+        return gap.sub(lambda match: match[1] or ",", row)
+
+    return "\n".join(map(mended, body.split("\n")))

@@ -10,6 +10,7 @@ _SIZES = (
     {"ml": 1, "mL": 1, "cl": 10, "dl": 100, "l": 1000, "L": 1000},
     {"ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000},
 )
+CONVERTIBLE_UNITS = [unit for sizes in _SIZES for unit in sizes]
 
 
 @lru_cache(maxsize=1024)

@@ -40,7 +40,7 @@ class History:
         if self._groups is None:
             return folds
         # Groups can leave a past so thin that a search or PSF could not split it again.
-        return [fold for fold in folds if self._can_be_split(fold[0])] or folds
+        return [fold for fold in folds if self._can_be_split(fold[0], self._groups)] or folds
 
     def folds_with_all_classes(self, splits: int) -> list[_Split]:
         """Fewer and longer periods, if that is what it takes to test each class in each."""
@@ -81,9 +81,9 @@ class History:
             if self._can_learn(fold) and self._tests_all_classes(fold):
                 yield fold
 
-    def _can_be_split(self, rows: np.ndarray) -> bool:
+    def _can_be_split(self, rows: np.ndarray, all_groups: np.ndarray) -> bool:
         times, groups, labels = (
-            encode(codes[rows])[1] for codes in (self._times, self._groups, self._labels)
+            encode(codes[rows])[1] for codes in (self._times, all_groups, self._labels)
         )
         if not times.any():
             return fewest_groups_of_a_class(groups, labels) > 1 or not groups.any()

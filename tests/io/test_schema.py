@@ -283,3 +283,28 @@ def test_a_long_label_does_not_make_every_row_long():
     first = Path("250/results.csv").read_text()
     journal_size("x" * 250)  # this time from the journal
     assert Path("250/results.csv").read_text() == first
+
+
+def test_arff_rows_may_mix_their_separators_and_end_in_a_comment():
+    head = "@relation r\n@attribute p real\n@attribute q string\n@attribute class {a,b}\n@data\n"
+    Path("t.arff").write_text(head + "1,New York,a % checked\n2, '5 %' b\n3 Rome b\n")
+    data = load_input("t.arff")[0].data
+    assert data.X.to_numpy().tolist() == [[1, "New York"], [2, "5 %"], [3, "Rome"]]
+    assert data.y.tolist() == ["a", "b", "b"]
+
+
+def test_a_unit_may_follow_its_number_without_a_space():
+    assert read_new([f"{kg}kg" for kg in range(50, 70)], ["61500g", "55 kg"])[0] == [61.5, 55]
+    assert read_new(["3g", "4g", "5g"], ["4g"])[0] == ["4g"]
+
+
+def test_the_codes_of_a_short_new_table_are_its_ids():
+    schema = read().schema
+    Path("new.csv").write_text("ref,x,age\nTX-07,1,30\nTX-08,2,40\n")
+    [new] = load_input("new.csv", schema=schema, needs_labels=False)
+    assert {name: list(ids) for name, ids in new.ids.items()} == {"ref": ["TX-07", "TX-08"]}
+
+
+def test_dates_without_separators_give_times_under_any_name():
+    assert read(sold=DAYS.strftime("%Y%m%d")).data.times[0] == 20240101
+    assert read(sold=np.arange(N) * 7 + 20240101).data.times is None

@@ -34,6 +34,7 @@ NAMES = {
     "BCI competitions": ("EEG-Fz,EEG-0,EEG:C3,Fc5.,Cz..", "EOG-left,EOG:ch01,hEOG,VEOU,EOGl"),
     "OpenBCI": ("EEG 1,Channel 2,ch3", "Accel X,Acc1,Acc2,Acc3,x_dir,Z,AUX1"),
     "a sleep lab": ("C4-M1,O2-M1,EEG(sec),EEG Temp L", "E1-M2,Chin1-Chin2,SaO2,SpO2,THOR RES,LAT"),
+    "a psychology lab": ("Fz,AFz", "Stimulation,Cue,Button,Masseter,Lead II,AX,Gz,Augen"),
     "depth electrodes": ("ACC1,ACC2,ACC3,ACC4,LOC1,LOC2,LOC3,LOC4,ECoG 1,Gyrus 1,G12", "ECG1"),
 }
 
