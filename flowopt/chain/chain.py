@@ -78,6 +78,13 @@ class NodeChain(FlowNode):
         return cls(Operation.read(spec, parameters).only_chain(), **options)
 
     @classmethod
+    def of_trained(cls, nodes: list[BaseNode]) -> Self:
+        """A trained chain of nodes that were trained in turn."""
+        chain = cls([node.fresh() for node in nodes])
+        chain.nodes_, chain._is_trained = nodes, True
+        return chain
+
+    @classmethod
     def load(cls, path: str | Path) -> Self:
         """Open a model that :meth:`save` wrote. No code from the file is run."""
         from ..models.model_file import load_model

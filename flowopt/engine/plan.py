@@ -1,7 +1,7 @@
 """The candidates of a round as a graph of distinct steps."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import networkx as nx
@@ -9,6 +9,7 @@ import networkx as nx
 from .._utils.keys import freeze
 from ..errors import SpecError
 from ..node.base import BaseNode
+from ..node.branching import BranchingNode
 
 #: The key of the data itself, upstream of every first step.
 ROOT = 0
@@ -20,6 +21,8 @@ class Step(NamedTuple):
     node: BaseNode
     #: Whether this step and all before it are row-wise, so that they run once for all folds.
     runs_once: bool
+    #: If the node joins branches, the steps of each. They follow the step before this one.
+    branches: "tuple[Chain, ...]" = ()
 
 
 Chain = tuple[Step, ...]
@@ -33,8 +36,24 @@ def job_id(chain: Chain, fold: int) -> JobId:
     return chain[-1].key, fold
 
 
+def all_steps(chain: Chain) -> Iterator[Step]:
+    """The steps in the order of training: those of the branches before the one that joins them."""
+    for step in chain:
+        for branch in step.branches:
+            yield from all_steps(branch)
+        yield step
+
+
+def paths(chain: Chain) -> Iterator[Chain]:
+    """The chain itself, and the way from the data to the end of each branch in it."""
+    yield chain
+    for position, step in enumerate(chain):
+        for branch in step.branches:
+            yield from ((*chain[:position], *path) for path in paths(branch))
+
+
 class Task(NamedTuple):
-    """A branch of the plan on one fold, with chains that share steps side by side."""
+    """A part of the plan on one fold, with chains that share steps side by side."""
 
     fold: int
     chains: list[Chain]
@@ -57,15 +76,26 @@ class Planner:
     def chain(self, nodes: Sequence[BaseNode]) -> Chain:
         if not nodes:
             raise SpecError("the chain has no node that does anything.")
-        steps, upstream, runs_once = [], ROOT, True
+        return self._after(ROOT, nodes, runs_once=True)
+
+    def _after(self, upstream: int, nodes: Sequence[BaseNode], *, runs_once: bool) -> Chain:
+        steps = []
         for node in nodes:
             place = (upstream, self._kind(node))
             if place not in self._steps:
-                runs_once = runs_once and node.is_row_wise()
-                self._steps[place] = Step(len(self._steps) + 1, node, runs_once)
+                self._steps[place] = self._new_step(upstream, node, runs_once=runs_once)
             steps.append(self._steps[place])
-            upstream, _, runs_once = steps[-1]
+            upstream, _, runs_once, _ = steps[-1]
         return tuple(steps)
+
+    def _new_step(self, upstream: int, node: BaseNode, *, runs_once: bool) -> Step:
+        """A branch's steps get the keys that they would have without the other branches."""
+        if not isinstance(node, BranchingNode):
+            return Step(len(self._steps) + 1, node, runs_once and node.is_row_wise())
+        planned = node.planned_branches()
+        branches = tuple(self._after(upstream, nodes, runs_once=runs_once) for nodes in planned)
+        runs_once = runs_once and all(branch[-1].runs_once for branch in branches if branch)
+        return Step(len(self._steps) + 1, node, runs_once, branches)
 
     def _kind(self, node: BaseNode) -> int:
         # Front ends reuse their node objects, so most are recognised without being frozen again.
@@ -88,9 +118,9 @@ def tasks_for(jobs: Iterable[Job]) -> list[Task]:
         nx.add_path(graph, [ROOT, *(step.key for step in chain)])
 
     # What runs once for all folds is used up on all of them before the next such result is made.
-    branches: dict[int, dict[int, list[Chain]]] = defaultdict(lambda: defaultdict(list))
+    by_trunk: dict[int, dict[int, list[Chain]]] = defaultdict(lambda: defaultdict(list))
     for key in nx.dfs_preorder_nodes(graph, ROOT):
         for fold in folds.get(key, ()):
             trunk = max((step.key for step in chains[key] if step.runs_once), default=ROOT)
-            branches[trunk][fold].append(chains[key])
-    return [Task(*branch, trunk) for trunk in branches for branch in branches[trunk].items()]
+            by_trunk[trunk][fold].append(chains[key])
+    return [Task(*part, trunk) for trunk in by_trunk for part in by_trunk[trunk].items()]

@@ -2,7 +2,7 @@
 
 import re
 import weakref
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import deepcopy
 from functools import cached_property, partial
 from time import perf_counter
@@ -14,6 +14,7 @@ from ..context import use_context
 from ..data import Batch, PredictionVector
 from ..errors import describe
 from ..node.base import BaseNode
+from ..node.branching import TrainedBranch
 from ..node.chaining import train_after
 from ..search.trial import Outcome
 from .cache import Cache, size_of
@@ -21,7 +22,7 @@ from .families.equivalence import Equivalence
 from .families.peers import Peers
 from .families.registry import families_of
 from .journal.checksums import checksums
-from .plan import ROOT, Chain
+from .plan import ROOT, Chain, Step, all_steps, paths
 from .problem import Problem, Stage
 from .savings import SHARED, StepFit, Work
 from .seeding import SCORING, start_step
@@ -59,13 +60,13 @@ class Runner:
         self._latest: dict[Hashable, tuple[Hashable, SharedInput]] = {}
         self._peers: dict[int, Peers] = {}
         self._allows_stand_ins = problem.allows_stand_ins()
-        #: For each step that the running chain has begun to train, by its position: the work that
+        #: For each step that the running chain has begun to train, by its key: the work that
         #: it was offered, or why it was offered none.
         self._trained: dict[int, StepWork | str] = {}
 
     def begin_round(self, chains: Iterable[Chain]) -> None:
         """Hear of all chains that are about to be run, on any fold. It changes time only."""
-        self._peers = peers_by_input(chains)
+        self._peers = peers_by_input(path for chain in chains for path in paths(chain))
 
     def run(self, chain: Chain, fold: int, with_checksums: bool = False) -> Work:
         started = perf_counter()
@@ -80,10 +81,12 @@ class Runner:
 
     def _fits(self, chain: Chain) -> tuple[StepFit, ...]:
         """A step that was not trained now came from the cache, unless one before it failed."""
-        fits = []
-        for position, step in enumerate(chain[: max(self._trained, default=len(chain)) + 1]):
-            work = self._trained.get(position, SHARED)
+        fits, untallied = [], self._trained.copy()
+        for step in all_steps(chain):
+            work = untallied.pop(step.key, SHARED)
             fits.append(StepFit(step.node.name, work if isinstance(work, str) else work.reason))
+            if self._trained and not untallied:
+                break
         return tuple(fits)
 
     def _outcome(self, chain: Chain, fold: int) -> tuple[Outcome, Stage | None]:
@@ -147,26 +150,41 @@ class Runner:
             self._latest.clear()
         train, test = self.problem.parts(self.problem.data, self.problem.folds[fold])
         stage = Stage(train.replace(disposable=train.X) if reason == _TOO_LARGE else train, test)
+        return self._from_scratch(stage, chain, fold, reason)
+
+    def _from_scratch(self, stage: Stage, chain: Chain, fold: int, reason: str) -> Stage:
         for step in chain:
-            stage = self._advance(stage, step.node, fold, reason)
+            if step.branches:
+                ends = [self._from_scratch(_copied(stage), b, fold, reason) for b in step.branches]
+                stage = self._join(stage, step, ends)
+            else:
+                stage = self._advance(stage, step, fold, reason)
         return stage
 
     def _shared_stage(self, chain: Chain, fold: int) -> Stage:
         """The fold after all steps of ``chain``; the stages before its last step are kept."""
         if not chain or chain[-1].runs_once:
             return self._split(chain, fold)
-        upstream, node = chain[:-1], chain[-1].node
-        key = upstream[-1].key if upstream else ROOT
-        source = self._kept(len(upstream), (fold, key), lambda: self._shared_stage(upstream, fold))
+        upstream, step = chain[:-1], chain[-1]
+        source = self._kept_stage(upstream, fold)
+        if step.branches:
+            ends = [self._kept_stage(upstream + branch, fold).stage for branch in step.branches]
+            return _read_only_stage(self._join(source.stage, step, ends))
         work: StepWork | str
-        if node.retrain:
+        if step.node.retrain:
             work = "it is retrained"
         elif not self._allows_stand_ins:
             work = "the scorer takes the estimator"
         else:
             restart = partial(start_step, fold, len(upstream))
-            work = StepWork(self.cache, source, self._peers.get(key, _NO_PEERS), restart)
-        return _read_only_stage(self._advance(source.stage, node, fold, work))
+            work = StepWork(
+                self.cache, source, self._peers.get(source.upstream, _NO_PEERS), restart
+            )
+        return _read_only_stage(self._advance(source.stage, step, fold, work))
+
+    def _kept_stage(self, chain: Chain, fold: int) -> SharedInput:
+        key = chain[-1].key if chain else ROOT
+        return self._kept(len(chain), (fold, key), lambda: self._shared_stage(chain, fold))
 
     def _split(self, chain: Chain, fold: int) -> Stage:
         """The fold after steps that are all row-wise, and so have run on all rows at once."""
@@ -193,12 +211,15 @@ class Runner:
 
         def advanced() -> Stage:
             stage = self._on_all_rows(chain[:-1])
+            if branches := chain[-1].branches:
+                ends = [self._on_all_rows(chain[:-1] + branch) for branch in branches]
+                return _read_only_stage(self._join(stage, chain[-1], ends))
             data = stage.train
-            if len(chain) == 1 and type(data.X) is np.ndarray and not data.X.flags.c_contiguous:
+            if len(chain) == 1 and _has_array(data) and not data.X.flags.c_contiguous:
                 # The memory layout decides how sums round, so it has to be that of a fold's rows.
                 stage = stage._replace(train=data.replace(X=data.X[np.arange(len(data))]))
             reason = "run once for all folds"
-            return _read_only_stage(self._advance(stage, chain[-1].node, None, reason))
+            return _read_only_stage(self._advance(stage, chain[-1], None, reason))
 
         return self._kept(("all rows", len(chain)), (None, chain[-1].key), advanced).stage
 
@@ -212,21 +233,32 @@ class Runner:
             self._latest[depth] = (key, SharedInput(stage, identity, key[1]))
         return self._latest[depth][1]
 
-    def _advance(
-        self, stage: Stage, template: BaseNode, fold: int | None, work: StepWork | str
-    ) -> Stage:
+    def _advance(self, stage: Stage, step: Step, fold: int | None, work: StepWork | str) -> Stage:
         """Train one more step. ``work`` is what it may share, or why it may share nothing."""
         position, clock = len(stage.fitted), self.cache.clock
-        self._trained[position] = work
+        self._trained[step.key] = work
         self.cache.begin_fit()
         start_step(fold, position)
         started = clock.now()
-        node, offered = template.fresh(), None if isinstance(work, str) else work
+        node, offered = step.node.fresh(), None if isinstance(work, str) else work
         train = train_after(stage.fitted, node, stage.train, partial(self._input, fold), offered)
         trained = clock.now()
         test = node.execute_held_out(stage.test) if len(stage.test) else stage.test
         seconds = (stage.seconds + trained - started, stage.test_seconds + clock.now() - trained)
         return Stage(train, test, (*stage.fitted, node), *seconds)
+
+    def _join(self, stage: Stage, step: Step, ends: Sequence[Stage]) -> Stage:
+        """The stage after a step with branches, from the one before it and the branches' ends."""
+        self._trained[step.key] = "it only joins its branches"
+        node: Any = step.node.fresh()
+        branches = [TrainedBranch(end.fitted[len(stage.fitted) :], end.train) for end in ends]
+        return Stage(
+            node.adopt(branches, stage.train),
+            node.join([end.test for end in ends]) if len(stage.test) else stage.test,
+            (*stage.fitted, node),
+            stage.seconds + sum(end.seconds - stage.seconds for end in ends),
+            stage.test_seconds + sum(end.test_seconds - stage.test_seconds for end in ends),
+        )
 
     def _input(self, fold: int | None) -> Batch:
         """What the first step is trained on."""
@@ -255,13 +287,26 @@ def _caused_by_sharing(error: BaseException | None) -> str | None:
     return None
 
 
+def _copied(stage: Stage) -> Stage:
+    """For a branch that is fitted from scratch, and so may write to its input."""
+    train, test = (
+        part.replace(X=part.X.copy(order="K")) if _has_array(part) else part for part in stage[:2]
+    )
+    return stage._replace(train=train, test=test)
+
+
+def _has_array(data: Batch) -> bool:
+    """A batch that computes its ``X`` when it is read has none."""
+    return not isinstance(data, PredictionVector) and type(vars(data).get("X")) is np.ndarray
+
+
 def _read_only_stage(stage: Stage) -> Stage:
     return Stage(_read_only(stage.train), _read_only(stage.test), *stage[2:])
 
 
 def _read_only(data: Batch) -> Batch:
     """Many candidates read one array, so a node that writes to it must fail, not spoil it."""
-    if isinstance(data, PredictionVector) or type(data.X) is not np.ndarray:
+    if not _has_array(data):
         return data
     view = data.X.view()
     view.flags.writeable = False

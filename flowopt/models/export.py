@@ -16,7 +16,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 from sklearn.ensemble import VotingClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, LabelEncoder
 from sklearn.utils import Bunch
 
@@ -28,6 +28,7 @@ from ..errors import describe
 from ..node import plain
 from ..node.adapter import EstimatorNode, RowWise, SklearnNode
 from ..node.base import BaseNode
+from ..node.branching import BranchingNode
 from .trial import agree, rows_to_try
 
 
@@ -35,7 +36,7 @@ def to_sklearn(chain: BaseNode) -> Pipeline:
     """A Pipeline that takes what the trained chain, or node, took and predicts the same."""
     chain._check_trained()
     head = _selection(layout := vars(chain).get("_input_layout", {}))
-    stages = [(node, [*head, *steps]) for node, steps in _stages(chain)]
+    stages = [(node, [*head, *steps]) for node, steps in _stages([chain])]
     if (rows := rows_to_try(chain)) is not None:
         _check_stages(stages, rows)
     return _pipeline([*_naming(layout), *(stages[-1][1] if stages else head)])
@@ -85,23 +86,35 @@ def _selection(layout: Mapping[str, Any]) -> list[Any]:
     return [selecting] if layout["is_frame"] else [selecting, FunctionTransformer(np.asarray)]
 
 
-def _stages(chain: BaseNode) -> Iterator[tuple[BaseNode, list[Any]]]:
+def _stages(nodes: Sequence[BaseNode]) -> Iterator[tuple[BaseNode, list[Any]]]:
     """Each working node, with the steps that stand for the chain up to and including it."""
     steps: list[Any] = []
     predictor: BaseNode | None = None
-    for node in chain.flat_steps():
+    for node in (step for each in nodes for step in each.flat_steps()):
         if type(node)._execute is BaseNode._execute:  # such as a source that only names a type
             continue
         if predictor is not None:
             steps[-1:] = _reworked_scores(steps[-1], predictor, node)
         elif hasattr(node, "sklearn_steps"):
             steps += deepcopy(node.sklearn_steps())
+        elif isinstance(node, BranchingNode):
+            steps.append(_union(node))
         elif isinstance(node, EstimatorNode):
             steps += _estimator_steps(node)
         else:
             raise plain.ExportError(node.name, "scikit-learn has no step that does the same")
         predictor = node if node.predicts() else None
         yield node, list(steps)
+
+
+def _union(layer: BranchingNode) -> FeatureUnion:
+    if layer.predicts():
+        raise plain.ExportError(layer.name, "its branches predict, and a FeatureUnion's cannot")
+    branches = []
+    for index, nodes in enumerate(layer.branches_):
+        stages = list(_stages(nodes))
+        branches.append((str(index), _pipeline(stages[-1][1] if stages else [])))
+    return FeatureUnion(branches)
 
 
 def _reworked_scores(classifier: Any, predictor: BaseNode, node: BaseNode) -> list[Any]:

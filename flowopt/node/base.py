@@ -1,12 +1,14 @@
 """The base class of every node. Each of its parents, in a file of its own, does one job."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
+from ..data import Batch
 from .core import UNKNOWN_TYPE, type_name
 from .estimator_api import EstimatorApi
 from .inspection import Inspection
 
-__all__ = ["UNKNOWN_TYPE", "BaseNode", "type_name"]
+__all__ = ["UNKNOWN_TYPE", "BaseNode", "executed", "type_name"]
 
 
 class BaseNode(EstimatorApi, Inspection):
@@ -32,6 +34,10 @@ class BaseNode(EstimatorApi, Inspection):
     """
 
     aliases: ClassVar[tuple[str, ...]] = ("Noop",)
+    #: Whether the parameter ``nodes`` lists nodes whose variables are those of the chain around.
+    holds_nodes: ClassVar[bool] = False
+    #: Whether it is a gate, which takes the predictions of several branches.
+    takes_votes: ClassVar[bool] = False
 
     def flat_steps(self) -> "list[BaseNode]":
         """The nodes that do the work, in turn: this one, or those of a chain or a winner."""
@@ -39,3 +45,22 @@ class BaseNode(EstimatorApi, Inspection):
 
     def is_row_wise(self) -> bool:
         return type(self) is BaseNode or super().is_row_wise()
+
+    def gives_votes(self) -> bool:
+        """Whether the output is the predictions of several branches, side by side."""
+        return False
+
+    def needs_model(self) -> bool:
+        """Whether it searches among steps that only transform, and has no model to score them."""
+        return False
+
+    def scored_through(self, model: "Sequence[BaseNode]") -> Self:
+        """For a node that needs a model: a copy whose searches use these nodes for it."""
+        return self
+
+
+def executed(nodes: Sequence[BaseNode], data: Batch) -> Batch:
+    """The output of trained nodes, none of which resamples, queues or learns anything."""
+    for node in nodes:
+        data = node._execute(data)
+    return data

@@ -17,7 +17,8 @@ from .._utils.keys import freeze
 from ..context import SharedWork, current_context
 from ..data import Batch, Fold, PredictionVector, concatenate
 from ..errors import InputError
-from .base import BaseNode
+from .base import BaseNode, executed
+from .branching import BranchingNode, TrainedBranch
 from .roles import SplitterNode
 from .samplers import check_after_samplers
 
@@ -41,7 +42,9 @@ def train_in_turn(nodes: Sequence[BaseNode], data: Batch) -> None:
     current = data
     for index, node in enumerate(nodes[:-1]):
         current = train_after(nodes[:index], node, current, lambda: data)
-    if nodes:  # Nothing needs the last node's output.
+    if nodes and isinstance(nodes[-1], BranchingNode):
+        train_after(nodes[:-1], nodes[-1], current, lambda: data)
+    elif nodes:  # Nothing needs the last node's output.
         nodes[-1].train(_training_data(nodes[:-1], nodes[-1], current, lambda: data, None))
 
 
@@ -53,8 +56,10 @@ def train_after(
     work: SharedWork | None = None,
 ) -> Batch:
     """Train ``node``, and give its output for ``data``, which the ``earlier`` nodes have made."""
-    examples = _training_data(earlier, node, data, first_input, work)
-    if examples is data:
+    if isinstance(node, BranchingNode):
+        planned = node.planned_branches()
+        output = node.adopt([_trained_branch(earlier, b, data, first_input) for b in planned], data)
+    elif (examples := _training_data(earlier, node, data, first_input, work)) is data:
         output = node.train_and_execute(data, work)
     else:
         node.train(examples)
@@ -66,11 +71,13 @@ def train_after(
     return output.replace(real_rows=data) if node.resamples() else output
 
 
-def executed(nodes: Sequence[BaseNode], data: Batch) -> Batch:
-    """The output of trained nodes, none of which resamples, queues or learns anything."""
-    for node in nodes:
-        data = node._execute(data)
-    return data
+def _trained_branch(
+    earlier: Sequence[BaseNode], planned: Sequence[BaseNode], data: Batch, first_input: FirstInput
+) -> TrainedBranch:
+    nodes = [node.fresh() for node in planned]
+    for index, node in enumerate(nodes):
+        data = train_after([*earlier, *nodes[:index]], node, data, first_input)
+    return TrainedBranch(nodes, data)
 
 
 def _training_data(

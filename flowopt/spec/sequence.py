@@ -99,6 +99,11 @@ def _check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence
             "this node learns from the data, so before the splitter it would see the held-out "
             "samples. Move it after the splitter."
         )
+    if node.gives_votes() and _needs_one_prediction(later, is_split=among(earlier, SplitterNode)):
+        raise SpecError(
+            "its branches give several predictions for each sample. Put a gate such as "
+            "Voting_Gating_Function after it."
+        )
     check_after_samplers(node, earlier)
     search = next((other for other in later if other.runs_searches()), None)
     for name in declared_variables(vars(node)):
@@ -111,6 +116,14 @@ def _check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence
             f"{node.name} learns from the labels of all that {search.name} then splits, which "
             "flatters the inner scores (not the held-out ones). Consider moving it into its nodes."
         )
+
+
+def _needs_one_prediction(later: Sequence[BaseNode], *, is_split: bool) -> bool:
+    """Whether a sink or a node that reworks scores comes next. A split chain implies a sink."""
+    following = next((node for node in later if type(node) is not BaseNode), None)
+    if following is None:
+        return is_split
+    return following.input_types == ("PredictionVector",) and not following.takes_votes
 
 
 def final_estimator_type(nodes: Sequence[BaseNode]) -> str | None:

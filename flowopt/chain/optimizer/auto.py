@@ -40,7 +40,11 @@ class AutoRanges:
         return [self._entry(entry, prefix) for entry in entries]
 
     def _entry(self, entry: Any, prefix: str) -> Any:
+        if isinstance(entry, list | tuple):  # a branch
+            return self._with_variables(entry, prefix)
         if not isinstance(entry, Mapping):
+            if getattr(entry, "holds_nodes", False):
+                return changed(entry, nodes=self._with_variables(entry.nodes, prefix))
             if not hasattr(entry, "get_params"):
                 return entry
             if is_choice(vars(entry)):
@@ -52,12 +56,13 @@ class AutoRanges:
         name, given = entry.get("node"), entry.get("parameters") or {}
         if name is None or free_variables(name) or not isinstance(given, Mapping):
             return entry
+        kind = name if isinstance(name, type) else find_class(name)
         if is_choice(given):
             added = self._choices(given, prefix)
+        elif getattr(kind, "holds_nodes", False) and "nodes" in given:
+            added = {"nodes": self._with_variables(given["nodes"], prefix)}
         else:
-            added = self._variables(
-                name if isinstance(name, type) else find_class(name), given, prefix
-            )
+            added = self._variables(kind, given, prefix)
         return like(entry, {**entry, "parameters": like(given, {**given, **added})})
 
     def _choices(self, parameters: Mapping[str, Any], prefix: str) -> dict[str, Any]:
