@@ -11,7 +11,7 @@ from ..data.dates import holds_dates
 from ..data.features import column_names
 from ..data.individuals import id_kind, individual_column
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
-from ..data.study import as_names, study_columns, with_columns
+from ..data.study import SPLIT_REASON, as_names, study_columns, with_columns
 from ..data.times import TimeOrder, find_time_order
 from ..errors import InputError, SpecError
 from ..node.base import BaseNode
@@ -52,7 +52,7 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
         return data
     left_out = {}
     if not any(map(_picks_columns, parts)):
-        unused = [Column(name, "id", reason="the splits go by it") for name in study.values()]
+        unused = [Column(name, "id", reason=SPLIT_REASON) for name in study.values()]
         unused += _groups_and_times(group, None if takes_dates(nodes) else order)
         left_out = {column.name: column for column in unused if column.name not in named}
     if len(left_out) == frame.shape[1]:

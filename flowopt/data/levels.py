@@ -69,17 +69,22 @@ def natural_order(name: Any) -> Any:
 def default_grouping(data: Batch) -> Grouping | None:
     """What a splitter holds out unless it is told: the coarsest level that has several values.
 
-    The batch's ``groups`` take its place if the user has chosen them, or if holding out that level
-    would tear one of them apart.
+    The batch's ``groups`` take its place if the user has chosen them, or if they are coarser, as
+    families are. Groups that only cut across the subjects, such as the numbers of runs, do not.
     """
     groups = None if data.groups is None else Grouping.of(data.groups, GROUP)
     # A level that gives each sample a value of its own ties none to another.
     coarsest = next((each for each in _levels(data) if 1 < len(each.names) < len(data)), None)
     if groups is None or not groups.divides():
         return coarsest
-    if coarsest is None or not groups.lies_within(coarsest):
+    if coarsest is None:
         return groups
-    return groups if data.has_chosen_groups and not coarsest.lies_within(groups) else coarsest
+    is_finer, is_coarser = groups.lies_within(coarsest), coarsest.lies_within(groups)
+    if is_finer and is_coarser:
+        return coarsest
+    if data.has_chosen_groups or is_coarser:
+        return groups
+    return coarsest if is_finer or coarsest.level == "subject" else groups
 
 
 def grouping_by(data: Batch, name: str) -> Grouping:

@@ -16,6 +16,8 @@ from .levels import LEVELS
 if TYPE_CHECKING:
     import pandas as pd
 
+#: Why a column that holds a level, or that a splitter names, is no feature.
+SPLIT_REASON = "it says which rows belong together"
 #: The words for each level. The shortest is the one that BIDS uses.
 _WORDS = {
     "subject": "sub|subj|sbj|subject|participant|patient|person",

@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import InputError
 from .batch import Batch
 from .labels import encode
+from .levels import grouping_by
 
 #: Times that differ by less are the same instant, rounded differently.
 _INSTANT_MS = 1e-4
@@ -19,10 +20,13 @@ def in_order_of_appearance(codes: np.ndarray) -> np.ndarray:
 
 
 def recording_numbers(data: Batch) -> np.ndarray:
-    """Each window's recording, numbered as they first occur."""
-    if data.recordings is None:
+    """Each window's recording, numbered as they first occur. By default a session is one."""
+    if data.recordings is not None:
+        return in_order_of_appearance(encode(data.recordings, "recordings")[1])
+    if data.subjects is None and data.sessions is None:
         return np.zeros(len(data), dtype=np.intp)
-    return in_order_of_appearance(encode(data.recordings, "recordings")[1])
+    finest = "subject" if data.sessions is None else "session"
+    return in_order_of_appearance(grouping_by(data, finest).codes)
 
 
 def marker_numbers(data: Batch) -> np.ndarray | None:
@@ -45,7 +49,8 @@ class Timeline:
             raise InputError("Some windows lack their start_ms or end_ms.")
         if (self.end < self.start).any():
             raise InputError("Some windows have an end_ms before their start_ms.")
-        if data.recordings is not None and len(data):
+        is_named = any(each is not None for each in (data.recordings, data.subjects, data.sessions))
+        if is_named and len(data):
             recordings = recording_numbers(data)
             first, last = np.full((2, recordings.max() + 1), [[np.inf], [-np.inf]])
             np.minimum.at(first, recordings, self.start)

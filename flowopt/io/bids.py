@@ -1,6 +1,8 @@
 """What BIDS keeps beside a recording: the table of its events."""
 
 import re
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,20 +21,31 @@ SIDECARS = re.compile(
 )
 #: The columns that may name an event. The first that is filled in is the marker's name.
 _NAMES = ("trial_type", "value", "event_type")
-#: From a recording up to the study's folder: ``eeg``, the session, the subject and the study.
-_MOST_FOLDERS = 4
+#: The folders between a recording and the top of its study.
+_INNER_FOLDERS = re.compile(r"(sub|ses)-.*|i?eeg|meg|nirs|emg")
 
 
-def events_file(recording: Path) -> Path | None:
-    """The nearest ``events.tsv`` that applies. One in a folder above may serve many recordings."""
-    own = set(recording.name.partition(".")[0].split("_"))
-    for folder in recording.absolute().parents[:_MOST_FOLDERS]:
-        tables = [*folder.glob("*_events.tsv"), *folder.glob("events.tsv")]
-        if fitting := [path for path in tables if own.issuperset(path.name.split("_")[:-1])]:
-            return max(fitting, key=lambda path: len(path.name))
-        if not re.fullmatch(r"(sub|ses)-.*|i?eeg|meg|nirs|emg", folder.name):
-            break
-    return None
+def events_files(recordings: Sequence[Path]) -> list[Path | None]:
+    """For each recording, the nearest ``events.tsv`` whose entities are all among its own.
+
+    One in a folder above may thus serve many recordings.
+    """
+
+    @cache
+    def tables_in(folder: Path) -> dict[frozenset[str], Path]:
+        tables = sorted([*folder.glob("*_events.tsv"), *folder.glob("events.tsv")])
+        return {frozenset(path.name.split("_")[:-1]): path for path in tables}
+
+    def nearest(recording: Path) -> Path | None:
+        own = set(recording.stem.removesuffix(".fif").split("_"))
+        for folder in recording.absolute().parents:
+            if fitting := list(filter(own.issuperset, tables_in(folder))):
+                return tables_in(folder)[max(fitting, key=len)]
+            if not _INNER_FOLDERS.fullmatch(folder.name):
+                break
+        return None
+
+    return list(map(nearest, recordings))
 
 
 def with_events(markers: Markers, path: Path, sfreq: float | None) -> Markers:

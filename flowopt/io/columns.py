@@ -12,7 +12,7 @@ from ..data.batch import plain_name
 from ..data.dates import clock_seconds, holds_dates
 from ..data.individuals import id_kind, individual_column, name_words
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
-from ..data.study import study_columns, with_columns
+from ..data.study import SPLIT_REASON, study_columns, with_columns
 from ..data.times import find_time_order, read_dates
 from ..errors import InputError
 from .categories import are_codes, read_categories
@@ -101,9 +101,10 @@ class _Reader:
         found = study_columns(cells, asked)
         for name in dict.fromkeys(found.values()):
             if name not in self.decided and id_kind(cells, name) != "individual":
-                self.decided[name] = Column(name, "id", reason="the splits go by it")
+                self.decided[name] = Column(name, "id", reason=SPLIT_REASON)
                 table.notes.append(
-                    f"Column {name!r} is not used as a feature: the splits go by it."
+                    f"Column {name!r} is not used as a feature: {SPLIT_REASON}. To use it, give "
+                    "it the role text or number."
                 )
         return {key: read_groups(table, name) for key, name in found.items()}
 

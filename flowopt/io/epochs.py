@@ -12,7 +12,7 @@ import numpy as np
 
 from ..data import Batch, FeatureVector, TimeSeries, concatenate
 from ..data.from_mne import from_mne, with_times
-from ..data.levels import LEVELS
+from ..data.levels import GROUP, LEVELS, Grouping
 from ..data.recordings import matched_to_first
 from ..data.study import level_of, with_columns, with_named_levels
 from ..errors import InputError, listing
@@ -130,10 +130,11 @@ def _with_levels(data: Batch, arrays: Mapping[str, np.ndarray], path: Path) -> B
             columns[key] = values
     runs = columns.pop("recording", None)
     data = with_columns(data, columns)
-    # Without a word on the recordings, each group or session has a clock of its own.
+    # Each subject and session has clocks of its own, also where all call their first run1.
     clocks = [each for each in (data.subjects, data.sessions) if each is not None]
-    if data.recordings is None and (runs is not None or data.start_ms is not None):
-        clocks += [each for each in (data.groups, runs) if each is not None]
+    if data.recordings is not None or runs is not None or data.start_ms is not None:
+        inner = (data.groups, runs) if data.recordings is None else (data.recordings,)
+        clocks += [each for each in inner if each is not None]
         data = data.annotate(recordings=_joined_names(clocks or [np.full(len(data), path.stem)]))
     if data.groups is None:
         data = data.annotate(groups=data.subjects)
@@ -144,9 +145,11 @@ def _with_levels(data: Batch, arrays: Mapping[str, np.ndarray], path: Path) -> B
 
 
 def _joined_names(parts: Sequence[np.ndarray]) -> np.ndarray:
-    if len(parts) == 1:
-        return parts[0]
-    return np.array(["/".join(dict.fromkeys(map(str, each))) for each in zip(*parts, strict=True)])
+    """The last part's names, with those of the others before them if they need that to differ."""
+    *outer, last = (Grouping.of(part, GROUP) for part in parts)
+    if all(map(last.lies_within, outer)):
+        return parts[-1]
+    return np.array(["/".join(map(str, each)) for each in zip(*parts, strict=True)])
 
 
 def _check_spelling(keys: list[str]) -> None:

@@ -132,7 +132,11 @@ def _read_tables(name: str, files: Sequence[Path], columns: Columns) -> Dataset:
         sizes = [len(each.cells) for each in tables]
         origins = np.repeat(names, sizes)
         data = data.annotate(recordings=origins if data.recordings is None else None)
-        data = with_named_levels(data, origins, np.repeat(whole_paths(files), sizes))
+        paths = np.repeat(whole_paths(files), sizes)
+        # Files that are named after several subjects know better than an id in a column.
+        named = with_named_levels(data.replace(subjects=None), origins, paths)
+        is_clear = named.subjects is not None and len(set(named.subjects)) > 1
+        data = named if is_clear or data.subjects is None else named.replace(subjects=data.subjects)
     return Dataset(name, data, notes=table.notes, ids=id_columns(table, schema) if schema else {})
 
 

@@ -13,7 +13,7 @@ from ..data.recordings import join_recordings
 from ..data.study import with_named_levels
 from ..data.triggers import trigger_events
 from ..errors import InputError
-from .bids import events_file, with_events
+from .bids import events_files, with_events
 from .cnt import read_cnt
 from .eeglab import holds_epochs
 from .openbci import is_openbci, read_openbci
@@ -41,8 +41,8 @@ def read_recordings(paths: str | Path | Sequence[str | Path]) -> Recordings:
         data = join_recordings([_read_one(file) for file in files], names)
         data = with_named_levels(data, np.array(names), paths)
     markers = [
-        with_events(own, table, data.sfreq) if (table := events_file(file)) else own
-        for file, own in zip(files, data.markers, strict=True)
+        with_events(own, table, data.sfreq) if table else own
+        for table, own in zip(events_files(files), data.markers, strict=True)
     ]
     return data.with_markers(markers)
 

@@ -114,6 +114,7 @@ def test_groups_go_first_if_they_are_chosen_or_hold_several_subjects():
     assert len(held_out(STUDY.replace(groups=runs), by="group")) == 6
     assert len(held_out(STUDY.annotate(groups=runs))) == 6
     assert len(held_out(STUDY, groups=runs)) == 6
+    assert held_out(STUDY.replace(groups=RUN)) == ["1", "2", "10"]
     assert held_out(STUDY.replace(groups=np.where(SUBJECT < 3, "twins", "other"))) == [
         "other",
         "twins",
@@ -194,6 +195,14 @@ def test_archives_give_levels_by_arrays_by_groups_and_by_their_names():
         rows = subject == SUBJECT
         np.savez(f"study/Subject_{subject}.npz", X=X[rows], y=Y[rows], session=SESSION[rows])
     assert held_out(load_input("study")[0].data, by="session")[-1] == "subject_10/2"
+
+
+def test_windows_of_different_subjects_never_overlap():
+    times = {"window_start_ms": 100.0 * PLACE, "window_end_ms": 100.0 * PLACE + 50}
+    np.savez("a.npz", X=X[:, None], y=Y, subject=SUBJECT, recordings=RUN, **times)
+    windows = read_epochs("a.npz")
+    for data in (windows, windows.replace(recordings=None)):
+        assert [len(fold.train) for fold in CV().split(data)] == [48] * 3
 
 
 def test_metadata_gives_levels_and_columns():

@@ -108,6 +108,14 @@ def test_limits_from_ranges_never_fail_a_candidate():
     assert [trial.is_complete for trial in search.record_.trials] == [True] * 20
 
 
+def test_a_pattern_search_may_walk_to_the_ends_of_its_ranges():
+    text = spec("[[8, 12]]", "eval(Real(0, 500))", "eval(Real(600, 1000))")
+    text = text.replace("Grid_S", "Pattern_S").replace("{ranges", "{stop_step_size: 0.2, ranges")
+    trials = NodeChain.from_yaml(text).fit(recordings()).nodes_[1].record_.trials
+    assert len(trials) > 3
+    assert not any(trial.error for trial in trials)
+
+
 def test_markers_cannot_be_variables():
     text = spec(rate="[T1, T3]").replace(", target_frequency: ~~RATE~~", "")
     with pytest.raises(SpecError, match="scored on the same markers"):
