@@ -1,8 +1,9 @@
-"""``ColumnTransformer``: a branch is fitted once, whatever the others are."""
+"""``ColumnTransformer`` and a transformed target: each part is fitted once."""
 
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 
 from ..branches import BranchFamily
+from ..wrappers import WrapperFamily
 
 
 class ColumnTransformerFamily(BranchFamily):
@@ -10,3 +11,9 @@ class ColumnTransformerFamily(BranchFamily):
     parameters = f"""{BranchFamily.parameters} transformers remainder sparse_threshold
         force_int_remainder_cols"""
     branches = "transformers"
+
+
+class TransformedTargetFamily(WrapperFamily):
+    classes = (TransformedTargetRegressor,)
+    parameters = "regressor transformer func inverse_func check_inverse"
+    members = "regressor"

@@ -1,4 +1,4 @@
-"""Univariate feature selection: one scoring of the features for every number or threshold."""
+"""Feature selection: one scoring of the features for every number or threshold."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from ...._compat.cloning import changed
 from ...._compat.fitting import check_selector
 from ...._utils.keys import freeze
 from .. import StepAside, Training
+from ..wrappers import WrapperFamily
 from . import ScikitLearnFamily, require_plain_output
 
 
@@ -43,3 +44,17 @@ class _Selection:
 
     def transform(self, X: Any) -> np.ndarray:
         return self._array(X)[:, self._mask]
+
+
+class SelectionByModelFamily(WrapperFamily):
+    """``RFE`` asks for the same fits until it has few enough features, so one path serves all."""
+
+    classes = (feature_selection.RFE, feature_selection.SelectFromModel)
+    parameters = """estimator importance_getter n_features_to_select step threshold max_features
+        norm_order"""
+    reads_members = True
+
+    def fit(self, selector: Any, data: Training) -> Any:
+        if callable(selector.importance_getter):  # it would be given a member, not the estimator
+            raise StepAside("a function as importance_getter")
+        return super().fit(selector, data)
