@@ -70,9 +70,9 @@ class Callbacks:
         self._search, self._arguments = search, {"estimator": search, "X": X, "y": y}
         # scikit-learn 1.10 routes metadata to callbacks. 1.9 gives them the weights.
         weights = {n: v for n, v in routed.estimator.fit.items() if n == "sample_weight"} or None
-        self._metadata = routed.get(
-            "callback", {"on_fit_task_begin": weights, "on_fit_task_end": weights}
-        )
+        # Without any metadata, routing has an entry for every name, but one without these hooks.
+        hooks = dict.fromkeys(("on_fit_task_begin", "on_fit_task_end"), weights)
+        self._metadata = hooks | routed.get("callback", {})
 
     @contextmanager
     def searching(self) -> Iterator[None]:
