@@ -384,6 +384,7 @@ def test_the_manuals_family_is_found_through_its_entry_point(plug_in, monkeypatc
     page = (ROOT / "docs" / "architecture.rst").read_text(encoding="utf-8")
     example = re.search(r"Writing a family.*?python\n\n(.*?)\n\n(?=\S)", page, re.DOTALL)[1]
     plug_in("bagging_family", textwrap.dedent(example))
+    monkeypatch.setattr(registry, "_built_in", lambda kind: [])  # flowopt's own would come first
     count_fits(monkeypatch, BaggingRegressor, lambda model: model.n_estimators)
     grid = {"n_estimators": [1, 4, 2], "max_features": [1.0, 2]}
     assert searched(BaggingRegressor(random_state=0), grid).shared.item() == 12

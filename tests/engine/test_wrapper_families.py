@@ -52,7 +52,7 @@ CASES = [
     ),
     (
         ensemble.StackingRegressor(REGRESSORS, cv=2),
-        {"boost__n_estimators": [1, 3], "final_estimator": [None, Ridge()]},
+        {"boost__n_estimators": [1, 3], "final_estimator": [Lasso(0.1), Ridge()]},
     ),
     (
         ensemble.VotingClassifier(CLASSIFIERS),
@@ -74,7 +74,7 @@ CASES = [
     ),
     (
         TransformedTargetRegressor(make_pipeline(PCA(random_state=0), Ridge())),
-        {"transformer": [None, StandardScaler()], "regressor__pca__n_components": [1, 2]},
+        {"transformer": [None, StandardScaler()], "regressor__pca__n_components": [2, 3]},
     ),
     (RFE(TREE), {"n_features_to_select": [1, 2, 0.5], "step": [1, 2]}),
     (SelectFromModel(Lasso(0.1)), {"threshold": [None, "median"], "max_features": [None, 2]}),
@@ -135,7 +135,12 @@ SIZES = {"estimator__n_estimators": [1, 3]}
         (OneVsRestClassifier(FOREST), SIZES, TARGETS, 0),
         (MultiOutputRegressor(Lasso()), {"estimator__alpha": [0.01, 0.1]}, TARGETS, 0),
         (ensemble.VotingClassifier(VOTERS, voting="soft"), {"weights": [[1, 2], [2, 1]]}, Y, 1),
-        (ensemble.StackingClassifier(VOTERS, cv=3), {"forest__max_depth": [1, 3]}, Y, 1 + 3),
+        (
+            ensemble.StackingClassifier(VOTERS, LogisticRegression(), cv=3),
+            {"forest__max_depth": [1, 3]},
+            Y,
+            1 + 3,
+        ),
         (CalibratedClassifierCV(GaussianNB(), cv=3), {"method": ["sigmoid", "isotonic"]}, Y, 3),
         (FixedThresholdClassifier(GaussianNB()), {"threshold": [0.2, 0.5, 0.8]}, Y, 1),
         (ensemble.BaggingClassifier(GaussianNB(), random_state=0), {"n_estimators": [2, 5]}, Y, 5),

@@ -7,7 +7,7 @@ from sklearn.base import is_classifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ....._compat.cloning import changed
-from ... import Training
+from ... import StepAside, Training
 from ...wrappers import WrapperFamily
 
 
@@ -21,6 +21,11 @@ class StackingFamily(WrapperFamily):
     classes = (ensemble.StackingClassifier, ensemble.StackingRegressor)
     parameters = "estimators final_estimator cv stack_method passthrough n_jobs"
     members = "estimators final_estimator"
+
+    def fit(self, stack: Any, data: Training) -> Any:
+        if stack.final_estimator is None:  # it has its methods only once it is fitted
+            raise StepAside("the default final_estimator")
+        return super().fit(stack, data)
 
 
 class BaggingFamily(WrapperFamily):
