@@ -16,6 +16,7 @@ from ..context import Context, Progress, current_context
 from ..errors import FlowoptError, describe
 from ..node.base import BaseNode
 from ..search.trial import Outcome, Point
+from .growth import Grow, growing_nodes, with_curves
 from .isolation import IsolatedRunner
 from .journal.fingerprint import Fingerprinter
 from .journal.store import Codec, Journal
@@ -56,7 +57,7 @@ class BaseEngine(ABC):
         self._progress = Progress() if context.nested else context.progress
         self._n_workers = worker_count(n_jobs, context)
         self._journal_path = None if context.nested else journal or context.journal
-        self._codec = codec or Codec()
+        self._codec = with_curves(codec or Codec())
         self._planner = Planner()
         self._fingerprints = Fingerprinter()
         self._recorder = Recorder(self.savings, self._progress)
@@ -91,7 +92,7 @@ class BaseEngine(ABC):
         """The outcome of each job, or ``None`` if it had not started by the deadline."""
         planned = [(self._chain(point), fold) for point, fold in jobs]
         valid = [(chain, fold) for chain, fold in planned if not isinstance(chain, Outcome)]
-        self.savings.steps_asked += sum(len(chain) for chain, _ in valid)
+        self.savings.steps_asked += sum(len(c) - isinstance(c[-1].node, Grow) for c, _ in valid)
         pending = self._recorder.pending(valid)
         self._progress.advance(len(planned) - len(pending))
         if pending:
@@ -114,7 +115,8 @@ class BaseEngine(ABC):
         """The candidate's steps, or its failure. The point is kept so that its id stays its own."""
         if id(point) not in self._chains:
             try:
-                self._chains[id(point)] = (self._planner.chain(self._nodes_for(point)), point)
+                nodes = growing_nodes(self._nodes_for, point)
+                self._chains[id(point)] = (self._planner.chain(nodes), point)
             except FlowoptError as error:
                 self._chains[id(point)] = (Outcome(error=describe(error)), point)
         return self._chains[id(point)][0]

@@ -1,7 +1,7 @@
 """What the steps that get the same input on one fold have in common."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple, TypeVar
 
@@ -35,12 +35,19 @@ class SharedInput(NamedTuple):
 class StepWork:
     """The engine's :class:`~flowopt.context.SharedWork` for one step of one candidate.
 
-    ``restart`` sets the random numbers back to the beginning of the step.
+    ``restart`` sets the random numbers back to the beginning of the step. ``sizes`` are those at
+    which an ensemble is to be scored.
     """
 
     def __init__(
-        self, cache: Cache, source: SharedInput, peers: Peers, restart: Callable[[], None]
+        self,
+        cache: Cache,
+        source: SharedInput,
+        peers: Peers,
+        restart: Callable[[], None],
+        sizes: Sequence[int] = (),
     ) -> None:
+        self._sizes = sizes
         self._cache, self._source, self._peers, self._restart = cache, source, peers, restart
         self._reason, self._model = NO_FAMILY, None
 
@@ -72,7 +79,9 @@ class StepWork:
         # Nodes convert the same input in their own ways, and may be given weights of their own.
         origin: Any = (upstream, scope, type(X), getattr(X, "dtype", None))
         fold = (identity, _key_of(weights))
-        data = Training(X, y, weights, stage.test.X, self._cache, fold, origin, self._peers, set())
+        data = Training(
+            X, y, weights, stage.test.X, self._cache, fold, origin, self._peers, set(), self._sizes
+        )
         self._model, self._reason = serve(estimator, data, self._restart)
         return self._model
 

@@ -1,16 +1,16 @@
 """What a family declares, and the ways in which it can decline a fit."""
 
 import os
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from inspect import signature
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from sklearn.base import BaseEstimator
 
-from ..._compat.cloning import check_parameters
+from ..._compat.cloning import changed, check_parameters
 from ..._utils.keys import freeze
 
 if TYPE_CHECKING:
@@ -42,6 +42,11 @@ class Family:
         with the seed of its fold, and one with a generator object is fitted as usual.
     tolerance : float, default=0
         How far answers may differ from the plain estimator's, relative to the largest of them.
+    size : str, optional
+        For an ensemble, the parameter that counts its members, or its several names with spaces
+        between them. An adaptive search then gets the scores of all sizes from :meth:`grow`.
+    is_averaged : bool, default=False
+        Whether more members only take noise out of the answers, as in a forest.
 
     Examples
     --------
@@ -53,6 +58,8 @@ class Family:
     tested: ClassVar[Mapping[str, tuple[str, str]]] = {}
     is_random: ClassVar[bool] = False
     tolerance: ClassVar[float] = 0.0
+    size: ClassVar[str] = ""
+    is_averaged: ClassVar[bool] = False
 
     def fit(self, estimator: Any, data: "Training") -> Any:
         """An object that answers as ``estimator`` would once it is fitted on ``data``.
@@ -65,6 +72,20 @@ class Family:
         Both this method and those of the object may raise :class:`StepAside`.
         """
         raise NotImplementedError
+
+    def grow(self, estimator: Any, data: "Training", sizes: Sequence[int]) -> Iterator[Any]:
+        """For each of these rising sizes of an ensemble, what :meth:`fit` would give.
+
+        Each is scored before the next is asked for, nothing else is fitted in between, and the
+        engine may stop at any. A family overrides this unless its ``fit`` builds on smaller sizes.
+        """
+        charged = 0.0
+        for size in sizes:
+            sized = changed(estimator, **{self.size: size})
+            model, seconds = data.measure(partial(self.fit, sized, data))
+            data.charge(max(seconds - charged, 0))  # fit has counted the smaller sizes again
+            charged = max(seconds, charged)
+            yield model
 
 
 class StepAside(Exception):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from numbers import Integral
 from typing import Any, cast
 
@@ -48,7 +49,9 @@ def _serve(
     reasons = []
     # Importing a family takes time that the candidate would not need alone.
     while (family := data.measure(lambda: next(families, None))[0]) is not None:
-        if isinstance(family, Equivalence) and not family.may_apply(estimator, data):
+        if isinstance(family, Equivalence) and (
+            data.sizes or not family.may_apply(estimator, data)
+        ):
             continue
         try:
             if isinstance(family, Unavailable):
@@ -107,7 +110,7 @@ class _Attempt:
         clock, check = self._data.cache.clock, self._check
         started, fault = clock.now(), None
         try:
-            ours = self._answering_with(self._family.fit(self._estimator, self._data))
+            ours = self._fitted_by_family()
             if check is None or (case := case_of(self._estimator, self._data)) in check.proven:
                 return ours
         except (StepAside, EstimatorFailed):
@@ -151,6 +154,18 @@ class _Attempt:
             raise StepAside(f"{name} is not at its default")
         if self._family.is_random and not isinstance(estimator.random_state, Integral | None):
             raise StepAside("a generator as random_state")
+
+    def _fitted_by_family(self) -> StandIn:
+        family, data, sizes = self._family, self._data, self._data.sizes
+        if not sizes or not family.size:
+            return self._answering_with(family.fit(self._estimator, data))
+        data.take_path("grown")
+        # A check sees only the first size, which must then show that growing changes nothing.
+        before = [sizes[0] // 2] if self._check is not None and sizes[0] > 1 else []
+        models = islice(family.grow(self._estimator, data, [*before, *sizes]), len(before), None)
+        stand_in = self._answering_with(next(models))
+        stand_in.larger = models
+        return stand_in
 
     def _answering_with(self, model: Any) -> StandIn:
         return StandIn(self._estimator, self._data, model, self._report)

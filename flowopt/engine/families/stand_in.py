@@ -1,6 +1,6 @@
 """What takes the place of a fitted estimator in a chain."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -47,6 +47,8 @@ class StandIn:
         self._plain = plain
         #: Stands for this fit in the cache, if its answers are kept for other candidates.
         self._answers_key: object | None = None
+        #: For an ensemble that grows, the family's models of the sizes to come.
+        self.larger: Iterator[Any] | None = None
         self.training_output = getattr(model, "training_output", None)
 
     def fit_plain(self) -> Any:
@@ -63,6 +65,20 @@ class StandIn:
             self.training_output = output
         self._plain = plain
         return plain
+
+    def grow(self) -> bool:
+        """Answer with the model of the next size from now on. False if there is none."""
+        # A fit of the real estimator may have moved the random numbers of the growing one.
+        if self.larger is None or self.reason:
+            return False
+        try:
+            self.model = next(self.larger)
+        except (StepAside, EstimatorFailed):
+            return False
+        except Exception as fault:
+            self._on_fault(fault)
+            return False
+        return True
 
     def share_answers(self) -> None:
         """From now on each answer is computed once, for all candidates that take this fit."""

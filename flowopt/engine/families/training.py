@@ -1,6 +1,6 @@
 """What a family is given: the data of one step on one fold, and the work that is shared on it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple, TypeVar
 
@@ -45,6 +45,8 @@ class Training(NamedTuple):
     round: Peers
     #: The code paths that the family has named for this fit.
     paths: set[str]
+    #: The sizes at which an ensemble is to be scored, if that is more than its own.
+    sizes: Sequence[int] = ()
 
     # Shared work
 
