@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,14 +50,28 @@ class Cells:
     """A column as its distinct words, so that each of them is looked at only once."""
 
     def __init__(self, name: str, values: np.ndarray, rows: Any) -> None:
-        import pandas as pd
-
-        self.name, self.rows = name, rows
-        #: Each row's index into ``words``, or -1 for an empty cell.
-        self.codes, self.distinct = pd.factorize(values)
+        self.name, self.rows, self._values = name, rows, values
+        # Text without gaps mostly needs no codes, which cost a wide table more than all else.
+        texts = dict.fromkeys(values.tolist()) if values.dtype == object else {}
+        self._is_all_text = set(map(type, texts)) == {str}
+        self.distinct = np.array([*texts], object) if self._is_all_text else self._factorized[1]
         suffix = ".0" if values.dtype.kind == "f" else ""
         self.words = [str(value).strip().removesuffix(suffix) for value in self.distinct]
-        self.counts = np.bincount(self.codes + 1, minlength=1)[1:]
+
+    @cached_property
+    def _factorized(self) -> tuple[np.ndarray, np.ndarray]:
+        import pandas as pd
+
+        return pd.factorize(self._values)
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's index into ``words``, or -1 for an empty cell."""
+        return self._factorized[0]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes + 1, minlength=1)[1:]
 
     def per_row(self, per_word: Sequence[Any], empty: Any = np.nan) -> np.ndarray:
         """An object array that has each row's entry of ``per_word``."""
@@ -65,7 +79,9 @@ class Cells:
 
     def text(self) -> np.ndarray:
         """The cells without surrounding spaces, blank ones as NaN."""
-        return self.per_row([np.nan if word.lower() in BLANKS else word for word in self.words])
+        words = [np.nan if word.lower() in BLANKS else word for word in self.words]
+        is_unchanged = self._is_all_text and words == self.distinct.tolist()
+        return self._values.copy() if is_unchanged else self.per_row(words)
 
     def as_typed(self) -> np.ndarray:
         """The cells with nothing changed, empty ones as empty text."""

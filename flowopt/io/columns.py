@@ -197,7 +197,7 @@ class _Reader:
             left_out = _reason_in_values(column, values, is_only)
             if left_out is None:
                 self.decided[name] = column
-                if re.fullmatch(r"(.* )?(no|nr)", name_words(name)):
+                if name_words(name).rpartition(" ")[2] in ("no", "nr"):
                     table.notes.append(
                         f"Column {name!r} repeats, so it is used as a feature. If it identifies "
                         f"individuals, give --column '{name}=group'."
@@ -221,10 +221,9 @@ class _Reader:
         if values is None and (numbers := self.numbers_in(cells, given)):
             return number_column(name, *numbers), numbers.values
         is_declared = given == "text" or name in table.nominal
-        text = cells.text()
-        if len(cells.words) > _FEWEST_TEXTS and is_prose(name, text):
+        if len(cells.words) > _FEWEST_TEXTS and is_prose(name, cells.text()):
             return Column(name, type="prose"), cells.as_typed()
-        text = text if is_declared else read_categories(cells, table.notes)
+        text = cells.text() if is_declared else read_categories(cells, table.notes)
         return text_column(name, text), text
 
     def numbers_in(self, cells: Cells, given: str | None) -> Numbers | None:

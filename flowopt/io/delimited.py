@@ -62,7 +62,7 @@ def parse_delimited(
         numeric = set()  # 1.234 may be a thousand here: keep it for a look
     dialect = {"sep": separator, "decimal": decimal or "."}
     cells = read_cells(text, start, width, numeric, **dialect)
-    if codes := _zero_padded(text, start, cells, dialect):
+    if numeric and (codes := _zero_padded(text, start, cells, dialect)):
         cells = read_cells(text, start, width, numeric - codes, **dialect)
     if len(overlong := cells.iloc[:, len(names) :].dropna(how="all")):
         raise _too_many_cells(overlong.index[0])

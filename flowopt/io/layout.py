@@ -34,6 +34,8 @@ def find_separator(text: str) -> str:
     """The separator that cuts most rows into equally many cells. Spaces are the last resort."""
 
     def regularity(separator: str) -> float:
+        if separator not in text:
+            return 0
         widths = [len(row) for row in first_rows(text, separator) if any(row)]
         counts = Counter(width for width in widths if width > 1)
         return max(counts.values(), default=0) / max(len(widths), 1)

@@ -65,7 +65,7 @@ class Table:
 
     @property
     def names(self) -> list[str]:
-        return list(self.cells.columns)
+        return self.cells.columns.tolist()
 
     # pandas is slow column by column, so all columns of a kind are taken out at once.
     @cached_property
