@@ -43,6 +43,9 @@ class SignalNodeBase(BaseNode):
         self.get_output_type(type_name(data))
         if isinstance(data, Recordings):
             return data.map(self._process)
+        may_wait = self.output_type is None and self.is_row_wise()
+        if may_wait and (deferred := data.deferred(self)) is not None:
+            return deferred
         output = self._process(data if data.sfreq else data.replace(sfreq=known_rate(data)))
         pass_rate_on(output)
         return output

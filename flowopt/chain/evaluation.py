@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
 from time import perf_counter
@@ -28,6 +28,7 @@ from ..node.roles import SinkNode, SourceNode, SplitterNode
 from ..search.record import SearchRecord
 from ..search.trial import Outcome
 from ..spec.sequence import Parts, final_estimator_type, take_apart
+from .covariances import with_shared_windows
 from .flow import merged_columns, store_states
 from .folds import Folding, about_inner_splitter
 from .trials import as_trials
@@ -280,6 +281,7 @@ def _held_out_problem(
 
 def _run(problem: Problem, chains: list[list[BaseNode]], title: str) -> list[list[Outcome]]:
     """The outcomes of each chain on each fold."""
+    problem = replace(problem, data=with_shared_windows(problem.data, chains))
     n_jobs, nodes_for = current_context().n_jobs, itemgetter("nodes")
     if any(node.runs_searches() for nodes in chains for node in nodes):
         engine: BaseEngine = OuterEngine(problem, nodes_for, n_jobs=n_jobs)

@@ -33,7 +33,7 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
     """
     frame = data.X
     has_names = column_names(frame) is not None and frame.columns.is_unique
-    parts = list(_parts(nodes))
+    parts = list(parts_of(nodes))
     named = {part for part in parts if type(part) is str}.intersection(frame.columns)
     asked = split_columns(nodes)
     study = _study_columns(frame, named, asked, data.groups is not None) if has_names else {}
@@ -64,12 +64,12 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
 
 def takes_dates(nodes: Sequence[BaseNode]) -> bool:
     """Whether one of the nodes, at any depth, makes features of dates."""
-    return any(getattr(part, "takes_dates", False) for part in _parts(nodes))
+    return any(getattr(part, "takes_dates", False) for part in parts_of(nodes))
 
 
 def split_columns(nodes: Sequence[Any]) -> list[str]:
     """The levels and columns that the splitters among these nodes go by, at any depth."""
-    return [str(part) for part in _parts(nodes) if isinstance(part, _SplitBy)]
+    return [str(part) for part in parts_of(nodes) if isinstance(part, _SplitBy)]
 
 
 class _SplitBy(str):
@@ -116,7 +116,7 @@ def _described(name: str, cells: Any) -> Column:
     return Column(name, type="prose") if is_prose(name, values) else text_column(name, values)
 
 
-def _parts(value: Any) -> Iterator[type | str]:
+def parts_of(value: Any) -> Iterator[type | str]:
     """The classes and the words in nodes and their parameters, at any depth."""
     if isinstance(value, str):
         yield value
@@ -126,14 +126,14 @@ def _parts(value: Any) -> Iterator[type | str]:
                 yield (kind := find_class(name))
                 if isinstance(kind, type) and issubclass(kind, SplitterNode):
                     value = _marked(value.get("parameters"))
-        yield from _parts(list(value.values()))
+        yield from parts_of(list(value.values()))
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _parts(item)
+            yield from parts_of(item)
     elif hasattr(value, "fit") and not isinstance(value, type):
         yield type(value)
         parameters = value.get_params(deep=False) if hasattr(value, "get_params") else ()
-        yield from _parts(_marked(parameters) if isinstance(value, SplitterNode) else parameters)
+        yield from parts_of(_marked(parameters) if isinstance(value, SplitterNode) else parameters)
 
 
 def _marked(parameters: Any) -> dict[str, Any]:

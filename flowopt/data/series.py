@@ -100,6 +100,27 @@ class TimeSeries(Signals):
             X=X[:, kept], channel_names=[present[index] for index in kept], spare=self.spare
         )
 
+    # Windows that the engine shares answer the next four from what it has computed before.
+
+    def deferred(self, node: Any) -> "TimeSeries | None":
+        """The output of a row-wise node, if that can be computed later, when it is read."""
+        return None
+
+    def scatter(self, *, center: bool) -> np.ndarray:
+        """The sum of x xᵀ over all windows and times, with ``center`` about the channels' means."""
+        joined = self.numeric().transpose(1, 0, 2).reshape(self.shape[1], -1)
+        if center:
+            joined = joined - joined.mean(axis=1, keepdims=True)
+        return joined @ joined.T
+
+    def mixed(self, filters: np.ndarray, names: Sequence[str]) -> "TimeSeries":
+        """A new channel for each column of ``filters``, which weighs the present ones."""
+        return self.replace(X=filters.T @ self.numeric(), channel_names=names)
+
+    def variances(self) -> np.ndarray:
+        """Of each channel in each window."""
+        return self.numeric().var(axis=2)
+
     def stretches(self) -> np.ndarray:
         """The windows in which the signal's amplitude is measured."""
         return self.X

@@ -27,6 +27,7 @@ from .problem import Problem, Stage
 from .savings import SHARED, StepFit, Work
 from .seeding import SCORING, start_step
 from .sharing import SharedInput, StepWork, peers_by_input
+from .windows import unshared
 
 #: How NumPy, Cython, numba and Python itself say that an array may not be written to.
 _WRITE_REFUSED = re.compile(r"read.?only|write?able", re.IGNORECASE)
@@ -148,7 +149,7 @@ class Runner:
         """The fold after all steps of ``chain``, each with an input of its own to write to."""
         if reason == _TOO_LARGE:  # then only one copy of the fold may exist at a time
             self._latest.clear()
-        train, test = self.problem.parts(self.problem.data, self.problem.folds[fold])
+        train, test = map(unshared, self.problem.parts(self.problem.data, self.problem.folds[fold]))
         stage = Stage(train.replace(disposable=train.X) if reason == _TOO_LARGE else train, test)
         return self._from_scratch(stage, chain, fold, reason)
 

@@ -281,7 +281,9 @@ class SklearnNode(EstimatorNode):
         return not self.is_row_wise()
 
     def is_row_wise(self) -> bool:
-        return type(self.estimator) in _ROW_WISE or getattr(self.estimator, "row_wise", False)
+        if type(self.estimator) in _ROW_WISE or _is_covariance_of_each_window(self.estimator):
+            return True
+        return getattr(self.estimator, "row_wise", False)
 
     def is_supervised(self) -> bool:
         if hasattr(self.estimator, "score_func"):  # SelectKBest's tags say that y is optional
@@ -340,6 +342,15 @@ class SklearnNode(EstimatorNode):
         if self.predicts():
             return "PredictionVector"
         return UNKNOWN_TYPE if input_type in ("TimeSeries", UNKNOWN_TYPE) else "FeatureVector"
+
+
+def _is_covariance_of_each_window(estimator: Any) -> bool:
+    """Whether it is pyRiemann's ``Covariances``, unless that draws random numbers or runs a user's
+    function."""
+    kind = type(estimator)
+    if kind.__name__ != "Covariances" or not kind.__module__.startswith("pyriemann."):
+        return False
+    return isinstance(estimator.estimator, str) and estimator.estimator != "mcd"
 
 
 def _sets_rows_aside(estimator: Any) -> bool:

@@ -31,7 +31,7 @@ _rates: ContextVar[_Rates | None] = ContextVar("flowopt_rates", default=None)
 
 def check_inner_rates(estimator: Any, method: str, data: TimeSeries) -> None:
     """Send one window through a fitted estimator, so that its nodes can check their ``sfreq``."""
-    if not (data.sfreq and _holds_nodes(estimator)):
+    if not (data.sfreq and holds_nodes(estimator)):
         return
     window = data[:1]
     token = _rates.set(_Rates(window))
@@ -55,11 +55,12 @@ def pass_rate_on(output: Batch) -> None:
         rates.outputs.append(output)
 
 
-def _holds_nodes(estimator: Any) -> bool:
+def holds_nodes(estimator: Any) -> bool:
+    """Whether the estimator is a node, or has one among its parts."""
     estimator = getattr(estimator, "stands_for", estimator)
     parts = [estimator]
     if hasattr(estimator, "get_params") and not is_flat(estimator):
         parts += estimator.get_params().values()
     # A search may have taken its nodes from the grid, which get_params does not look into.
     winners = [part.best_estimator_ for part in parts if hasattr(part, "best_estimator_")]
-    return any(isinstance(part, BaseNode) for part in parts) or any(map(_holds_nodes, winners))
+    return any(isinstance(part, BaseNode) for part in parts) or any(map(holds_nodes, winners))

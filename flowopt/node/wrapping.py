@@ -3,6 +3,7 @@
 from typing import Any
 
 from .adapter import SklearnNode
+from .ensembles import EnsembleNode, is_ensemble
 from .samplers import SamplerNode, is_sampler
 from .text import VectorizerNode, is_vectorizer
 
@@ -13,4 +14,6 @@ def as_node(estimator: Any, **options: Any) -> SklearnNode:
         return SamplerNode(estimator, **options)
     if is_vectorizer(estimator):
         return VectorizerNode(estimator, **options)
+    if is_ensemble(estimator):
+        return EnsembleNode(estimator, **options)
     return SklearnNode(estimator, **options)

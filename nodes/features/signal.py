@@ -161,7 +161,7 @@ class LogVarianceFeaturesNode(SignalNodeBase):
     output_type = "FeatureVector"
 
     def _process(self, data: TimeSeries) -> FeatureVector:
-        variances = data.numeric().var(axis=2)
+        variances = data.variances()
         floor = FLAT**2 * variances.max(axis=1, keepdims=True) + np.finfo(float).tiny
         names = [f"LogVar_{channel}" for channel in channel_names(data)]
         return _features(data, np.log(np.maximum(variances, floor)), names)

@@ -12,7 +12,7 @@ from flowopt.data.amplitude import FLAT
 from flowopt.data.labels import label_index
 from flowopt.data.transformation import Transformation
 from flowopt.errors import InputError, listing
-from flowopt.node.base import BaseNode
+from flowopt.node.base import BaseNode, type_name
 
 from ..signals import channel_names
 
@@ -26,6 +26,8 @@ class _Components(NamedTuple):
     filters: np.ndarray
     patterns: np.ndarray
     names: list[str]
+    #: They come in rounds of this many, one for each class.
+    per_round: int = 1
 
 
 class SpatialFilterBase(BaseNode):
@@ -37,14 +39,17 @@ class SpatialFilterBase(BaseNode):
 
     input_types = ("TimeSeries",)
 
-    def _decompose(self, X: np.ndarray, y: np.ndarray) -> _Components:
+    def _decompose(self, data: TimeSeries) -> _Components:
         raise NotImplementedError
 
     def _decomposition_key(self) -> Hashable:
         return (self.name, self.center)
 
-    def _count(self, available: int) -> int:
-        return min(self.retained_channels or available, available)
+    def _count(self, found: _Components) -> int:
+        """Whole rounds, and at least one, as far as the data's rank allows."""
+        available = len(found.names)
+        rounds = max(min(self.retained_channels or available, available) // found.per_round, 1)
+        return min(rounds * found.per_round, available)
 
     def is_supervised(self) -> bool:
         return True
@@ -55,22 +60,16 @@ class SpatialFilterBase(BaseNode):
         require(count is None or count > 0, "retained_channels", count, "positive")
 
     def _train(self, data: Any) -> None:
-        found = shared(self._decomposition_key(), lambda: self._decompose(data.numeric(), data.y))
-        count = self._count(len(found.names))
+        self.get_output_type(type_name(data))
+        found = shared(self._decomposition_key(), lambda: self._decompose(data))
+        count = self._count(found)
         self.filters_ = found.filters[:, :count].copy()
         self.patterns_ = found.patterns[:, :count].copy()
         self.component_names_ = found.names[:count]
         self.channel_names_ = list(channel_names(data))
 
     def _execute(self, data: TimeSeries) -> TimeSeries:
-        return data.replace(X=self.filters_.T @ data.numeric(), channel_names=self.component_names_)
-
-    def _scatter(self, X: np.ndarray) -> np.ndarray:
-        """The sum of x xᵀ over all windows and times."""
-        joined = X.transpose(1, 0, 2).reshape(X.shape[1], -1)
-        if self.center:
-            joined = joined - joined.mean(axis=1, keepdims=True)
-        return joined @ joined.T
+        return data.mixed(self.filters_, self.component_names_)
 
     def _state(self) -> Mapping[str, Any]:
         names = {"channel_names": self.channel_names_, "component_names": self.component_names_}
@@ -116,26 +115,29 @@ class XDAWNNode(SpatialFilterBase):
     def _decomposition_key(self) -> Hashable:
         return (super()._decomposition_key(), repr(self.erp_class_label))
 
-    def _decompose(self, X: np.ndarray, y: np.ndarray) -> _Components:
-        classes = np.unique(y)
+    def _decompose(self, data: TimeSeries) -> _Components:
+        classes = np.unique(data.y)
         target = classes[label_index(self.erp_class_label, classes, "erp_class_label")]
-        response, total = X[y == target].mean(axis=0, keepdims=True), self._scatter(X)
-        filters = _generalized_eigenvectors(self._scatter(response), total)
+        response = TimeSeries(data.numeric()[data.y == target].mean(axis=0, keepdims=True))
+        total = data.scatter(center=self.center)
+        filters = _generalized_eigenvectors(response.scatter(center=self.center), total)
         names = [f"xDAWN{index:03}" for index in range(filters.shape[1])]
         return _Components(filters, total @ filters, names)
 
 
 class CSPNode(SpatialFilterBase):
-    """Find the mixtures of channels whose power differs most between two classes.
+    """Find the mixtures of channels whose power differs most between the classes.
 
     These are the common spatial patterns. The outputs are signals, strong in the first class and
-    in the second by turns; ``Log_Variance_Features`` usually follows.
+    in the second by turns; ``Log_Variance_Features`` usually follows. With more than two
+    classes, each is set against the rest, and the classes take turns to give the filter in which
+    their power is furthest from the others', be it higher or lower.
 
     Parameters
     ----------
     retained_channels : int, optional
-        How many components to keep, half for each class: an odd number is rounded down. By
-        default, and at most, as many as the data's rank.
+        How many components to keep. The number is rounded down to an equal share for each class,
+        but each gets at least one. By default, and at most, as many as the data's rank.
     center : bool, default=False
         Remove each channel's mean first, as a covariance does. pySPACE does not.
     visualize_pattern : bool, default=False
@@ -149,24 +151,42 @@ class CSPNode(SpatialFilterBase):
           parameters: {retained_channels: 2}
     """
 
+    #: Asks the engine for windows that keep their covariances for all searches on the data.
+    reads_covariances = True
+
     def validate(self) -> None:
         super().validate()
         count = self.retained_channels
         require(count != 1, "retained_channels", count, "at least 2, one for each class")
 
-    def _count(self, available: int) -> int:
-        return max(super()._count(available) // 2 * 2, 1)
+    def _decompose(self, data: TimeSeries) -> _Components:
+        classes = np.unique(data.y)
+        if not 2 <= len(classes) <= max(len(data) // 2, 2):
+            raise InputError(
+                f"CSP needs two or more classes with several windows each, but the labels of its "
+                f"{len(data)} windows are: {listing(classes)}."
+            )
+        parts = [data.take(np.flatnonzero(data.y == label)) for label in classes]
+        powers = [part.scatter(center=self.center) / len(part) for part in parts]
+        total = np.sum(powers, axis=0)
+        if len(classes) == 2:
+            filters = _generalized_eigenvectors(powers[0], total)
+            falling = np.arange(filters.shape[1])
+            order = np.column_stack([falling, falling[::-1]]).ravel()[: len(falling)]
+            filters = filters[:, order]
+        else:
+            ranked = [_against_the_rest(own, total, len(classes)) for own in powers]
+            order = np.arange(ranked[0].shape[1])
+            filters = np.stack(ranked, axis=2).reshape(len(total), -1)[:, order]
+        return _Components(filters, total @ filters, [f"csp{i:03}" for i in order], len(classes))
 
-    def _decompose(self, X: np.ndarray, y: np.ndarray) -> _Components:
-        classes, counts = np.unique(y, return_counts=True)
-        if len(classes) != 2:
-            raise InputError(f"CSP needs two classes, but the data has: {listing(classes)}.")
-        first, second = (self._scatter(X[y == c]) / n for c, n in zip(classes, counts, strict=True))
-        filters = _generalized_eigenvectors(first, first + second)
-        falling = np.arange(filters.shape[1])
-        order = np.column_stack([falling, falling[::-1]]).ravel()[: len(falling)]
-        filters = filters[:, order]
-        return _Components(filters, (first + second) @ filters, [f"csp{i:03}" for i in order])
+
+def _against_the_rest(own: np.ndarray, total: np.ndarray, n_classes: int) -> np.ndarray:
+    """Filters, ordered by how far one class's power is from the others' mean, as a ratio."""
+    filters = _generalized_eigenvectors(own, total)
+    power = (filters * (own @ filters)).sum(axis=0)
+    others = (1 - power) / (n_classes - 1)
+    return filters[:, np.argsort(-np.abs(power - others) / (power + others), kind="stable")]
 
 
 def _generalized_eigenvectors(part: np.ndarray, total: np.ndarray) -> np.ndarray:

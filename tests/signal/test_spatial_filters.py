@@ -71,5 +71,15 @@ def test_xdawn_tells_where_the_response_is(tmp_path):
 def test_unfit_labels_are_named():
     with pytest.raises(InputError, match="Did you mean 'Target'"):
         XDAWNNode(erp_class_label="Taget").fit(P300)
-    with pytest.raises(InputError, match="two classes, but the data has: 0, 1, 2"):
-        CSPNode().fit(P300, np.arange(len(P300)) % 3)
+    with pytest.raises(InputError, match=r"two or more classes .* windows are: 0.$"):
+        CSPNode().fit(P300, np.zeros(len(P300), int))
+    with pytest.raises(InputError, match="with several windows each"):
+        CSPNode().fit(P300, np.linspace(0, 1, len(P300)))
+
+
+def test_csp_finds_the_source_of_each_of_several_classes():
+    rng, y = np.random.default_rng(0), np.arange(60) % 3
+    sources, mixing = rng.normal(size=(60, 5, 200)), rng.normal(size=(5, 5))
+    sources[np.arange(60), y] *= np.array([0.3, 0.3, 3])[y, None]
+    node = CSPNode(retained_channels=4).fit(mixing @ sources, y)
+    assert np.abs(node.filters_.T @ mixing).argmax(axis=1).tolist() == [0, 1, 2]

@@ -21,9 +21,9 @@ from ...search.space import Space
 from ...search.strategies.base import Strategy
 from ...search.trial import Trial
 from ...search.winner import best_of, no_winner
-from ...spec.sequence import final_estimator_type
 from ...spec.variables import fill
 from ..chain import NodeChain
+from ..covariances import with_shared_windows
 from ..evaluation import draw_folds
 from ..flow import merged_columns
 from ..trials import as_trials
@@ -53,7 +53,8 @@ class ParameterOptimizationBase(OptimizerParameters):
     Parameters
     ----------
     nodes : list
-        The subflow, with ``~~VARIABLES~~``. It ends in a classifier or a regressor. It may begin
+        The subflow, with ``~~VARIABLES~~``. It ends in a classifier or a regressor, or else is
+        scored through the nodes that follow the optimizer. It may begin
         with filters and ``EEG_Source``: recordings are then split by their markers.
     optimization : mapping
         ``ranges`` maps each variable to its values. It can also be a list of such mappings, which
@@ -80,6 +81,9 @@ class ParameterOptimizationBase(OptimizerParameters):
         Variables with one value during the search, and another in the final training.
     debug : bool, default=False
         Print each candidate's score.
+    scored_by : list, optional
+        If ``nodes`` only transform: the nodes that follow them in the search, and end in a
+        classifier or a regressor. By default those that follow the optimizer.
 
     Attributes
     ----------
@@ -185,7 +189,7 @@ class ParameterOptimizationBase(OptimizerParameters):
         )
         data.require_labels(self.name)
         subflow = self._subflow(settings, self.validation_parameter_settings)
-        is_regression = final_estimator_type(subflow.typical_nodes()) == "regressor"
+        is_regression = subflow.estimator_type() == "regressor"
         splitter, runs = subflow.splitter(validation.splitter()), validation.run_numbers()
         draw = partial(draw_folds, data=data, runs=runs, is_regression=is_regression)
         folds = draw(splitter)
@@ -198,7 +202,9 @@ class ParameterOptimizationBase(OptimizerParameters):
         return run_search(
             strategy,
             space.with_defaults(dict(untuned_values(entries))),
-            SubflowProblem(data, folds, sink, metric),
+            SubflowProblem(
+                with_shared_windows(data, [self], strategy.cache_mb), folds, sink, metric
+            ),
             lambda point: subflow.steps(point, splitter),
             scoring.objective(sink, metric),
             title=self.name,
@@ -236,9 +242,7 @@ class ParameterOptimizationBase(OptimizerParameters):
 
     def _get_flow(self) -> NodeChain:
         """The trained subflow."""
-        flow = NodeChain([node.fresh() for node in self.nodes_])
-        flow.nodes_, flow._is_trained = self.nodes_, True
-        return flow
+        return NodeChain.of_trained(self.nodes_)
 
     def result_columns(self) -> dict[str, Any]:
         own = {"~~Pon_value~~": self.best_score_, "~~Pon_Iterations~~": self.n_evaluations_}

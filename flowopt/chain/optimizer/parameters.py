@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from sklearn.base import clone
 
 from ..._compat.cloning import changed
-from ..._utils.parameters import check_known, field_types, from_mapping
+from ..._utils.parameters import check_fields, check_known, field_types, from_mapping
 from ...context import current_context
 from ...errors import SpecError
 from ...node.base import UNKNOWN_TYPE, BaseNode
@@ -17,7 +17,8 @@ from ...search.strategies.base import Strategy
 from ...spec.build import build_node
 from ...spec.default_ranges import is_auto
 from ...spec.section import located
-from ...spec.sequence import check_entries
+from ...spec.sequence import check_entries, working_nodes
+from ...spec.template import Template
 from ...spec.variables import (
     UNSET,
     check_bound,
@@ -73,6 +74,7 @@ class OptimizerParameters(FlowNode):
     validation_parameter_settings: Section = None
     final_training_parameter_settings: Section = None
     debug: bool = False
+    scored_by: Sequence[Any] | None = None
 
     output_type = "PredictionVector"
     #: Its options are keys of ``optimization``. With ``None``, a subclass searches by itself and
@@ -106,6 +108,7 @@ class OptimizerParameters(FlowNode):
         check_entries(self.nodes)
         settings = self._settings()
         self._check_variables(settings)
+        check_bound(free_variables(self.scored_by), [])
         subflow = self._subflow(settings, self.validation_parameter_settings)
         subflow.check()
         subflow.splitter(settings.validation.splitter())
@@ -117,7 +120,20 @@ class OptimizerParameters(FlowNode):
 
     def fresh(self) -> Self:
         # Only copies of the nodes are ever trained, and not all can be cloned (CatBoost's cannot).
-        return changed(clone(changed(self, nodes=[])), nodes=self.nodes)
+        kept = {"nodes": self.nodes, "scored_by": self.scored_by}
+        return changed(clone(changed(self, **dict.fromkeys(kept))), **kept)
+
+    def needs_model(self) -> bool:
+        check_fields(self)
+        check_entries(self.nodes)
+        subflow = self._final_subflow()
+        return subflow.estimator_type() is None and subflow.only_transforms()
+
+    def scored_through(self, model: Sequence[BaseNode]) -> Self:
+        return changed(self, scored_by=[*(self.scored_by or ()), *model])
+
+    def predicts(self) -> bool:
+        return not self.scored_by
 
     def example_nodes(self) -> list[list[BaseNode]]:
         """The nodes of some candidates, which between them use each value of each variable."""
@@ -224,12 +240,16 @@ class OptimizerParameters(FlowNode):
             for index in range(max(len(own), len(nominal)))
         ]
         unset = dict.fromkeys([*settings.searched, *settings.nominal.names], UNSET)
-        return Subflow(settings.entries, phase, examples, unset)
+        model = working_nodes(Template(self.scored_by or ()).known_nodes({}))
+        return Subflow(settings.entries, phase, examples, unset, model)
 
 
 def untuned_values(entries: Sequence[Any]) -> Iterator[tuple[str, Any]]:
     """For each variable that is a whole parameter, the value that the parameter has by default."""
     for entry in entries:
+        if isinstance(entry, list | tuple):  # a branch
+            yield from untuned_values(entry)
+            continue
         if not isinstance(entry, Mapping):
             kind, given = type(entry), vars(entry)
         elif free_variables(entry["node"]) or not isinstance(entry.get("parameters"), Mapping):
@@ -239,7 +259,9 @@ def untuned_values(entries: Sequence[Any]) -> Iterator[tuple[str, Any]]:
         if is_choice(given):
             for choice in given["choices"].values():
                 yield from untuned_values(choice)
-        accepted = signature(kind if isinstance(kind, type) else find_class(kind)).parameters
-        for name, parameter in accepted.items():
+        kind = kind if isinstance(kind, type) else find_class(kind)
+        if getattr(kind, "holds_nodes", False) and isinstance(given.get("nodes"), list | tuple):
+            yield from untuned_values(given["nodes"])
+        for name, parameter in signature(kind).parameters.items():
             if isinstance(given.get(name), str) and parameter.default is not Parameter.empty:
                 yield given[name], parameter.default

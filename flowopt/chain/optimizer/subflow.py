@@ -55,12 +55,14 @@ class Subflow:
         settings: Mapping[str, Any] | None,
         examples: Sequence[Point],
         unset: Point,
+        model: Sequence[BaseNode] = (),
     ) -> None:
         """``examples`` are some candidates. A user's strategy may leave variables out of them.
 
         ``unset`` stands in for the variables that a candidate's alternative does not have.
+        ``model`` follows the nodes in the search, if they only transform.
         """
-        self._template, self._unset = Template(entries), unset
+        self._template, self._unset, self._model = Template(entries, model), unset, model
         self._settings = fill(settings or {}, {})
         self._examples = [{**unset, **example, **self._settings} for example in examples]
 
@@ -130,6 +132,14 @@ class Subflow:
         while len(self._examples) > 1:
             yield {name: rng.choice(self._examples)[name] for name in self._examples[0]}
 
+    def only_transforms(self) -> bool:
+        is_whole = self._template.settles_all_classes(self._examples[0])
+        return is_whole and final_estimator_type(self.typical_nodes()) is None
+
+    def estimator_type(self) -> str | None:
+        """Whether the candidates are scored as classifiers or as regressors."""
+        return final_estimator_type([*self.typical_nodes(), *self._model])
+
     def splitter(self, given: SplitterNode | None) -> SplitterNode:
         """What splits the validation data: ``split_node``, or with ``Noop`` one of the nodes."""
         nodes = self.typical_nodes()
@@ -142,9 +152,14 @@ class Subflow:
             )
         if given is not None and own is not None:
             raise SpecError(f"nodes holds {own.name}, so split_node must be Noop.", "nodes")
-        is_whole = self._template.settles_all_classes(self._examples[0])
-        if final_estimator_type(nodes) is None and is_whole:
-            raise SpecError("nodes must end in a classifier or a regressor, to be scored.", "nodes")
+        if self.only_transforms() and self.estimator_type() is None:
+            raise SpecError(
+                "nodes must end in a classifier or a regressor, to be scored. If they only "
+                "transform, one must follow the optimizer, or be given as scored_by.",
+                "nodes",
+            )
+        if self._model and not self.only_transforms():
+            raise SpecError("nodes end in a model of their own, so remove scored_by.", "scored_by")
         if (splitter := given or own) is None:
             raise SpecError("with split_node: Noop, nodes must hold a splitter.", "split_node")
         return splitter
@@ -154,4 +169,4 @@ class Subflow:
         nodes = self.nodes(point)
         if (own := first_of(nodes, SplitterNode)) is not None and freeze(own) != freeze(splitter):
             raise SpecError("all candidates need the same splitter, to share their folds.")
-        return working_nodes(nodes)
+        return [*working_nodes(nodes), *self._model]

@@ -14,6 +14,7 @@ from ..failures import CRASHED, ENDED_THE_RUN, MOST_STARTS, timed_out
 from ..plan import Chain, Job, JobId, job_id
 from ..problem import Problem
 from ..savings import Work
+from ..windows import unshared
 from .checks import Checks, Found
 from .fingerprint import LIBRARIES, OWN_PACKAGES, Fingerprinter, release
 from .store import Entry, Journal
@@ -52,7 +53,7 @@ class Resume:
         # pandas counts where it is used. Importing it just to ask would take too long.
         releases = [release(name) for name in (*LIBRARIES, *OWN_PACKAGES) if name != "pandas"]
         self._judge = fingerprints(problem.judging())
-        setting = fingerprints([sys.version, releases, get_config(), problem.data])
+        setting = fingerprints([sys.version, releases, get_config(), unshared(problem.data)])
         common = _joined(setting.digest, self._judge.digest)
         self._folds = [_joined(common, fingerprints(fold).digest) for fold in problem.folds]
         self._checks = Checks(journal)

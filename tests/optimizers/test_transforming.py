@@ -1,0 +1,76 @@
+"""Optimizers whose nodes only transform, and optimizers inside and beside branches."""
+
+import pytest
+from numpy.testing import assert_allclose
+
+from flowopt import NodeChain
+from flowopt.errors import SpecError
+from flowopt.testing import sample_features
+from flowopt_nodes import SyntheticEEGSourceNode
+
+DATA = sample_features()
+SELECTION, MODEL = {"node": "SelectKBest", "parameters": {"k": "~~K~~"}}, {"node": "GaussianNB"}
+
+
+def node(name, **parameters):
+    return {"node": name, "parameters": parameters}
+
+
+def search(*nodes, values=(1, 3, 8), **parameters):
+    ranges = {"ranges": {"~~K~~": list(values)}}
+    return node("Grid_Search", nodes=list(nodes), optimization=ranges, **parameters)
+
+
+def objectives(chain):
+    return [[trial.objective for trial in record.trials] for record in chain.search_records()]
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [search(SELECTION), MODEL, node("Classification_Performance_Sink")],
+        [node("Flow_Node", nodes=[search(SELECTION)]), MODEL],
+        [node("Same_Input_Layer", nodes=[search(SELECTION)]), MODEL],
+    ],
+    ids=["in the chain", "in a flow", "in a branch"],
+)
+def test_steps_that_transform_are_scored_through_the_model_that_follows(nodes, tmp_path):
+    wanted, chain = NodeChain([search(SELECTION, MODEL)]).fit(DATA), NodeChain(nodes).fit(DATA)
+    assert objectives(chain) == objectives(wanted)
+    assert chain.best_params_ == wanted.best_params_
+    chain.save(tmp_path / "model")
+    for model in (NodeChain.load(tmp_path / "model"), chain.to_sklearn()):
+        assert_allclose(model.predict_proba(DATA.X), wanted.predict_proba(DATA.X))
+
+
+def test_scored_by_names_another_model():
+    chain = NodeChain([search(SELECTION, scored_by=[MODEL])]).fit(DATA)
+    assert objectives(chain) == objectives(NodeChain([search(SELECTION, MODEL)]).fit(DATA))
+    assert chain.transform(DATA.X).shape == (60, chain.best_params_["~~K~~"])
+    assert not hasattr(chain, "predict")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [
+        ([search(SELECTION), node("PCA")], "one must follow the optimizer"),
+        ([search(SELECTION, MODEL, scored_by=[MODEL])], "remove scored_by"),
+    ],
+)
+def test_an_optimizer_needs_exactly_one_model(nodes, message):
+    with pytest.raises(SpecError, match=message):
+        NodeChain(nodes).fit(DATA)
+
+
+def test_optimizers_in_branches_know_the_groups_the_rate_and_the_channels():
+    data = SyntheticEEGSourceNode("motor_imagery", recordings=4, windows=12).generate()
+    steps = [
+        node("Channel_Selection", selected_channels=["C3", "Cz", "C4", "Pz"]),
+        node("Crop", start_ms=100),
+        node("CSP", retained_channels="~~K~~"),
+        node("Log_Variance_Features"),
+    ]
+    bank = node("Filter_Bank", bands=[[8, 12], [12, 30]], nodes=[search(*steps, values=[2, 4])])
+    chain = NodeChain([node("CV_Splitter", splits=2), bank, node("Shrinkage_LDA")])
+    assert {"~~K~~", "~~K~~ (2)"} <= set(chain.evaluate(data).columns)
+    assert [record.n_folds for record in chain.fit(data).search_records()] == [4, 4]
