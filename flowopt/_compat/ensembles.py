@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from inspect import signature
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble._forest import _generate_sample_indices, _get_n_samples_bootstrap
-from sklearn.ensemble._gb import _update_terminal_regions
 
 from .cloning import changed
-from .trees import TreeBuilder
 
 #: The attribute of histogram gradient boosting that has an entry for each stage.
 HISTOGRAM_STAGES = "_predictors"
@@ -46,38 +43,8 @@ class Bootstrap:
         rows = _generate_sample_indices(rng, self._n_samples, self._n_drawn, *self._odds)
         counts = np.bincount(rows, minlength=self._n_samples)
         if self._factors is None:
-            return rows, counts.astype(np.float64)
+            return rows, counts.astype(np.min_scalar_type(counts.max()))
         return rows, (self._factors * counts).astype(self._factors.dtype)
-
-
-@contextmanager
-def bare_stages(model: Any) -> Iterator[None]:
-    """While it is fitted on dense data, gradient boosting grows its trees without checks.
-
-    Huber's loss, which changes with each stage, is not provided for.
-    """
-    usual_stage = model._fit_stage
-
-    def stage(
-        i: int, X: Any, y: Any, scores: Any, weights: Any, bag: Any, rng: Any, **_: Any
-    ) -> Any:
-        if i == 0:  # predictions have their input checked by the first tree
-            return usual_stage(i, X, y, scores, weights, bag, rng)
-        loss, builder = model._loss, TreeBuilder(model, model.estimators_[0, 0], X, None, None)
-        if model.subsample < 1:
-            weights = weights * bag.astype(np.float64)
-        residuals = -loss.gradient(y, scores).reshape(scores.shape)
-        for k, own in enumerate(residuals.T):
-            tree = builder.pruned(builder.build(own, weights, rng))
-            truth = (y == k).astype(np.float64) if loss.is_multiclass else y
-            _update_terminal_regions(
-                loss, tree, X, truth, own, scores, weights, bag, model.learning_rate, k
-            )
-            model.estimators_[i, k] = SimpleNamespace(tree_=tree)
-        return scores
-
-    with _replaced(model, "_fit_stage", stage):
-        yield
 
 
 @contextmanager
@@ -94,14 +61,14 @@ def shared_bins(model: Any, memo: Callable[[Callable[[], Any]], Any]) -> Iterato
         model._bin_mapper, found = memo(lambda: (model._bin_mapper, binned()))
         return found
 
-    with _replaced(model, "_bin_data", bins):
+    with replaced(model, "_bin_data", bins):
         yield
     # Stopping by a scorer leaves this method bound to the model, so copies would use all stages.
     vars(model).pop("_raw_predict", None)
 
 
 @contextmanager
-def _replaced(model: Any, method: str, replacement: Callable[..., Any]) -> Iterator[None]:
+def replaced(model: Any, method: str, replacement: Callable[..., Any]) -> Iterator[None]:
     """An error in the replacement leaves the block as itself, whatever it became on its way."""
     errors: list[Exception] = []
 

@@ -2,7 +2,8 @@
 
 from math import ceil, log2, sqrt
 from numbers import Integral
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
@@ -10,10 +11,14 @@ from sklearn.tree import DecisionTreeRegressor, _classes, _tree
 
 from .cloning import parameter_names
 
+#: The seeds of trees and of their splitters are drawn from below this number.
+LARGEST_SEED = 2**31 - 1
 #: The depth limit that stands for ``max_depth=None``.
-UNLIMITED_DEPTH = np.iinfo(np.int32).max
+UNLIMITED_DEPTH = 2**31 - 1
+#: How a tree stores a node.
+NODE_DTYPE = _tree.NODE_DTYPE
 #: From scikit-learn 1.10 on, a tree is told the number of categories of each feature.
-_HAS_CATEGORIES = "categorical_features" in parameter_names(DecisionTreeRegressor)
+HAS_CATEGORIES = "categorical_features" in parameter_names(DecisionTreeRegressor)
 
 
 def features_with_gaps(prototype: Any, X: Any) -> np.ndarray | None:
@@ -21,39 +26,66 @@ def features_with_gaps(prototype: Any, X: Any) -> np.ndarray | None:
     return prototype._compute_missing_values_in_feature_mask(X)
 
 
+def splitter_seed(rng: np.random.RandomState) -> int:
+    """The one number that a tree draws from its ``random_state``."""
+    return rng.randint(LARGEST_SEED)
+
+
+class Limits(NamedTuple):
+    """A model's parameters that may be fractions, names or ``None``, as the numbers they mean."""
+
+    max_depth: int
+    #: No less than twice ``min_samples_leaf``, since a smaller node cannot be split anyway.
+    min_samples_split: int
+    min_samples_leaf: int
+    max_features: int
+
+    @classmethod
+    def of(cls, model: Any, n_samples: int, n_features: int) -> "Limits":
+        leaf = _count(model.min_samples_leaf, n_samples)
+        split = max(2 * leaf, _count(model.min_samples_split, n_samples))
+        depth = int(model.max_depth or UNLIMITED_DEPTH)
+        return cls(depth, split, leaf, _n_tried(model.max_features, n_features))
+
+    def lifted(self) -> "Limits":
+        """Those of the same model without ``max_depth`` and ``min_samples_split``."""
+        return self._replace(max_depth=UNLIMITED_DEPTH, min_samples_split=2 * self.min_samples_leaf)
+
+
 class TreeBuilder:
     """Grows trees on one array, as the bare objects that an estimator keeps in ``tree_``.
 
     ``model`` has the parameters that limit growth, and ``prototype`` is a tree with the criterion
     and the splitter. ``X`` is float32, dense or CSC. ``n_classes`` is ``None`` for a regression.
+    ``limits`` take the place of the model's own.
     """
 
     def __init__(
-        self, model: Any, prototype: Any, X: Any, gaps: np.ndarray | None, n_classes: int | None
+        self,
+        model: Any,
+        prototype: Any,
+        X: Any,
+        gaps: np.ndarray | None,
+        n_classes: int | None,
+        limits: Limits | None = None,
     ) -> None:
-        self._model, self._prototype, self._X, self._gaps = model, prototype, X, gaps
-        self._n_classes = n_classes
+        self.model, self.prototype, self.X, self._gaps = model, prototype, X, gaps
+        self.n_classes = n_classes
+        self.limits = limits or Limits.of(model, *X.shape)
         self._sizes = np.array([n_classes or 1], dtype=np.intp)
-        self._categories = [np.full(X.shape[1], -1, dtype=np.intp)] if _HAS_CATEGORIES else []
+        self._categories = [np.full(X.shape[1], -1, dtype=np.intp)] if HAS_CATEGORIES else []
 
-    def build(self, y: np.ndarray, weights: np.ndarray | None, rng: np.random.RandomState) -> Any:
-        """An unpruned tree. ``y`` holds numbers, or indices of classes."""
-        model, (n_samples, n_features) = self._model, self._X.shape
+    def build(self, y: np.ndarray, weights: np.ndarray | None, seed: int) -> Any:
+        """An unpruned tree. ``y`` holds numbers or indices of classes; see ``splitter_seed``."""
+        model, (depth, split, leaf, n_tried) = self.model, self.limits
         weights = None if weights is None else weights.astype(np.float64, copy=False)
-        leaf = _count(model.min_samples_leaf, n_samples)
-        split = max(2 * leaf, _count(model.min_samples_split, n_samples))
-        total_weight = n_samples if weights is None else weights.sum()
-        leaf_weight = model.min_weight_fraction_leaf * total_weight
-        splitters = _classes.SPARSE_SPLITTERS if issparse(self._X) else _classes.DENSE_SPLITTERS
-        splitter = splitters[self._prototype.splitter](
-            self._criterion(),
-            _n_tried(model.max_features, n_features),
-            leaf,
-            leaf_weight,
-            rng,
-            None,
+        leaf_weight = self.min_weight_leaf(weights)
+        splitters = _classes.SPARSE_SPLITTERS if issparse(self.X) else _classes.DENSE_SPLITTERS
+        rng = SimpleNamespace(randint=lambda *_: seed)
+        splitter = splitters[self.prototype.splitter](
+            self._criterion(), n_tried, leaf, leaf_weight, rng, None
         )
-        limits = (splitter, split, leaf, leaf_weight, model.max_depth or UNLIMITED_DEPTH)
+        limits = (splitter, split, leaf, leaf_weight, depth)
         if model.max_leaf_nodes is None:
             builder = _tree.DepthFirstTreeBuilder(*limits, model.min_impurity_decrease)
         else:
@@ -61,25 +93,45 @@ class TreeBuilder:
                 *limits, model.max_leaf_nodes, model.min_impurity_decrease
             )
         tree = self._empty()
-        builder.build(tree, self._X, y.astype(np.float64)[:, None], weights, self._gaps)
+        builder.build(tree, self.X, y.astype(np.float64)[:, None], weights, self._gaps)
+        return tree
+
+    def min_weight_leaf(self, weights: np.ndarray | None) -> float:
+        if not (fraction := self.model.min_weight_fraction_leaf):
+            return 0.0
+        return float(fraction * (np.float64(self.X.shape[0]) if weights is None else weights.sum()))
+
+    def assembled(self, nodes: np.ndarray, predictions: np.ndarray, depth: int) -> Any:
+        """A tree with a copy of these nodes, which are of ``NODE_DTYPE``."""
+        if HAS_CATEGORIES:  # a split on numbers is of kind 0, and a leaf of kind -1
+            nodes["split_kind"] = np.minimum(nodes["left_child"], 0)
+        tree = self._empty()
+        state = {"max_depth": depth, "node_count": len(nodes), "nodes": nodes}
+        tree.__setstate__(state | {"values": predictions})
         return tree
 
     def pruned(self, tree: Any) -> Any:
         """The tree, or a copy that is pruned by the model's ``ccp_alpha``."""
-        if not self._model.ccp_alpha:
+        if not self.model.ccp_alpha:
             return tree
         pruned = self._empty()
-        _tree._build_pruned_tree_ccp(pruned, tree, self._model.ccp_alpha)
+        _tree._build_pruned_tree_ccp(pruned, tree, self.model.ccp_alpha)
         return pruned
 
     def _criterion(self) -> Any:
-        name = self._prototype.criterion
-        if self._n_classes is None:
-            return _classes.CRITERIA_REG[name](1, self._X.shape[0])
+        name = self.prototype.criterion
+        if self.n_classes is None:
+            return _classes.CRITERIA_REG[name](1, self.X.shape[0])
         return _classes.CRITERIA_CLF[name](1, self._sizes)
 
     def _empty(self) -> Any:
-        return _tree.Tree(self._X.shape[1], self._sizes, 1, *self._categories)
+        return _tree.Tree(self.X.shape[1], self._sizes, 1, *self._categories)
+
+
+def are_identical(tree: Any, other: Any) -> bool:
+    """Whether two bare trees agree in every field of every node."""
+    ours, theirs = tree.__getstate__(), other.__getstate__()
+    return all(np.array_equal(ours[part], theirs[part]) for part in theirs)
 
 
 def _count(amount: Any, n_samples: int) -> int:

@@ -10,6 +10,7 @@ just as they would with a fixed ``random_state``, and can share their work in th
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from enum import Enum, auto
 from functools import lru_cache
 from hashlib import sha256
 from threading import Lock
@@ -29,6 +30,21 @@ SCORING = -1
 GLOBAL_GENERATOR = check_random_state(None)
 
 
+#: A search's seed has this bit if nobody chose it. That way its workers know so too.
+_BY_CHANCE = 1 << 56
+
+
+class Repeatability(Enum):
+    """How far the scores of a random estimator can be repeated, and so have to be."""
+
+    #: It has a ``random_state``.
+    AS_SCIKIT_LEARN = auto()
+    #: It has none, but ``numpy.random.seed`` was called: the same search gives the same scores.
+    IN_THE_SAME_SEARCH = auto()
+    #: Only the distribution of the scores is fixed.
+    NONE = auto()
+
+
 class Seed(NamedTuple):
     """Where all the random numbers of one search come from."""
 
@@ -41,12 +57,13 @@ def current_seed() -> Seed:
     """A seed that stands for the state of the global generator, which is left as it is."""
     state = np.random.get_state(legacy=False)["state"]
     value = _hashed([np.asarray(part).tolist() for part in state.values()], n_bytes=7)
-    if _active.get() is not None:  # an enclosing search has seeded it
-        return Seed(value, is_chosen=True)
+    if (enclosing := _active.get()) is not None:  # that search has seeded it
+        return Seed(value | (enclosing.seed & _BY_CHANCE), is_chosen=True)
     # NumPy starts the generator from 128 bits of the system's entropy, and forgets them when
     # numpy.random.seed is called.
     entropy = getattr(get_bit_generator().seed_seq, "entropy", None)
-    return Seed(value, not isinstance(entropy, int) or entropy.bit_length() <= 64)
+    is_chosen = not isinstance(entropy, int) or entropy.bit_length() <= 64
+    return Seed(value if is_chosen else value | _BY_CHANCE, is_chosen)
 
 
 def advance_global_generator() -> None:
@@ -93,6 +110,9 @@ class RandomStreams:
         self._has_drawn = True
         return self._step_seed
 
+    def is_step_seed(self, random_state: Any) -> bool:
+        return random_state == self._step_seed
+
     @contextmanager
     def separate(self, name: str) -> Iterator[None]:
         step_seed = self._step_seed
@@ -121,6 +141,14 @@ def seeded(estimator: E) -> E:
     if streams is None or getattr(estimator, "random_state", 0) is not None:
         return estimator
     return changed(estimator, random_state=streams.hand_out())
+
+
+def repeatability(estimator: Any) -> Repeatability:
+    """For a family, of the estimator that it got from :func:`seeded`."""
+    streams = _active.get()
+    if streams is None or not streams.is_step_seed(estimator.random_state):
+        return Repeatability.AS_SCIKIT_LEARN
+    return Repeatability.NONE if streams.seed & _BY_CHANCE else Repeatability.IN_THE_SAME_SEARCH
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
 from pathlib import Path
@@ -29,6 +30,7 @@ from ..boosters.stopping import fit_stopping_early, needs_validation_rows
 from ..boosters.validation import DEFAULT_FRACTION, check_fraction
 from ..data import Batch, Fold
 from ..data.times import times_in_order
+from ..engine.families.refitting import quick_refit
 from ..engine.journal.store import Codec
 from ..engine.run_search import run_search, sharing_table
 from ..engine.tracking import as_one_run
@@ -236,7 +238,8 @@ class SearchEstimator(compat.BaseSearchCV):
             if needs_validation_rows(winner, fit_params):
                 fit_stopping_early(winner, data, fit_params, self.validation_fraction)
             else:
-                winner.fit(*((data.X,) if data.y is None else (data.X, data.y)), **fit_params)
+                with quick_refit(winner) if self._strategy().share else nullcontext():
+                    winner.fit(*((data.X,) if data.y is None else (data.X, data.y)), **fit_params)
             self.best_estimator_, self.refit_time_ = winner, perf_counter() - started
         if hasattr(winner, "feature_names_in_"):
             self.feature_names_in_ = winner.feature_names_in_

@@ -19,11 +19,10 @@ from sklearn.model_selection import ShuffleSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeRegressor
 
 from flowopt import GridSearchCV, RowWise
-from flowopt._compat.trees import TreeBuilder
 from flowopt.engine import clock
+from flowopt.engine.families.tree_builder import QuickBuilder
 
 X, y = np.random.default_rng(0).normal(size=(60, 4)), np.random.default_rng(1).normal(size=60)
 NOW = SimpleNamespace(seconds=0.0)
@@ -65,8 +64,7 @@ def times(estimator, grid, data=X):
 )
 @pytest.mark.parametrize("sizes", [[2, 4, 8], [8, 2, 4]])
 def test_an_ensemble_costs_its_own_trees(monkeypatch, kind, sizes):
-    monkeypatch.setattr(TreeBuilder, "build", taking_a_second(TreeBuilder.build))
-    monkeypatch.setattr(DecisionTreeRegressor, "fit", taking_a_second(DecisionTreeRegressor.fit))
+    monkeypatch.setattr(QuickBuilder, "build", taking_a_second(QuickBuilder.build))
     fit_times, _ = times(kind(random_state=0), {"n_estimators": sizes})
     assert fit_times == pytest.approx(sizes)
 

@@ -4,16 +4,25 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
-from scipy.sparse import issparse
+import numpy as np
 from sklearn import config_context, ensemble
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from ....._compat.boosting import bare_trees, quick_stages
 from ....._compat.cloning import changed
-from ....._compat.ensembles import HISTOGRAM_STAGES, bare_stages, shared_bins
+from ....._compat.ensembles import HISTOGRAM_STAGES, shared_bins
+from ....._compat.trees import Limits, TreeBuilder
 from ....._utils.keys import freeze
-from ... import Training, settings
-from ...contract import EstimatorFailed
-from .. import ScikitLearnFamily
-from ..tree import GROWTH_PARAMETERS
+from ....seeding import Repeatability
+from ... import StepAside, Training, settings
+from ...contract import EstimatorFailed, has_valid_parameters, unknown_parameter
+from ...refitting import RefittingFamily
+from ...tree_builder import CRITERIA, QuickBuilder, RankedData
+from ...trees import GROWTH_PARAMETERS, ranked_data, repeatability_of, trees_ahead
+from .. import ScikitLearnFamily, ScikitLearnRule
+from ..tree import TreeFamily
+
+_TREES = TreeFamily()
 
 
 class _Run(NamedTuple):
@@ -87,7 +96,7 @@ class _BoostingFamily(ScikitLearnFamily):
         return _Run(model, before + seconds)
 
 
-class GradientBoostingFamily(_BoostingFamily):
+class GradientBoostingFamily(_BoostingFamily, RefittingFamily):
     classes = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
     parameters = f"""{GROWTH_PARAMETERS} n_estimators loss alpha learning_rate subsample
         validation_fraction n_iter_no_change tol"""
@@ -97,9 +106,44 @@ class GradientBoostingFamily(_BoostingFamily):
         return not model.n_iter_no_change
 
     def shortcuts(self, model: Any, data: Training) -> AbstractContextManager[None]:
-        if issparse(data.X) or model.loss == "huber" or model.n_iter_no_change:
-            return nullcontext()
-        return bare_stages(model)
+        # With early stopping, the trees are not grown on all of the fold's rows.
+        return quick_stages(model, partial(_builder, model, data, not model.n_iter_no_change))
+
+    def refitting(self, model: Any) -> AbstractContextManager[None]:
+        def builder(tree: Any, X: np.ndarray, _: int | None) -> TreeBuilder:
+            return QuickBuilder(tree, tree, RankedData(X, None), None, lambda: model.n_estimators)
+
+        return quick_stages(model, builder)
+
+
+class GradientBoostingRule(ScikitLearnRule):
+    """Settings that mean the same numbers, and depths that no tree has reached."""
+
+    classes = GradientBoostingFamily.classes
+    parameters = GradientBoostingFamily.parameters
+    is_random = True
+    merges = "min_samples_split max_features"
+    limits = "max_depth"
+
+    def effect(self, model: Any, data: Training) -> Any:
+        if model.n_iter_no_change or len(shape := getattr(data.X, "shape", ())) != 2:
+            raise StepAside("the size of the trees' data is not known")
+        limits = Limits.of(model, *shape)
+        return limits.min_samples_split, limits.max_features
+
+    def needed(self, estimator: Any, model: Any, data: Training) -> dict[str, float]:
+        if estimator.ccp_alpha:  # a tree may have been deeper before it was pruned
+            return {}
+        return {"max_depth": 1 + max(each.tree_.max_depth for each in model.estimators_.flat)}
+
+
+def _builder(
+    model: Any, data: Training, has_all_rows: bool, tree: Any, X: np.ndarray, n_classes: int | None
+) -> TreeBuilder:
+    ranked = ranked_data(X, None, data) if has_all_rows else RankedData(X, None)
+    any_order = repeatability_of(model) is Repeatability.NONE
+    ahead = partial(trees_ahead, model, data)
+    return QuickBuilder(tree, tree, ranked, n_classes, ahead, any_order=any_order)
 
 
 class HistogramBoostingFamily(_BoostingFamily):
@@ -123,3 +167,26 @@ class AdaBoostFamily(_BoostingFamily):
     classes = (ensemble.AdaBoostClassifier, ensemble.AdaBoostRegressor)
     parameters = "n_estimators estimator learning_rate loss random_state"
     stages = ("estimators_", "estimator_weights_")
+
+    def shortcuts(self, model: Any, data: Training) -> AbstractContextManager[None]:
+        is_classifier = isinstance(model, ensemble.AdaBoostClassifier)
+        kind = DecisionTreeClassifier if is_classifier else DecisionTreeRegressor
+        if model.estimator is not None and not _is_plain_tree(model.estimator, kind):
+            return nullcontext()
+        try:  # the trees would make these checks
+            data.array(data.X, np.float32)
+            data.labels() if is_classifier else data.targets()
+        except StepAside:
+            return nullcontext()
+        # A regressor draws other rows for each tree.
+        return bare_trees(model, partial(_builder, model, data, is_classifier))
+
+
+def _is_plain_tree(tree: Any, kind: Any) -> bool:
+    return (
+        type(tree) is kind
+        and has_valid_parameters(tree)
+        and unknown_parameter(_TREES, tree) is None
+        and tree.criterion in CRITERIA
+        and getattr(tree, "class_weight", None) is None
+    )

@@ -1,5 +1,8 @@
 """Forests: a smaller one is the first trees of a larger one."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,53 +12,130 @@ from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 
 from ....._compat.cloning import changed
-from ....._compat.ensembles import Bootstrap, forest_weights
+from ....._compat.ensembles import Bootstrap, forest_weights, replaced
+from ....._compat.trees import LARGEST_SEED, TreeBuilder, splitter_seed
+from ....._utils.keys import freeze
 from ... import StepAside, Training
+from ...refitting import RefittingFamily, training_alone
 from ...training import FLOATS
+from ...trees import GROWTH_PARAMETERS, TreeData, Trees, shared_parts
 from .. import ScikitLearnFamily
-from ..tree import GROWTH_PARAMETERS, Trees
+
+#: Up to this many rows, drawing them takes long enough beside growing a tree to be shared.
+_FEW_ROWS = 4000
 
 
-class ForestFamily(ScikitLearnFamily):
+class ForestFamily(ScikitLearnFamily, RefittingFamily):
     classes = (
         ensemble.RandomForestClassifier,
         ensemble.RandomForestRegressor,
         ensemble.ExtraTreesClassifier,
         ensemble.ExtraTreesRegressor,
     )
-    parameters = f"{GROWTH_PARAMETERS} n_estimators bootstrap max_samples class_weight n_jobs"
+    parameters = f"""{GROWTH_PARAMETERS} n_estimators bootstrap max_samples class_weight n_jobs
+        oob_score"""
     is_random = True
+    size = "n_estimators"
+    is_averaged = True
 
     def fit(self, forest: Any, data: Training) -> Trees:
-        if forest.max_samples is not None and not forest.bootstrap:
-            raise StepAside("max_samples without bootstrap")
-        trees = Trees(forest, data, changed(forest.estimator, criterion=forest.criterion))
+        source = _checked_data(forest, data)
 
-        def build(numbers: list[int]) -> list[Any]:
-            rng = check_random_state(forest.random_state)
-            seeds = rng.randint(np.iinfo(np.int32).max, size=forest.n_estimators)[numbers]
-            weights = forest_weights(forest, data.y, data.positive_weights(FLOATS))
-            n_threads = min(effective_n_jobs(forest.n_jobs), len(seeds))
-            parts = Parallel(n_threads, require="sharedmem")(
-                delayed(_build)(forest, trees, weights, some)
-                for some in np.array_split(seeds, n_threads)
-            )
-            return [tree for part in parts for tree in part]
+        def build(new_builder: Callable[[], TreeBuilder], numbers: list[int]) -> list[Any]:
+            seeds = _tree_seeds(forest.random_state, forest.n_estimators)
+            return _build(source, new_builder, [seeds[i] for i in numbers], shares_draws=True)
 
-        return trees.grow(forest.n_estimators, build)
+        return Trees(source, forest.n_estimators, build)
+
+    def refitting(self, forest: Any) -> AbstractContextManager[None]:
+        return replaced(forest, "fit", partial(_refit, forest))
 
 
-def _build(forest: Any, trees: Trees, weights: np.ndarray | None, seeds: np.ndarray) -> list[Any]:
+def _checked_data(forest: Any, data: Training) -> TreeData:
+    if not forest.bootstrap and (forest.max_samples is not None or forest.oob_score):
+        raise StepAside("max_samples or oob_score without bootstrap")
+    if callable(forest.oob_score):
+        raise StepAside("a function as oob_score")
+    return TreeData(forest, data, changed(forest.estimator, criterion=forest.criterion))
+
+
+def _tree_seeds(random_state: int | None, count: int) -> list[int]:
+    return check_random_state(random_state).randint(LARGEST_SEED, size=count).tolist()
+
+
+def _refit(forest: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    """The forest's own ``fit`` sets its attributes and grows one tree. The others are like it."""
+    usual_fit, size = partial(type(forest).fit, forest, X, y, sample_weight), forest.n_estimators
+    if size == 1 or forest.oob_score:
+        return usual_fit()
+    try:
+        source = _checked_data(forest, training_alone(X, y, sample_weight))
+        source.data.positive_weights(FLOATS)
+    except (StepAside, TypeError, ValueError):  # the forest has its own words for a fault
+        return usual_fit()
+    forest.n_estimators = 1
+    try:
+        [first] = usual_fit().estimators_
+    finally:
+        forest.n_estimators = size
+    # The global generator has given the first tree its seed already.
+    n_drawn_again = 0 if forest.random_state is None else 1
+    seeds = _tree_seeds(forest.random_state, size - 1 + n_drawn_again)[n_drawn_again:]
+    new_builder = source.builders(source.limits)
+    trees = map(new_builder().pruned, _build(source, new_builder, seeds, shares_draws=False))
+    for seed, tree in zip(seeds, trees, strict=True):
+        forest.estimators_.append(changed(first, random_state=seed, tree_=tree))
+    return forest
+
+
+def _build(
+    source: TreeData, new_builder: Callable[[], TreeBuilder], seeds: list[int], shares_draws: bool
+) -> list[Any]:
     """The forest's tree for each seed."""
-    bootstrap = Bootstrap(forest, len(trees.y), weights)
-    rng, built = np.random.RandomState(0), []  # seeding it again is far cheaper than a new one
-    for seed in seeds.tolist():
-        own = weights
-        if forest.bootstrap:
-            rng.seed(seed)
-            rows, own = bootstrap.draw(rng)
-            if forest.class_weight == "balanced_subsample":
-                own *= compute_sample_weight("balanced", trees.y, indices=rows)
-        rng.seed(seed)
-        built.append(trees.builder.build(trees.y, own, rng))
-    return built
+    forest, data, y = source.model, source.data, source.y
+    weights = forest_weights(forest, data.y, data.positive_weights(FLOATS))
+    drawn = {}
+    if shares_draws and len(y) <= _FEW_ROWS and data.has_room_for(8 * len(y) * len(seeds)):
+        key = ("draws", freeze([forest.bootstrap, forest.max_samples, forest.class_weight]))
+        draws = shared_parts(data, key, seeds, _Draws(forest, y, weights))
+        drawn = dict(zip(seeds, draws, strict=True))
+
+    def build_some(some: list[int]) -> list[Any]:
+        builder, draw = new_builder(), _Draws(forest, y, weights)
+        return [builder.build(y, *(drawn.get(seed) or draw(seed))) for seed in some]
+
+    n_threads = min(effective_n_jobs(forest.n_jobs), len(seeds))
+    if n_threads == 1:
+        return build_some(seeds)
+    parts = Parallel(n_threads, require="sharedmem")(
+        delayed(build_some)(some.tolist()) for some in np.array_split(seeds, n_threads)
+    )
+    return [tree for part in parts for tree in part]
+
+
+class _Draws:
+    """Turns a tree's seed into the weights of its rows, and the seed of its splitter."""
+
+    def __init__(self, forest: Any, y: np.ndarray, weights: np.ndarray | None) -> None:
+        self._forest, self._y, self._weights = forest, y, weights
+
+    @cached_property
+    def _rng(self) -> np.random.RandomState:
+        """Seeding it again is far cheaper than making a new one."""
+        return np.random.RandomState(0)
+
+    @cached_property
+    def _bootstrap(self) -> Bootstrap:
+        return Bootstrap(self._forest, len(self._y), self._weights)
+
+    def __call__(self, seed: int) -> tuple[np.ndarray | None, int]:
+        weights = self._weights
+        if self._forest.bootstrap:
+            self._rng.seed(seed)
+            rows, weights = self._bootstrap.draw(self._rng)
+            if self._forest.class_weight == "balanced_subsample":
+                by_class = compute_sample_weight("balanced", self._y, indices=rows)
+                dtype = weights.dtype if weights.dtype.kind == "f" else np.float64
+                weights = (weights * by_class).astype(dtype)
+        self._rng.seed(seed)
+        return weights, splitter_seed(self._rng)

@@ -1,0 +1,181 @@
+"""What the families of decision trees and forests have in common."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import ClassifierMixin
+
+from ..._compat.trees import Limits, TreeBuilder, features_with_gaps
+from ..._compat.versions import untested_release
+from ..seeding import Repeatability, repeatability
+from .contract import StepAside, settings
+from .training import Training
+from .tree_builder import QuickBuilder, RankedData
+from .tree_limits import GrownTree, limits_to_grow
+
+#: The parameters that a tree has in common with forests and gradient boosting.
+GROWTH_PARAMETERS = """criterion max_depth min_samples_split min_samples_leaf max_features
+    min_weight_fraction_leaf max_leaf_nodes min_impurity_decrease ccp_alpha random_state"""
+#: These have no part in how a single tree is grown.
+_AFTER_GROWTH = ("n_estimators", "ccp_alpha", "n_jobs", "oob_score")
+
+
+def ranked_data(X: Any, gaps: np.ndarray | None, data: Training) -> RankedData:
+    """``X`` is the fold's training data as float32. Its ranks serve every kind of tree."""
+    # Only sharing needs the ranks, so their time counts for no candidate.
+    return RankedData(X, gaps, lambda rank: data.measure(partial(data.memo, "ranks", rank))[0])
+
+
+def trees_ahead(model: Any, data: Training) -> int:
+    """The trees of the round on one fold. Sharing lowers the work, and other folds raise it."""
+    peers = data.peers(model, *vars(model))
+    return sum(getattr(peer, "n_estimators", 1) for peer in peers[1:] or peers)
+
+
+def repeatability_of(model: Any) -> Repeatability:
+    """On an untested release the answers are compared with the plain estimator's."""
+    if untested_release():
+        return Repeatability.AS_SCIKIT_LEARN
+    return repeatability(model)
+
+
+class TreeData:
+    """The checked data for the trees of a ``model``, which are of the kind of ``prototype``."""
+
+    def __init__(self, model: Any, data: Training, prototype: Any) -> None:
+        if prototype.criterion in ("poisson", "friedman_mse"):  # these have checks and warnings
+            raise StepAside(f"the criterion {prototype.criterion}")
+        self.model, self.data, self._prototype = model, data, prototype
+        is_classifier = isinstance(prototype, ClassifierMixin)
+        self.classes: np.ndarray | None
+        self.classes, self.y = data.labels() if is_classifier else (None, data.targets())
+        self.X, self._gaps = data.memo(("tree input", type(prototype).__name__), self._input)
+        self.limits = Limits.of(model, *self.X.shape)
+
+    def _input(self) -> tuple[Any, np.ndarray | None]:
+        X = self.array(self.data.X)
+        X = X.tocsc() if issparse(X) else X
+        return X, features_with_gaps(self._prototype, X)
+
+    def array(self, X: Any) -> Any:
+        finite = True if issparse(X) else "allow-nan"
+        return self.data.array(X, np.float32, accept_sparse="csr", ensure_all_finite=finite)
+
+    def builders(self, limits: Limits, any_order: bool = False) -> Callable[[], TreeBuilder]:
+        """Makes a builder for each thread."""
+        ranked = ranked_data(self.X, self._gaps, self.data)
+        n_classes = None if self.classes is None else len(self.classes)
+        ahead = partial(trees_ahead, self.model, self.data)
+        return partial(
+            QuickBuilder, self.model, self._prototype, ranked, n_classes, ahead, limits, any_order
+        )
+
+
+#: Grows the trees with these numbers. Its first argument makes a builder.
+Build = Callable[[Callable[[], TreeBuilder], list[int]], list[Any]]
+
+
+class Trees:
+    """The mean answer of a model's first ``count`` trees. Only new ones are left to ``build``."""
+
+    def __init__(self, source: TreeData, count: int, build: Build) -> None:
+        model, own = source.model, source.limits
+        self._source, self._data = source, source.data
+        if source.classes is not None:
+            self.classes_ = source.classes
+        demand = repeatability_of(model)
+        limits = limits_to_grow(model, own, source.X.shape, self._data, demand)
+        self._cut = None if limits == own else own
+        self._builders = source.builders(limits, any_order=demand is Repeatability.NONE)
+        others = settings(model, *_AFTER_GROWTH, *Limits._fields)
+        self._key = (others, own.min_samples_leaf, own.max_features)
+        self._trees = self._first_trees(count, limits, build)
+        self._data.charge(sum(each.seconds for each in self._trees))
+
+    def _first_trees(self, count: int, limits: Limits, build: Build) -> list[GrownTree]:
+        data, key = self._data, self._key
+        known: list[GrownTree] = data.memo((key, limits), list)
+        found = dict(enumerate(known[:count]))
+        used_limits: list[Limits] = data.memo((key, "limits"), list)
+        for other in used_limits:
+            if other != limits and len(found) < count:
+                theirs: list[GrownTree] = data.memo((key, other), list)
+                for i, each in enumerate(theirs[:count]):
+                    if i not in found and each.serves(limits):
+                        found[i] = each
+        if found:
+            data.take_path("trees of another candidate")
+        if missing := [i for i in range(count) if i not in found]:
+            trees, seconds = data.measure(partial(build, self._builders, missing))
+            for i, tree in zip(missing, trees, strict=True):
+                found[i] = GrownTree(tree, limits, seconds / len(missing))
+        first = [found[i] for i in range(count)]
+        if missing:
+            data.keep((key, limits), first)
+            used_limits += [] if limits in used_limits else [limits]
+        return first
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        trees, samples = [each.tree for each in self._trees], self._source.array(X)
+        if self._source.model.ccp_alpha:
+            trees = list(map(self._builders().pruned, trees))
+            leaves: Iterable[Any] = (tree.apply(samples) for tree in trees)
+        else:
+            leaves = self._leaves(X, samples)
+        total = np.zeros((samples.shape[0], 1, trees[0].max_n_classes))
+        for tree, own in zip(trees, leaves, strict=True):
+            total += tree.value.take(own, axis=0)
+        return total[:, 0] / len(trees)
+
+    def predict(self, X: Any) -> np.ndarray:
+        means = self.predict_proba(X)  # the leaves of a regression hold its one prediction
+        classes = self._source.classes
+        return means[:, 0] if classes is None else classes[means.argmax(axis=1)]
+
+    def _leaves(self, X: Any, samples: Any) -> Sequence[Any]:
+        """For each tree, the node in which each sample ends."""
+        trees, cut = self._trees, self._cut
+        leaves = self._per_tree(X, "leaves", lambda i: trees[i].tree.apply(samples))
+        if cut is None:
+            return leaves
+        return self._per_tree(X, cut, lambda i: trees[i].leaves_after_cut(leaves[i], cut))
+
+    def _per_tree(self, X: Any, what: Hashable, nodes: Callable[[int], Any]) -> Sequence[Any]:
+        """What other candidates have not yet found out about these trees is asked of ``nodes``."""
+        data, n_trees = self._data, len(self._trees)
+        is_fold = X is data.held_out or X is data.X
+        if not is_fold or not data.has_room_for(8 * n_trees * np.shape(X)[0]):
+            return _OnDemand(nodes, n_trees)
+        names = [(i, each.limits) for i, each in enumerate(self._trees)]
+        key = (self._key, what, X is data.X)
+        return shared_parts(data, key, names, lambda name: nodes(name[0]).astype(np.int32))
+
+
+class _OnDemand(Sequence[np.ndarray]):
+    """Computes each item when it is read, so that only one takes memory at a time."""
+
+    def __init__(self, item: Callable[[int], np.ndarray], length: int) -> None:
+        self._item, self._length = item, length
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._item(range(self._length)[index])
+
+
+def shared_parts(
+    data: Training, key: Hashable, names: Sequence[Hashable], compute: Callable[[Any], Any]
+) -> list[Any]:
+    """Like ``Training.memo`` for many small results, which share one entry of the cache."""
+    known: dict[Hashable, tuple[Any, float]] = data.memo(key, dict)
+    if missing := [name for name in names if name not in known]:
+        parts, seconds = data.measure(lambda: [compute(name) for name in missing])
+        known |= {n: (p, seconds / len(missing)) for n, p in zip(missing, parts, strict=True)}
+        data.keep(key, known)
+    found = [known[name] for name in names]
+    data.charge(sum(seconds for _, seconds in found))
+    return [part for part, _ in found]
