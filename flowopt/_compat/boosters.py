@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from .cloning import changed
 
 
@@ -48,6 +50,11 @@ def booster_parameters(estimator: Any) -> Mapping[str, Any]:
 def lightgbm_parameters(estimator: Any, n_classes: int) -> dict[str, Any]:
     """What its ``fit`` would pass to the library. ``n_classes`` is -1 for a regressor."""
     return changed(estimator, _n_classes=n_classes)._process_params(stage="fit")
+
+
+def lightgbm_validation_output(booster: Any) -> np.ndarray:
+    """What ``predict`` would give for the first validation set, which training keeps up to date."""
+    return booster._Booster__inner_predict(data_idx=1).copy(order="C")
 
 
 def xgboost_round(booster: Any, matrix: Any, number: int) -> None:

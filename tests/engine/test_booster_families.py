@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from family_checks import N_TRAIN, QUIRKS, awkward_data, compare, new_fold
+from family_checks import METHODS, N_TRAIN, QUIRKS, assert_same, awkward_data, compare, new_fold
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from sklearn import model_selection
@@ -12,8 +12,10 @@ from sklearn.model_selection import ParameterSampler
 from xgboost import XGBClassifier, XGBRegressor
 
 from flowopt import GridSearchCV, NodeChain
+from flowopt.engine.families import Training
 from flowopt.engine.families.boosters import BoosterFamily
 from flowopt.engine.families.peers import Peers
+from flowopt.engine.families.registry import families_of
 from flowopt.node.optional import OPTIONAL_CLASSES
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -78,11 +80,25 @@ def with_rare_columns(X, rng):
     return sparse.csr_matrix(np.column_stack([rare, np.where(X > 0, X, 0)]))
 
 
-FORMS = {"categories": with_categories, "rare columns": with_rare_columns}
+def with_surprises(X, rng):
+    """Only the held-out rows have gaps in the numbers, and one of the categories."""
+    table = with_categories(X, rng)
+    table["x0"] = table["x0"].cat.add_categories("new")
+    table.loc[N_TRAIN::3, "x0"] = "new"
+    table.loc[N_TRAIN::2, "x1"] = np.nan
+    return table
+
+
+FORMS = {
+    "categories": with_categories,
+    "rare columns": with_rare_columns,
+    "surprises": with_surprises,
+}
 SOME_QUIRKS = ["plain", "float32 weights", "integers", "fortran", "frame", "sparse", "missing"]
 
 
-def check_case(case, quirk, seed):
+def random_search(case, quirk, seed):
+    """Some candidates, a fold, its targets and its fit parameters."""
     estimator, fixed, varied = case
     rng = np.random.default_rng([seed, CASES.index(case), [*QUIRKS, *FORMS].index(quirk)])
     train, y, test, fit_params = awkward_data("plain" if quirk in FORMS else quirk, estimator, rng)
@@ -93,14 +109,33 @@ def check_case(case, quirk, seed):
     if isinstance(estimator, XGBClassifier):
         y = np.unique(y, return_inverse=True)[1]
     if isinstance(estimator, XGBClassifier | XGBRegressor):
-        base["enable_categorical"] = quirk == "categories"
+        base["enable_categorical"] = quirk in ("categories", "surprises")
         if quirk == "rare columns":
             base |= dict.fromkeys(["colsample_bytree", "colsample_bynode", "tree_method"])
     points = ParameterSampler(SIZES | varied, 6, random_state=int(rng.integers(1000)))
     candidates = [clone(estimator).set_params(**base, **point) for point in points]
     fold = new_fold(train, test)._replace(peers=Peers(candidates if rng.random() < 0.7 else ()))
-    for candidate in candidates:
-        assert compare(fold, candidate, y, fit_params) is not False, candidate
+    return candidates, fold, y, fit_params
+
+
+def check_growth(booster, fold, y, weights, sizes=(1, 2, 5)):
+    data = Training(fold.train, y, weights, fold.test, fold.cache, 0, 0, Peers(), set())
+    [family] = families_of(type(booster))
+    for size, model in zip(sizes, family.grow(booster, data, sizes), strict=True):
+        plain = (
+            clone(booster).set_params(n_estimators=size).fit(fold.train, y, sample_weight=weights)
+        )
+        for method in METHODS:
+            if hasattr(plain, method):
+                assert_same(getattr(model, method)(fold.test), getattr(plain, method)(fold.test))
+
+
+def check_case(case, quirk, seed):
+    candidates, fold, y, fit_params = random_search(case, quirk, seed)
+    served = [compare(fold, candidate, y, fit_params) for candidate in candidates]
+    assert False not in served
+    if served[0]:  # else the estimator itself refuses its settings
+        check_growth(candidates[0], fold, y, fit_params.get("sample_weight"))
 
 
 @pytest.mark.parametrize("quirk", [*SOME_QUIRKS, *FORMS])
@@ -166,6 +201,11 @@ def test_catboost_shares_a_run_only_at_a_fixed_learning_rate(runs, catboost):
     assert searched(booster, SIZES).reasons.startswith("the learning rate depends")
     assert searched(booster, SIZES | {"learning_rate": [0.1, 0.3]}).not_shared == 0
     assert runs == [9, 9]
+
+
+def test_catboost_grows_by_running_ahead(catboost):
+    booster = catboost.CatBoostClassifier(depth=2, learning_rate=0.2, **QUIET_CATBOOST)
+    check_growth(booster, new_fold(X[:60], X[60:]), Y[:60], None, sizes=(1, 3, 7, 9))
 
 
 def test_catboost_shares_no_run_across_its_change_of_defaults(runs, catboost):

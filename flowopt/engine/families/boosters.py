@@ -4,8 +4,8 @@ A run of boosting serves every smaller size with its first rounds. A run is neve
 larger size: XGBoost would then draw other rows and columns than it does in one go.
 """
 
-from collections.abc import Hashable, Mapping
-from contextlib import suppress
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -46,7 +46,7 @@ class BoosterFamily(Family):
     library: ClassVar[Library]
     rule: ClassVar[Equivalence] = Equivalence()
     #: The names of the parameter that counts the rounds, and its value if none is set.
-    size_names: ClassVar[tuple[str, ...]] = ("n_estimators",)
+    size: ClassVar[str] = "n_estimators"
     default_size: ClassVar[int | None] = None
 
     def require_prefixes(self, booster: Any, data: Training) -> None:
@@ -55,6 +55,15 @@ class BoosterFamily(Family):
 
     def train(self, booster: Any, size: int, data: Training) -> Native:
         """The trees of ``size`` rounds. If this fails, the estimator is left to say why."""
+        raise NotImplementedError
+
+    def train_in_steps(
+        self, booster: Any, sizes: Sequence[int], data: Training
+    ) -> Iterator[Native]:
+        """What ``train`` would give for each of the rising sizes, or more rounds.
+
+        The trees are used only until the next ones are asked for.
+        """
         raise NotImplementedError
 
     def first_rounds(self, booster: Any, trees: Native, size: int, data: Training) -> Any:
@@ -66,14 +75,35 @@ class BoosterFamily(Family):
         return None
 
     def fit(self, booster: Any, data: Training) -> Any:
-        if not (type(data.X) is np.ndarray or issparse(data.X) or hasattr(data.X, "iloc")):
-            raise StepAside(f"data of type {type(data.X).__name__}")
-        self.require_prefixes(booster, data)
+        self._require_known_fit(booster, data)
         run, size = self._run_for(booster, data), self._size(booster)
         if size < run.size:
             data.take_path("cut short")
         data.charge(run.seconds * size / run.size)
         return self.first_rounds(booster, run.trees, size, data)
+
+    def grow(self, booster: Any, data: Training, sizes: Sequence[int]) -> Iterator[Any]:
+        """What ``fit`` would give at each of the rising sizes. The caller may stop early."""
+        self._require_known_fit(booster, data)
+        steps = self.train_in_steps(booster, sizes, data)
+        for size in sizes:
+            with self._leaving_errors_to_the_estimator():
+                trees = next(steps)
+            yield self.first_rounds(booster, trees, size, data)
+
+    def _require_known_fit(self, booster: Any, data: Training) -> None:
+        if not (type(data.X) is np.ndarray or issparse(data.X) or hasattr(data.X, "iloc")):
+            raise StepAside(f"data of type {type(data.X).__name__}")
+        self.require_prefixes(booster, data)
+
+    @contextmanager
+    def _leaving_errors_to_the_estimator(self) -> Iterator[None]:
+        try:
+            yield
+        except StepAside:
+            raise
+        except Exception as error:
+            raise StepAside(f"data or parameters that {self.library.module} refuses") from error
 
     def _run_for(self, booster: Any, data: Training) -> "_Run":
         """An earlier run that begins with the booster's trees, or else a new one."""
@@ -100,12 +130,8 @@ class BoosterFamily(Family):
         if place not in in_vain and data.has_room_for(np.shape(data.X)[0]):
             size = max(size, self._largest_sizes(booster, data).get(self._group(booster, data), 0))
         in_vain.add(place)
-        try:
+        with self._leaving_errors_to_the_estimator():
             trees, seconds = data.measure(lambda: self.train(booster, size, data))
-        except StepAside:
-            raise
-        except Exception as error:
-            raise StepAside(f"data or parameters that {self.library.module} refuses") from error
         if data.has_room_for(trees.n_bytes / 4):
             in_vain.remove(place)
         return _Run(self.rule, booster, limits, trees, size, seconds)
@@ -135,7 +161,7 @@ class BoosterFamily(Family):
     def _key(self, booster: Any, data: Training, *ignored: str) -> Hashable:
         """Stands for all that decides the trees, but for the size and the rule's limits."""
         rule = self.rule
-        free = {*self.size_names, *names_in(rule.merges), *names_in(rule.limits), *ignored}
+        free = {*names_in(self.size), *names_in(rule.merges), *names_in(rule.limits), *ignored}
         others = {name: v for name, v in booster_parameters(booster).items() if name not in free}
         size_class = self.size_class(self._size(booster))
         return type(booster).__name__, freeze([others, rule.effect(booster, data)]), size_class
@@ -145,7 +171,7 @@ class BoosterFamily(Family):
 
     def _size(self, booster: Any) -> int:
         given = booster_parameters(booster)
-        sizes = [given[name] for name in self.size_names if given.get(name) is not None]
+        sizes = [given[name] for name in names_in(self.size) if given.get(name) is not None]
         if len(sizes) > 1:
             raise StepAside("several names for the size")
         return whole_number(sizes[0] if sizes else self.default_size, least=1)

@@ -1,6 +1,7 @@
 """CatBoost: one run for all sizes that it would give the same settings."""
 
 import pickle
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import catboost
@@ -14,12 +15,14 @@ _FIX_THE_RATE = """learning_rate eta l2_leaf_reg reg_lambda leaf_estimation_meth
     leaf_estimation_iterations"""
 #: With fewer iterations it takes fewer steps for each leaf, and combines no categories.
 _MANY_ITERATIONS = 200
+#: A run cannot be paused, so one that may be left early goes this many times as far as is asked.
+_LOOK_AHEAD = 4
 
 
 class CatBoostFamily(BoosterFamily):
     classes = (catboost.CatBoostClassifier, catboost.CatBoostRegressor)
-    size_names = ("iterations", "n_estimators", "num_boost_round", "num_trees")
-    parameters = f"""{_FIX_THE_RATE} {" ".join(size_names)} depth max_depth loss_function objective
+    size = "iterations n_estimators num_boost_round num_trees"
+    parameters = f"""{_FIX_THE_RATE} {size} depth max_depth loss_function objective
         eval_metric border_count max_bin random_strength bagging_temperature bootstrap_type
         subsample rsm colsample_bylevel grow_policy min_data_in_leaf min_child_samples max_leaves
         num_leaves boosting_type nan_mode cat_features one_hot_max_size max_ctr_complexity
@@ -38,9 +41,20 @@ class CatBoostFamily(BoosterFamily):
         return size < _MANY_ITERATIONS
 
     def train(self, booster: Any, size: int, data: Training) -> Native:
-        given = {n: v for n, v in booster.get_params().items() if n not in self.size_names}
+        given = {n: v for n, v in booster.get_params().items() if n not in self.size.split()}
         model = data.fit_in_place(type(booster)(**given, iterations=size))
         return Native(model, 2 * len(pickle.dumps(model)))
+
+    def train_in_steps(
+        self, booster: Any, sizes: Sequence[int], data: Training
+    ) -> Iterator[Native]:
+        reached = 0
+        for size in sizes:
+            if size > reached:
+                alike = [each for each in sizes if self.size_class(each) == self.size_class(size)]
+                reached = max(each for each in alike if each <= _LOOK_AHEAD * size)
+                trees = self.train(booster, reached, data)
+            yield trees
 
     def first_rounds(self, booster: Any, trees: Native, size: int, data: Training) -> Any:
         if size >= trees.value.tree_count_:

@@ -2,15 +2,17 @@
 
 import math
 import re
+from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
 
 import lightgbm
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import is_classifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from ..._compat.boosters import lightgbm_parameters
+from ..._compat.boosters import lightgbm_parameters, lightgbm_validation_output
 from ..._utils.keys import freeze
 from ...boosters import LIBRARIES
 from . import Equivalence, StepAside, Training
@@ -34,6 +36,8 @@ class _Trees(NamedTuple):
     #: How many iterations it had after each round. A round that finds no split adds none.
     n_iterations: list[int]
     n_threads: int
+    #: Whether the booster adds each new tree to its answers for the held-out rows.
+    follows_held_out: bool = False
 
 
 class _UnusedSettings(Equivalence):
@@ -91,47 +95,87 @@ class LightGBMFamily(BoosterFamily):
             raise StepAside("a generator as random_state")
 
     def train(self, booster: Any, size: int, data: Training) -> Native:
-        n_classes = len(data.labels()[0]) if is_classifier(booster) else -1
-        parameters = lightgbm_parameters(booster, n_classes)
-        binned = _dataset(booster, parameters, data)
-        trees, n_iterations = lightgbm.Booster(parameters, binned.value), []
-        for _ in range(size):
-            trees.update()
-            n_iterations.append(trees.current_iteration())
-        per_round = trees.num_model_per_iteration()
-        workspace = 2 * binned.n_bytes + _workspace(booster, per_round, data.X)
-        n_bytes = size * per_round * (100 * booster.num_leaves + 1000)
-        if workspace > _SMALL_WORKSPACE_BYTES:
-            text = trees.model_to_string()
-            trees, n_bytes, workspace = lightgbm.Booster(model_str=text), len(text), 0
-        return Native(_Trees(trees, n_iterations, parameters["num_threads"]), n_bytes + workspace)
+        [trees] = _boost(booster, [size], data, held_out=None)
+        per_round = trees.booster.num_model_per_iteration()
+        workspace = _workspace(booster, per_round, data.X)
+        if workspace <= _SMALL_WORKSPACE_BYTES:
+            return Native(trees, size * per_round * (100 * booster.num_leaves + 1000) + workspace)
+        text = trees.booster.model_to_string()
+        return Native(trees._replace(booster=lightgbm.Booster(model_str=text)), len(text))
+
+    def train_in_steps(
+        self, booster: Any, sizes: Sequence[int], data: Training
+    ) -> Iterator[Native]:
+        # A random forest averages its answers anew after each tree, which rounds differently.
+        held_out = None if booster.boosting_type == "rf" else _binnable_held_out(data)
+        return (Native(trees, 0) for trees in _boost(booster, sizes, data, held_out))
 
     def first_rounds(self, booster: Any, trees: Native, size: int, data: Training) -> Any:
         return (_Classifier if is_classifier(booster) else _Regressor)(trees, size, data)
 
 
+def _boost(booster: Any, sizes: Sequence[int], data: Training, held_out: Any) -> Iterator[_Trees]:
+    """The running booster at each of the sizes. It follows the ``held_out`` rows, if given."""
+    parameters = lightgbm_parameters(
+        booster, len(data.labels()[0]) if is_classifier(booster) else -1
+    )
+    dataset = _dataset(booster, parameters, data)
+    running = lightgbm.Booster(parameters, dataset)
+    if held_out is not None:
+        rows = data.memo(("held-out", dataset), lambda: _binned_like(dataset, held_out))
+        running.add_valid(rows.value, "held-out")
+    trees = _Trees(running, [], parameters["num_threads"], held_out is not None)
+    for size in sizes:
+        while len(trees.n_iterations) < size:
+            running.update()
+            trees.n_iterations.append(running.current_iteration())
+        yield trees
+
+
 def _workspace(booster: Any, n_outputs: int, X: Any) -> int:
-    """About the bytes of a histogram for each leaf, and of scores and gradients for each row."""
+    """About the bytes of each leaf's histogram, each row's gradients, and the binned data."""
     n_bins = min(256 * X.shape[1], n_stored(X))
-    return 16 * n_bins * booster.num_leaves + 24 * n_outputs * X.shape[0]
+    return 16 * n_bins * booster.num_leaves + 24 * n_outputs * X.shape[0] + 2 * _binned_bytes(X)
 
 
-def _dataset(booster: Any, parameters: dict[str, Any], data: Training) -> Native:
+def _binned_bytes(X: Any) -> int:
+    return 2 * n_stored(X) + 8 * X.shape[0]
+
+
+def _dataset(booster: Any, parameters: dict[str, Any], data: Training) -> Any:
     def binned() -> Native:
         X = _features(data.X, data)
         if X.shape[0] < 2:
             raise StepAside("a single sample")
         y = data.labels()[1] if is_classifier(booster) else data.targets()
-        n_bytes = 2 * n_stored(X) + 8 * X.shape[0]
-        data.make_room_for(n_bytes / 8)
+        data.make_room_for(_binned_bytes(X) / 8)
         dataset = lightgbm.Dataset(X, y, weight=_weights(booster, y, data), params=parameters)
-        return Native(dataset.construct(), n_bytes)
+        return Native(dataset.construct(), _binned_bytes(X))
 
     unused = _TREE_PARAMETERS.split()
     binning = {name: value for name, value in parameters.items() if name not in unused}
-    return data.memo(
-        ("binned", is_classifier(booster), freeze([binning, booster.class_weight])), binned
-    )
+    key = ("binned", is_classifier(booster), freeze([binning, booster.class_weight]))
+    return data.memo(key, binned).value
+
+
+def _binnable_held_out(data: Training) -> Any:
+    """The held-out rows, if their bins are sure to lead to the same leaves as their values."""
+
+    def checked() -> Any:
+        if type(data.held_out) is not type(data.X) or data.held_out.shape[1:] != data.X.shape[1:]:
+            return None
+        X = _features(data.held_out, data)
+        floats = X.select_dtypes("floating") if hasattr(X, "iloc") else X
+        values = floats.tocoo().data if issparse(floats) else np.asarray(floats, dtype=float)
+        # A threshold that parts all numbers from the missing values is 1e300, not infinity.
+        return None if (values > np.float64(1e300)).any() else X
+
+    return data.memo("held-out rows for bins", checked)
+
+
+def _binned_like(dataset: Any, X: Any) -> Native:
+    any_labels = np.resize(dataset.get_label(), X.shape[0])  # no metric is ever computed
+    return Native(dataset.create_valid(X, any_labels, params=dataset.params), _binned_bytes(X))
 
 
 def _weights(booster: Any, y: np.ndarray, data: Training) -> np.ndarray | None:
@@ -160,8 +204,10 @@ class _Regressor:
         return self._output(X)
 
     def _output(self, X: Any, *, raw: bool = False) -> np.ndarray:
-        # Adding later trees to an earlier answer would round differently, so all are walked.
-        booster, n_iterations, n_threads = self._trees.value
+        booster, n_iterations, n_threads, follows_held_out = self._trees.value
+        if follows_held_out and X is self._data.held_out and not raw:
+            return lightgbm_validation_output(booster)
+        # Adding the sum of later trees to an earlier answer would round differently.
         first = n_iterations[self._size - 1]
         X = _features(X, self._data)
         return booster.predict(X, num_iteration=first, raw_score=raw, num_threads=n_threads)

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -74,16 +76,26 @@ class XGBoostFamily(BoosterFamily):
             raise StepAside("categories with the exact method")
 
     def train(self, booster: Any, size: int, data: Training) -> Native:
+        [running] = self.train_in_steps(booster, [size], data)
+        trees, columns = running.value
+        with xgboost.config_context(verbosity=booster.verbosity):
+            trees = trees[:size]  # a copy without the histograms and gradients
+            n_answers = data.X.shape[0] * (len(data.labels()[0]) if is_classifier(booster) else 1)
+            return Native((trees, columns), 1.5 * len(trees.save_raw("ubj")) + 8 * n_answers)
+
+    def train_in_steps(
+        self, booster: Any, sizes: Sequence[int], data: Training
+    ) -> Iterator[Native]:
         with xgboost.config_context(verbosity=booster.verbosity):
             parameters = booster.get_xgb_params() | _for_classes(booster, data)
             columns = _usable_columns(parameters, booster, data)
             matrix = _training_matrix(booster, columns, data)
             trees = xgboost.Booster(parameters, [matrix])
-            for number in range(size):
-                xgboost_round(trees, matrix, number)
-            trees = trees[:size]  # a copy without the histograms and gradients
-            n_answers = np.shape(data.X)[0] * int(parameters.get("num_class") or 1)
-            return Native((trees, columns), 1.5 * len(trees.save_raw("ubj")) + 8 * n_answers)
+        for start, size in pairwise([0, *sizes]):
+            with xgboost.config_context(verbosity=booster.verbosity):
+                for number in range(start, size):
+                    xgboost_round(trees, matrix, number)
+            yield Native((trees, columns), 0)
 
     def first_rounds(self, booster: Any, trees: Native, size: int, data: Training) -> Any:
         return (_Classifier if is_classifier(booster) else _Regressor)(booster, trees, size, data)
