@@ -27,6 +27,13 @@ def is_flat(estimator: Any) -> bool:
     )
 
 
+def holds_only_constants(estimator: Any) -> bool:
+    """Whether it has nothing but its parameters, none of which can change."""
+    kind: Any = type(estimator)
+    state = vars(estimator)
+    return sorted(state) == parameter_names(kind) and _are_constant(state.values())
+
+
 @lru_cache(maxsize=1024)
 def _is_own_and_unfitted(module: str, *attributes: str) -> bool:
     is_unfitted = not any("_" in (name[0], name[-1]) for name in attributes)

@@ -24,7 +24,7 @@ from .parallel.backends import Backend, worker_count
 from .parallel.dispatch import Dispatcher
 from .parallel.pickling import Unsendable
 from .parallel.protocol import Setup
-from .plan import Chain, Job, Planner, distinct_chains, job_id, tasks_for
+from .plan import Chain, Job, Planner, all_steps, distinct_chains, job_id, tasks_for
 from .problem import Problem
 from .recorder import Recorder
 from .savings import Savings
@@ -92,7 +92,9 @@ class BaseEngine(ABC):
         """The outcome of each job, or ``None`` if it had not started by the deadline."""
         planned = [(self._chain(point), fold) for point, fold in jobs]
         valid = [(chain, fold) for chain, fold in planned if not isinstance(chain, Outcome)]
-        self.savings.steps_asked += sum(len(c) - isinstance(c[-1].node, Grow) for c, _ in valid)
+        self.savings.steps_asked += sum(
+            not isinstance(step.node, Grow) for chain, _ in valid for step in all_steps(chain)
+        )
         pending = self._recorder.pending(valid)
         self._progress.advance(len(planned) - len(pending))
         if pending:

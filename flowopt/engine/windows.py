@@ -8,8 +8,9 @@ some node reads ``X``.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,7 +31,8 @@ _DESCRIPTION = ("sfreq", "channel_names", "first_sample_ms")
 _OWN_ATTRIBUTES = ("store", "rows", "recipe", "mixing", "sample_shape")
 
 
-class _Recipe(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Recipe:
     """Row-wise nodes, each with the description of its input."""
 
     steps: tuple[tuple[BaseNode, Mapping[str, Any]], ...] = ()
@@ -136,7 +138,7 @@ class SharedWindows(TimeSeries):
         return shared
 
     @property
-    def X(self) -> np.ndarray:  # type: ignore[override]
+    def X(self) -> np.ndarray:
         def compute() -> np.ndarray:
             if self.mixing is not None:
                 X = self.mixing.T @ self._with(mixing=None).numeric()

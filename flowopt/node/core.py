@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
+from .._compat.cloning import changed, holds_only_constants
 from .._utils.parameters import check_fields
 from ..context import SharedWork, offering
 from ..data import Batch, Fold, PredictionVector
@@ -78,7 +79,7 @@ class Declaration(_AnnotationsAreParameters, BaseEstimator):
 
     def fresh(self) -> Self:
         """An untrained node with the same parameters."""
-        return clone(self)
+        return changed(self) if holds_only_constants(self) else clone(self)
 
     def validate(self) -> None:
         """Raise ``SpecError`` if the parameters are wrong, whatever the data."""

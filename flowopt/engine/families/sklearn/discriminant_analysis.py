@@ -23,8 +23,6 @@ class DiscriminantFamily(ScikitLearnFamily):
     def fit(self, lda: Any, data: Training) -> LogLinearClassifier:
         if lda.solver != "lsqr":
             raise StepAside(f"the solver {lda.solver}")
-        if lda.shrinkage == "auto":
-            raise StepAside("automatic shrinkage")
         if data.weights is not None:
             raise StepAside("sample weights")
         X, (classes, codes) = data.array(data.X), data.labels()
@@ -33,8 +31,11 @@ class DiscriminantFamily(ScikitLearnFamily):
         if not data.has_room_for((len(classes) + 1) * X.shape[1] ** 2):
             raise StepAside("the covariances exceed cache_mb")
         priors = _priors(lda, np.bincount(codes))
-        means, covariances = data.memo("class moments", lambda: _moments(data, X, codes))
-        coef = _coefficients(data, means, covariances, priors, lda.shrinkage or 0.0)
+        if lda.shrinkage == "auto":
+            means, coef = _with_automatic_shrinkage(data, X, codes, priors)
+        else:
+            means, covariances = data.memo("class moments", lambda: _moments(data, X, codes))
+            coef = _coefficients(data, means, covariances, priors, lda.shrinkage or 0.0)
         intercept = -0.5 * np.diag(means @ coef.T) + np.log(priors)
         if len(classes) == 2:
             coef, intercept = np.diff(coef, axis=0), np.diff(intercept)
@@ -58,6 +59,40 @@ def _moments(data: Training, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarr
     np.add.at(sums, codes, X)
     covariances = [empirical_covariance(X[codes == code]) for code in range(len(counts))]
     return sums / counts[:, None], covariances
+
+
+def _with_automatic_shrinkage(
+    data: Training, X: np.ndarray, codes: np.ndarray, priors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The class means and the coefficients. On small data, the estimator's checks cost far more."""
+    data.take_path("Ledoit-Wolf")
+    data.make_room_for((len(priors) + 1) * X.shape[1] ** 2)
+    means, within, floor = [], np.zeros((X.shape[1],) * 2), np.zeros(X.shape[1])
+    for code, prior in enumerate(priors):
+        rows = X[codes == code]
+        means.append(rows.mean(axis=0))
+        centred = rows - means[-1]
+        covariance = centred.T @ centred / len(rows)
+        variances = covariance.diagonal()
+        if (variances <= np.square(means[-1] / _MOST_AMPLIFICATION)).any():
+            raise StepAside("a feature that is constant within a class")
+        amount = _ledoit_wolf_amount(centred, covariance)
+        within += prior * (1 - amount) * covariance
+        floor += prior * amount * variances
+    within[np.diag_indices(len(within))] += floor
+    if within.trace() + np.square(means).sum(axis=1).max() >= _MOST_AMPLIFICATION * floor.min():
+        raise StepAside("automatic shrinkage that leaves the covariance ill-conditioned")
+    return np.array(means), solve_penalized(within, 0.0, np.transpose(means)).T
+
+
+def _ledoit_wolf_amount(centred: np.ndarray, covariance: np.ndarray) -> float:
+    """How far to shrink the correlations: their sampling error over their distance from 0."""
+    precisions = 1 / covariance.diagonal()
+    squared_correlations = precisions @ np.square(covariance) @ precisions
+    fourth_moments = np.square(np.square(centred) @ precisions).mean()
+    error = (fourth_moments - squared_correlations) / len(centred)
+    distance = squared_correlations - len(covariance)
+    return 1.0 if error >= distance else max(error, 0.0) / distance
 
 
 def _coefficients(
