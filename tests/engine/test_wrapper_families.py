@@ -43,6 +43,14 @@ CLASSIFIERS = [
 ]
 REGRESSORS = [("tree", TREE), ("ridge", Ridge()), ("boost", XGBRegressor(n_estimators=3, n_jobs=1))]
 BAG = {"n_estimators": [2, 4], "max_features": [1.0, 0.6], "bootstrap": [True, False]}
+BAGGED_TREES = BAG | {
+    "max_samples": [1.0, 0.5, 20],
+    "bootstrap_features": [False, False, True],
+    "estimator__max_depth": [2, 9, None],
+    "estimator__max_features": [None, "sqrt", 2],
+    "estimator__min_samples_leaf": [1, 0.05],
+    "estimator__ccp_alpha": [0.0, 0.02],
+}
 CASES = [
     (OneVsRestClassifier(SVC()), {"estimator__C": [0.1, 3], "estimator__gamma": ["scale", 0.3]}),
     (OneVsOneClassifier(FOREST), {"estimator__n_estimators": [1, 3]}),
@@ -52,7 +60,7 @@ CASES = [
     ),
     (
         ensemble.StackingRegressor(REGRESSORS, cv=2),
-        {"boost__n_estimators": [1, 3], "final_estimator": [Lasso(0.1), Ridge()]},
+        {"boost__n_estimators": [1, 3], "final_estimator": [None, Ridge()]},
     ),
     (
         ensemble.VotingClassifier(CLASSIFIERS),
@@ -64,6 +72,11 @@ CASES = [
         BAG | {"estimator": [None, KNeighborsClassifier(), make_pipeline(MaxAbsScaler(), FOREST)]},
     ),
     (ensemble.BaggingRegressor(random_state=0), BAG | {"estimator": [None, KNeighborsRegressor()]}),
+    (
+        ensemble.BaggingClassifier(DecisionTreeClassifier(), random_state=1),
+        BAGGED_TREES | {"estimator__class_weight": [None, "balanced"]},
+    ),
+    (ensemble.BaggingRegressor(DecisionTreeRegressor(), random_state=1), BAGGED_TREES),
     (
         CalibratedClassifierCV(cv=2),
         {
@@ -136,7 +149,7 @@ SIZES = {"estimator__n_estimators": [1, 3]}
         (MultiOutputRegressor(Lasso()), {"estimator__alpha": [0.01, 0.1]}, TARGETS, 0),
         (ensemble.VotingClassifier(VOTERS, voting="soft"), {"weights": [[1, 2], [2, 1]]}, Y, 1),
         (
-            ensemble.StackingClassifier(VOTERS, LogisticRegression(), cv=3),
+            ensemble.StackingClassifier(VOTERS, cv=3),
             {"forest__max_depth": [1, 3]},
             Y,
             1 + 3,

@@ -12,6 +12,7 @@ from hashlib import blake2b
 from itertools import count
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 from sklearn.utils import get_tags
 
 from ..._compat.boosters import booster_parameters
@@ -74,17 +75,20 @@ class Place:
         outer, content = self._data, self._content(X)
         # The number gives each clone random numbers of its own, and the same in every candidate.
         stream = f"{self._name} {next(self._numbers)}"
+        inputs = (stream, X is outer.X, content.key, _Content((y, weights)).key)
         data = outer._replace(
             X=X,
             y=y,
             weights=weights,
             held_out=outer.held_out if X is outer.X else X,
-            fold=(outer.fold, stream, X is outer.X, content.key, _Content((y, weights)).key),
-            origin=(outer.origin, self._name),
+            fold=outer.memo(("inputs of a member", inputs), object),
+            origin=outer.any_fold().memo(("place", self._name), object),
             paths=set(),
         )
         self._held_bytes += content.n_bytes
         may_serve = self._allows_stand_ins and self._held_bytes <= _MOST_HELD_BYTES
+        if weights is not None and not np.all(weights):  # a bag's, for which families step aside
+            may_serve = False
 
         def fitted() -> _Fit:
             with separate_stream(stream):

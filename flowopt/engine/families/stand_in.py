@@ -92,13 +92,20 @@ class StandIn:
             raise AttributeError(name)
         if name.endswith("_"):
             return self._fitted_attribute(name)
-        if not callable(value := getattr(self.stands_for, name)):
+        if not callable(value := getattr(self._described_by(name), name)):
             return value
         if name in QUESTIONS:
             response = partial(self._respond, name)
             response.__name__ = name  # type: ignore[attr-defined]  # a scorer goes by this name
             return response
         return getattr(self.model, name, None) or partial(self._ask_plain, name)
+
+    def _described_by(self, name: str) -> Any:
+        """A stack with the default final estimator has its methods only once it is fitted."""
+        if hasattr(self.stands_for, name):
+            return self.stands_for
+        real = (each for each in (self._plain, self.model) if type(each) is type(self.stands_for))
+        return next(real, self.stands_for)
 
     def _fitted_attribute(self, name: str) -> Any:
         # Regressors are asked for classes too, and must not be fitted only to say they have none.
