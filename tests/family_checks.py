@@ -90,7 +90,7 @@ def compare(fold, candidate, y, fit_params, tolerance=0.0):
     fit = plain.fit_transform if is_transformer else plain.fit
     try:
         output = fit(copy(fold.train), y, **fit_params)
-    except (ValueError, TypeError, NotImplementedError) as error:
+    except (ValueError, TypeError, NotImplementedError, ZeroDivisionError) as error:
         with suppress(type(error)):  # either it is left to fail, or it fails in the same way
             assert work.fit(clone(candidate), fold.train, y, fit_params, None) is None
         return None

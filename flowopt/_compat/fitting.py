@@ -1,9 +1,12 @@
 """Private parts of the ``fit`` of PCA, scalers, selectors, naive Bayes and kernel ridge."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sklearn.preprocessing._data import _is_constant_feature
+
+from .cloning import changed
 
 
 def is_constant_feature(variance: np.ndarray, mean: np.ndarray, n_samples: int) -> np.ndarray:
@@ -29,6 +32,16 @@ def check_selector(selector: Any, X: Any, y: Any) -> None:
 def smooth_counts(bayes: Any) -> None:
     """Derive the probabilities of discrete naive Bayes from its counts and its ``alpha``."""
     bayes._update_feature_log_prob(bayes._check_alpha())
+
+
+def checked_bayes_input(bayes: Any, X: Any) -> Any:
+    """New samples as naive Bayes checks and converts them. ``X`` is left as it is."""
+    return bayes._check_X(X)
+
+
+def checking_by(check: Callable[[Any], Any], bayes: Any) -> Any:
+    """A copy of fitted naive Bayes that gives new samples to ``check`` instead."""
+    return changed(bayes, _check_X=check)
 
 
 def ridge_kernel(ridge: Any, X: Any, other: Any = None) -> np.ndarray:

@@ -23,15 +23,17 @@ _NEW_POINT, _EVALUATE, _CONVERGED = 1, 3, 4
 _MEMORY, _MOST_EVALUATIONS, _LINE_STEPS, _LEAST_GAIN = 10, 15_000, 50, 64.0
 
 
-def minimize(objective: Objective, size: int, tol: float, max_iter: int) -> tuple[np.ndarray, bool]:
-    """The point that the method reaches from zero, and whether it converged."""
+def minimize(
+    objective: Objective, size: int, tol: float, max_iter: int
+) -> tuple[np.ndarray, int, bool]:
+    """The point that it reaches from zero, a bound on its iterations, and whether it converged."""
     method = _by_routine if _HAS_KNOWN_ROUTINE else _by_public_function
     return method(objective, size, tol, max_iter)
 
 
 def _by_public_function(
     objective: Objective, size: int, tol: float, max_iter: int
-) -> tuple[np.ndarray, bool]:
+) -> tuple[np.ndarray, int, bool]:
     def value_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         gradient = np.empty(size)
         return objective(point, gradient), gradient
@@ -41,12 +43,12 @@ def _by_public_function(
     found = optimize.minimize(
         value_and_gradient, np.zeros(size), method="L-BFGS-B", jac=True, options=options
     )
-    return found.x, found.success
+    return found.x, found.nit, found.success
 
 
 def _by_routine(
     objective: Objective, size: int, tol: float, max_iter: int
-) -> tuple[np.ndarray, bool]:
+) -> tuple[np.ndarray, int, bool]:
     setulb = optimize._lbfgsb.setulb
     point, gradient, bounds, value = np.zeros(size), np.zeros(size), np.zeros(size), 0.0
     floats = np.zeros((2 * _MEMORY + 5) * size + (11 * _MEMORY + 8) * _MEMORY)
@@ -63,4 +65,4 @@ def _by_routine(
             continue
         n_steps += 1
         if task[0] != _NEW_POINT or n_steps >= max_iter or n_evaluations > _MOST_EVALUATIONS:
-            return point, task[0] == _CONVERGED
+            return point, n_steps, task[0] == _CONVERGED

@@ -22,15 +22,17 @@ class Solution:
     ) -> None:
         self._options = {"svm_type": LIBSVM_IMPL.index(svm._impl), **kernel}
         _libsvm.set_verbosity_wrap(0)
-        *self._arrays, _status, self.n_iterations = _libsvm.fit(
+        *self._arrays, status, self.n_iterations = _libsvm.fit(
             X,
             y,
             sample_weight=np.empty(0) if weights is None else weights,
             class_weight=class_weight,
             **{name: getattr(svm, name) for name in ("C", "nu", "epsilon", "tol", "shrinking")},
+            max_iter=svm.max_iter,
             cache_size=svm.cache_size,
             **self._options,
         )
+        self.has_converged = status == 0
         self.support, _, _, self.coefficients, self.intercepts, *_ = self._arrays
 
     def predict(self, X: np.ndarray) -> np.ndarray:

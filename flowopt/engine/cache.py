@@ -104,12 +104,16 @@ def size_of(value: Any, arrays: dict[int, int], depth: int = 0) -> int:
     if depth > _MAX_DEPTH or isinstance(value, _OPAQUE):
         return sys.getsizeof(value)
     if isinstance(value, dict):
-        return sys.getsizeof(value) + size_of(list(value.values()), arrays, depth) + _keys(value)
-    if isinstance(value, np.ndarray | list | tuple):
-        items = value.ravel() if isinstance(value, np.ndarray) else value
-        if len(items) <= 4 * _SAMPLE:
-            return 8 * len(items) + sum(size_of(item, arrays, depth + 1) for item in items)
-        return 8 * len(items) + _by_sample(items, depth + 1)
+        return (
+            sys.getsizeof(value) + _items_size(list(value.values()), arrays, depth) + _keys(value)
+        )
+    if isinstance(value, tuple) and hasattr(value, "held_out"):
+        # This is the Training of a fit, to which many of its parts refer.
+        is_new, arrays[id(value)] = id(value) not in arrays, 0
+        data = (value.X, value.y, value.weights, value.held_out)
+        return _items_size(data, arrays, depth) if is_new else 0
+    if isinstance(value, _SEQUENCES):
+        return _items_size(value.ravel() if isinstance(value, np.ndarray) else value, arrays, depth)
     if hasattr(type(value), "iloc"):
         if id(value) not in arrays:  # many steps refer to one table, and weighing it is slow
             arrays[id(value)] = value.nbytes if value.ndim == 1 else _frame_size(value)
@@ -121,6 +125,15 @@ def size_of(value: Any, arrays: dict[int, int], depth: int = 0) -> int:
     if hasattr(value, "__dict__"):
         return size_of(vars(value), arrays, depth + 1)
     return sys.getsizeof(value)
+
+
+def _items_size(items: Any, arrays: dict[int, int], depth: int) -> int:
+    if len(items) > 4 * _SAMPLE:
+        return 8 * len(items) + _by_sample(items, depth + 1)
+    n_bytes = 8 * len(items)
+    for item in items:
+        n_bytes += sys.getsizeof(item) if type(item) in _ATOMS else size_of(item, arrays, depth + 1)
+    return n_bytes
 
 
 def _frame_size(frame: Any) -> int:
@@ -143,5 +156,7 @@ def _by_sample(items: Any, depth: int) -> int:
     return sampled * len(items) // len(sample)
 
 
+_ATOMS = frozenset({str, int, float, bool, type(None), object, np.float64, np.int64})
+_SEQUENCES = (np.ndarray, list, tuple)
 #: Stand-ins refer to the cache, whose entries are weighed on their own.
 _OPAQUE = (str, int, float, type(None), type, FunctionType, ModuleType, Cache)

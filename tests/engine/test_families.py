@@ -16,11 +16,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import ParameterSampler
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from flowopt._compat.versions import SKLEARN_RELEASE
 from flowopt.engine.cache import Cache
+from flowopt.engine.families import Equivalence
 from flowopt.engine.families.peers import Peers
 
 
@@ -44,6 +46,9 @@ SEED = {"random_state": 3}
 #: For estimators without a family, whose plain fits are only spared some checks.
 ALL = tuple(QUIRKS)
 L1 = {"l1_ratio": 1} if SKLEARN_RELEASE >= (1, 8) else {"penalty": "l1"}
+SOLVERS = ["liblinear", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"]
+DUAL = ["auto", True, False]
+DESCENT = {"max_iter": [2, 9], "penalty": ["l2", "elasticnet"], "average": [False, 70]}
 CASES = [
     Case(svm.SVC(), {**KERNELS, **WEIGHTED, "C": [0.1, 3]}, ("sparse",)),
     Case(svm.NuSVC(nu=0.2), {"gamma": [0.1, 1, 3], "shrinking": [True, False]}, ("sparse",)),
@@ -95,7 +100,6 @@ CASES = [
     Case(naive_bayes.MultinomialNB(), {"alpha": [0.01, 1, 5]}),
     Case(naive_bayes.ComplementNB(), {"alpha": [0.01, 1, 5]}),
     Case(naive_bayes.BernoulliNB(), {"alpha": [0.01, 1, 5]}),
-    Case(linear_model.SGDClassifier(max_iter=5, **SEED), {"loss": ["hinge", "log_loss"]}, ALL),
     Case(linear_model.BayesianRidge(), {"max_iter": [2, 5]}, ALL),
     Case(
         FeatureUnion(
@@ -111,6 +115,30 @@ CASES = [
     Case(StandardScaler(), {"copy": [True]}, ("float32", "missing")),
     Case(feature_selection.SelectKBest(), {"k": [1, 2, 100, "all"]}),
     Case(feature_selection.SelectPercentile(), {"percentile": [40, 50, 100]}),
+    Case(
+        linear_model.LogisticRegression(max_iter=20, **SEED),
+        {"solver": SOLVERS, "C": [0.1, 10], "fit_intercept": [True, False], **WEIGHTED},
+        ALL,  # liblinear with three classes
+    ),
+    Case(
+        linear_model.LogisticRegression(solver="saga", max_iter=5, **L1, **SEED),
+        {"C": [0.1, 10], "fit_intercept": [True, False], **WEIGHTED},
+        ("float32",) if SKLEARN_RELEASE < (1, 9) else (),
+    ),
+    Case(
+        svm.LinearSVC(max_iter=30, intercept_scaling=2, **SEED),
+        {"penalty": ["l1", "l2"], "loss": ["hinge", "squared_hinge"], "dual": DUAL, **WEIGHTED},
+    ),
+    Case(
+        svm.LinearSVR(loss="squared_epsilon_insensitive", max_iter=30, **SEED),
+        {"epsilon": [0, 0.3], "dual": DUAL, "fit_intercept": [True, False]},
+    ),
+    Case(
+        linear_model.SGDClassifier(**SEED),
+        {**DESCENT, "loss": ["hinge", "log_loss", "modified_huber"], **WEIGHTED},
+    ),
+    Case(linear_model.SGDRegressor(**SEED), {**DESCENT, "loss": ["huber", "squared_error"]}),
+    Case(linear_model.Perceptron(**SEED), {"max_iter": [2, 50], "alpha": [0.1, 1], **WEIGHTED}),
 ]
 
 
@@ -154,6 +182,84 @@ def test_family_answers_as_the_plain_estimator(case):
         except AssertionError as error:
             error.add_note(f"on {quirk} data")
             raise
+
+
+LIMITS = {"max_iter": [2, 30, 200, 900]}
+SCHEDULES = {"learning_rate": ["constant", "optimal", "invscaling"], "eta0": [0.01, 0.1]}
+SPELLINGS = {"penalty": ["l1", "l2", "elasticnet", None]} if SKLEARN_RELEASE < (1, 10) else {}
+SMALL_NET = {"hidden_layer_sizes": 2, "tol": 0.1, "n_iter_no_change": 1, **SEED}
+RULES = [
+    Case(svm.SVC(), {**KERNELS, "degree": [2, 3], "coef0": [0, 1], "random_state": [1, 2]}),
+    Case(svm.SVC(probability=True), {"random_state": [1, 2], "degree": [1, 2, 3], **LIMITS}),
+    Case(svm.SVR(), {"kernel": ["linear", "rbf"], "gamma": [0.1, 1], **LIMITS}),
+    Case(svm.NuSVC(nu=0.3), {"cache_size": [1, 50], **LIMITS}),
+    Case(svm.LinearSVC(**SEED), {"intercept_scaling": [1, 2], "dual": DUAL, **LIMITS}),
+    Case(svm.LinearSVR(tol=0.1, **SEED), {"fit_intercept": [True, False], **LIMITS}),
+    Case(linear_model.LogisticRegression(tol=0.01, **SEED), {"solver": SOLVERS, **LIMITS}),
+    Case(
+        linear_model.LogisticRegression(max_iter=5, **SEED),
+        {"solver": ["lbfgs", "liblinear", "saga"], "l1_ratio": [0, 0.5, 1], **SPELLINGS}
+        | {"C": [1, 5], "intercept_scaling": [1, 2]},
+    ),
+    Case(
+        linear_model.LogisticRegression(max_iter=5, **SEED),
+        {"solver": ["lbfgs", "saga"], "C": [1, np.inf], "l1_ratio": [0, 1], **SPELLINGS},
+    ),
+    Case(
+        linear_model.SGDClassifier(max_iter=5, **SEED),
+        {"penalty": ["l1", "elasticnet", None], "l1_ratio": [0.1, 0.9], "alpha": [0, 0.1]}
+        | {"learning_rate": ["constant", "optimal"], "epsilon": [0.1, 1]},
+    ),
+    Case(linear_model.SGDRegressor(max_iter=5, **SEED), {**SCHEDULES, "power_t": [0.2, 0.5]}),
+    Case(
+        linear_model.SGDRegressor("huber", **SEED),
+        {"early_stopping": [True, False], "validation_fraction": [0.2, 0.4], "epsilon": [0.1, 1]}
+        | {"max_iter": [9, 20]},
+    ),
+    Case(
+        linear_model.Lasso(0.1),
+        {"selection": ["cyclic", "random"], **LIMITS, "random_state": [1, 2]},
+    ),
+    Case(
+        KNeighborsClassifier(4),
+        {"algorithm": ["auto", "kd_tree", "brute"], "leaf_size": [2, 30], "p": [1, 2]}
+        | {"metric": ["minkowski", "euclidean", "manhattan"]},
+    ),
+    Case(
+        MLPClassifier(max_iter=3, **SMALL_NET),
+        {"solver": ["lbfgs", "adam", "sgd"], "momentum": [0.1, 0.9], "beta_1": [0.1, 0.9]}
+        | {"learning_rate": ["constant", "invscaling"], "power_t": [0.1, 0.5]},
+    ),
+    Case(
+        MLPRegressor(**SMALL_NET),
+        {"solver": ["lbfgs", "adam"], "early_stopping": [True, False], **LIMITS},
+    ),
+]
+
+
+def check_rule(case, seed):
+    """One random kind of data, and a random part of the grid in a random order."""
+    rng = np.random.default_rng([seed, RULES.index(case)])
+    quirk = rng.choice(["plain", "ties", "wide", "float32", "frame", "sparse"]) if seed else "plain"
+    train, y, test, fit_params = awkward_data(quirk, case.estimator, rng)
+    points = rng.permutation(list(ParameterSampler(case.grid, 14, random_state=seed)))
+    candidates = [clone(case.estimator).set_params(**point) for point in points]
+    work = new_fold(train, test)._replace(peers=Peers(candidates))
+    for candidate in candidates:
+        try:
+            compare(work, candidate, y, fit_params)
+        except AssertionError as error:
+            error.add_note(f"for {candidate!r} on {quirk} data")
+            raise
+
+
+@pytest.mark.parametrize("case", RULES, ids=lambda case: type(case.estimator).__name__)
+def test_settings_that_a_rule_merges_answer_as_the_plain_estimator(case, monkeypatch):
+    taken, find = [], Equivalence.fit
+    monkeypatch.setattr(Equivalence, "fit", lambda *args: taken.append(find(*args)) or taken[-1])
+    for seed in range(3):
+        check_rule(case, seed)
+    assert taken
 
 
 @pytest.mark.parametrize("kind", [CountVectorizer, TfidfVectorizer])
@@ -203,6 +309,13 @@ def test_vectorizers_learn_only_from_their_fold(kind, megabytes):
 def test_an_invalid_parameter_is_left_to_fail(estimator):
     X = np.random.default_rng(0).normal(size=(30, 7))
     assert compare(new_fold(X, X[:5]), estimator, np.arange(30) % 3 // 2, {}) is None
+
+
+@pytest.mark.parametrize("kind", [linear_model.Ridge, linear_model.RidgeClassifier, KernelRidge])
+def test_ridge_rounds_as_the_estimator_on_one_feature(kind):
+    for seed in range(10):
+        X, y = np.random.default_rng(seed).normal(size=(30, 1)), np.arange(30) % 3
+        assert compare(new_fold(X, X[:9]), kind(0.3), y, {})
 
 
 def test_a_subclass_is_fitted_as_it_is():

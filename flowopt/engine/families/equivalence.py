@@ -78,7 +78,8 @@ class Equivalence(Family):
         limits = {name: self.limit(estimator, name) for name in names_in(self.limits)}
         others = (fit.limits for fit in _unlimited_fits(key, data) if fit.serves(limits))
         for earlier in (limits, *others):
-            if found := data.memo((key, *earlier.values()), list):
+            found: list[Any] = data.memo((key, *earlier.values()), list)
+            if found:
                 stand_in, seconds = found
                 data.take_path("equal settings" if earlier is limits else "a limit not reached")
                 data.charge(seconds)

@@ -13,7 +13,7 @@ from scipy.sparse import issparse
 from scipy.special import inv_boxcox
 
 #: Numbers in a block of rows that stays in the processor's cache.
-_BLOCK = 2**15
+BLOCK = 2**15
 
 
 class Kernel(NamedTuple):
@@ -31,7 +31,7 @@ class Kernel(NamedTuple):
         if self.kernel == "rbf":  # it needs no temporary array
             return self._of_block(pairs)
         matrix = np.empty_like(pairs)
-        for rows in _slices(len(pairs), max(1, _BLOCK // pairs.shape[1])):
+        for rows in slices(len(pairs), max(1, BLOCK // pairs.shape[1])):
             matrix[rows] = self._of_block(pairs[rows])
         return matrix
 
@@ -39,20 +39,23 @@ class Kernel(NamedTuple):
         if self.kernel == "rbf":
             exponents = pairs * -self.gamma
             return inv_boxcox(exponents, 0.0, out=exponents)  # C's exp; NumPy's rounds otherwise
-        # The power is taken by repeated squaring, in libsvm's order.
-        base, power = self.gamma * pairs + self.coef0, np.ones_like(pairs)
-        for bit in reversed(f"{self.degree:b}"):
+        return self.power(self.gamma * pairs + self.coef0)
+
+    def power(self, base: np.ndarray) -> np.ndarray:
+        """``base ** degree`` by repeated squaring, in libsvm's order."""
+        power = None
+        for place, bit in enumerate(reversed(f"{self.degree:b}")):
+            base = base * base if place else base
             if bit == "1":
-                power *= base
-            base *= base
-        return power
+                power = base if power is None else power * base
+        return np.ones_like(base) if power is None else power
 
     def of_training(self, pairs: np.ndarray) -> np.ndarray:
         """``of`` for all pairs of training rows. Distances are symmetric, so half of them do."""
         if self.kernel != "rbf":
             return self.of(pairs)
         matrix = np.empty_like(pairs)
-        for rows in _slices(len(pairs), 64):
+        for rows in slices(len(pairs), 64):
             block = self._of_block(pairs[rows, : rows.stop])
             matrix[rows, : rows.stop], matrix[: rows.stop, rows] = block, block.T
         return matrix
@@ -63,7 +66,7 @@ def training_pairs(X: Any, *, distances: bool) -> np.ndarray:
     if issparse(X) or has_exact_products(X):
         return held_out_pairs(X, X, distances=distances)
     pairs, squares = np.empty((len(X), len(X))), np.vecdot(X, X)
-    for rows in _slices(len(X), int(np.clip(_BLOCK // X.shape[1], 8, 64))):
+    for rows in slices(len(X), int(np.clip(BLOCK // X.shape[1], 8, 64))):
         block = np.vecdot(X[: rows.stop, None], X[rows])
         if distances:
             block = squares[: rows.stop, None] + squares[rows] - 2 * block
@@ -83,9 +86,9 @@ def held_out_pairs(new: Any, X: Any, *, distances: bool) -> np.ndarray:
             pairs += np.vecdot(new, new)[:, None]
         return pairs
     pairs = np.empty((len(new), len(X)))
-    n_columns = max(1, min(len(X), _BLOCK // X.shape[1] // 8))
-    for columns in _slices(len(X), n_columns):
-        for rows in _slices(len(new), max(1, _BLOCK // X.shape[1] // n_columns)):
+    n_columns = max(1, min(len(X), BLOCK // X.shape[1] // 8))
+    for columns in slices(len(X), n_columns):
+        for rows in slices(len(new), max(1, BLOCK // X.shape[1] // n_columns)):
             left, right = new[rows, None], X[columns]
             if distances:
                 left = right = left - right
@@ -102,10 +105,10 @@ def has_exact_products(X: Any) -> bool:
 
 def _sparse_products(left: Any, right: Any) -> np.ndarray:
     products = np.empty((left.shape[0], right.shape[1]))
-    for rows in _slices(len(products), 128):
+    for rows in slices(len(products), 128):
         (left[rows] @ right).toarray(out=products[rows])
     return products
 
 
-def _slices(size: int, step: int) -> list[slice]:
+def slices(size: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, size)) for start in range(0, size, step)]

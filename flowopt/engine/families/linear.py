@@ -8,6 +8,8 @@ from scipy.linalg import get_lapack_funcs, solve
 from scipy.special import expit
 from sklearn.utils.extmath import softmax
 
+from ..._compat.linear_models import class_weights_given
+from ..._utils.keys import freeze
 from .contract import StepAside
 from .training import Training
 
@@ -16,10 +18,10 @@ _SOLUTION_ORDER: Any = "F" if np.isfortran(solve(np.eye(2), np.eye(2), assume_a=
 
 
 class Linear:
-    def __init__(self, data: Training, coef: np.ndarray, intercept: Any) -> None:
+    def __init__(self, data: Training, coef: np.ndarray, intercept: Any, n_iter: int = 0) -> None:
         if not math.isfinite(np.add.reduce(coef, None) + np.add.reduce(intercept, None)):
             raise StepAside("coefficients that are not finite")
-        self._data, self.coef_, self.intercept_ = data, coef, intercept
+        self._data, self.coef_, self.intercept_, self.n_iter_ = data, coef, intercept, n_iter
 
     def predict(self, X: Any) -> np.ndarray:
         return self._data.array(X, "numeric", accept_sparse="csr") @ self.coef_.T + self.intercept_
@@ -48,10 +50,29 @@ class LogLinearClassifier(LinearClassifier):
         return np.column_stack([1 - positive, positive])
 
 
+def class_weights(model: Any, data: Training, weights: np.ndarray | None = None) -> np.ndarray:
+    """The weight of each class. ``weights`` are the samples', if the estimator balances by them."""
+    classes, codes = data.labels()
+
+    def computed() -> np.ndarray:
+        try:
+            by_class = class_weights_given(model.class_weight, classes, classes[codes], weights)
+        except ValueError as error:
+            raise StepAside("class weights that do not match the classes") from error
+        if by_class.min() <= 0:
+            raise StepAside("class weights that are not positive")
+        return by_class
+
+    key = ("class weights", freeze(model.class_weight), weights is None or weights.dtype.str)
+    return data.memo(key, computed)
+
+
 def solve_penalized(matrix: np.ndarray, penalty: float, right: np.ndarray) -> np.ndarray:
     """Solve with ``penalty`` added to the diagonal of a symmetric matrix, by Cholesky's method."""
     penalized = np.array(matrix, order="F")
     penalized[np.diag_indices(len(matrix))] += penalty
+    if len(matrix) == 1:  # some releases of SciPy just divide here
+        return solve(penalized, right, assume_a="pos")
     posv = get_lapack_funcs("posv", (penalized, right))
     _, solution, failure = posv(penalized, right, overwrite_a=True)
     if failure:

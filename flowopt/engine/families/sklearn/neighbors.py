@@ -16,14 +16,36 @@ from ...._compat.neighbors import (
 from .. import StepAside, Training, settings
 from ..contract import real_estimator
 from ..kernels import has_exact_products
-from . import ScikitLearnFamily
+from . import ScikitLearnFamily, ScikitLearnRule
 
 _VARIED = ("n_neighbors", "weights")
+
+_PARAMETERS = "n_neighbors weights algorithm leaf_size p metric metric_params n_jobs"
+_METRIC_BY_POWER = {1: "manhattan", 2: "euclidean"}
+
+
+class NeighborsRule(ScikitLearnRule):
+    """Different algorithms and leaf sizes are not equal, since they break ties differently."""
+
+    classes = (KNeighborsClassifier, KNeighborsRegressor)
+    parameters = _PARAMETERS
+    merges = "algorithm leaf_size p metric"
+
+    def effect(self, knn: Any, data: Training) -> Any:
+        metric = _METRIC_BY_POWER.get(knn.p) if knn.metric == "minkowski" else knn.metric
+        if metric not in _METRIC_BY_POWER.values() or knn.metric_params or not knn.n_neighbors:
+            raise StepAside("another metric")
+        n_samples, n_features = data.array(data.X, "numeric").shape
+        algorithm = knn.algorithm
+        if algorithm == "auto":
+            is_wide = n_features > 15 or knn.n_neighbors >= n_samples // 2
+            algorithm = "brute" if is_wide else "kd_tree"
+        return [metric, algorithm, None if algorithm == "brute" else knn.leaf_size]
 
 
 class NeighborsFamily(ScikitLearnFamily):
     classes = (KNeighborsClassifier, KNeighborsRegressor)
-    parameters = "n_neighbors weights algorithm leaf_size p metric metric_params n_jobs"
+    parameters = _PARAMETERS
 
     def fit(self, knn: Any, data: Training) -> "_Neighbors":
         if knn.weights not in ("uniform", "distance"):

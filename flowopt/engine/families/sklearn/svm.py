@@ -1,51 +1,47 @@
-"""Support vector machines: one matrix of products or distances for every C, weight and gamma."""
+"""Support vector machines: one kernel matrix for every C and weight, and a faster solver."""
 
-from collections.abc import Callable, Hashable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.svm import SVC, SVR, NuSVC, NuSVR
-from sklearn.utils.class_weight import compute_class_weight
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR
 
-from ...._compat.libsvm import Solution, one_vs_rest
-from ...._utils.keys import freeze
+from ...._compat.libsvm import one_vs_rest
+from ....data.predictions import defensive_copy
 from .. import StepAside, Training
-from ..kernels import Kernel, held_out_pairs, training_pairs
+from ..contract import real_estimator
+from ..kernels import Kernel
+from ..liblinear import fit_liblinear
+from ..libsvm_machine import LibsvmMachine
+from ..linear import Linear, LinearClassifier, class_weights
+from ..solvers import warn_unless_converged, with_seed
 from . import ScikitLearnFamily, SolverRule
 
-#: libsvm computes only the rows of the kernel that it needs, about those of its support vectors.
-#: The whole matrix pays once the candidates need this many matrices together, and this much each.
-_LEAST_TOTAL_SHARE, _LEAST_MEAN_SHARE = 0.75, 0.08
-
-
 _PARAMETERS = """C nu epsilon kernel gamma degree coef0 shrinking tol cache_size class_weight
-    decision_function_shape probability random_state"""
-_READ_BY_KERNEL = {
-    "rbf": ["gamma"],
-    "sigmoid": ["gamma", "coef0"],
-    "poly": ["gamma", "coef0", "degree"],
-}
+    decision_function_shape probability random_state max_iter"""
+_LINEAR_PARAMETERS = """C penalty loss dual epsilon tol fit_intercept intercept_scaling class_weight
+    random_state max_iter"""
+_READ_BY_KERNEL = {"rbf": "gamma", "sigmoid": "gamma coef0", "poly": "gamma coef0 degree"}
+_NEEDS_PROBABILITIES = "the scorer asks for probabilities"
 
 
 class SupportVectorRule(SolverRule):
     classes = (SVC, NuSVC, SVR, NuSVR)
-    parameters = f"{_PARAMETERS} max_iter break_ties verbose"
+    parameters = f"{_PARAMETERS} break_ties verbose"
     merges = "gamma degree coef0 cache_size verbose random_state"
+    limits = "max_iter C"
 
     def effect(self, svm: Any, data: Training) -> Any:
-        read = [] if callable(svm.kernel) else _READ_BY_KERNEL.get(svm.kernel, [])
+        read = "" if callable(svm.kernel) else _READ_BY_KERNEL.get(svm.kernel, "")
         seed = svm.random_state if _has_probabilities(svm) else None
-        return [seed, *(getattr(svm, name) for name in read)]
+        return [seed, *(getattr(svm, name) for name in read.split())]
 
     def needed(self, svm: Any, model: Any, data: Training) -> Mapping[str, float]:
-        # Probabilities come from further fits, of which nothing is recorded.
-        return {} if _has_probabilities(svm) else super().needed(svm, model, data)
-
-
-def _has_probabilities(svm: Any) -> bool:
-    return getattr(svm, "probability", False) not in (False, "deprecated")
+        if _has_probabilities(svm):  # they come from further fits, of which nothing is recorded
+            return {}
+        # The final coefficients would not tell whether one of them reached C on the way.
+        return {**super().needed(svm, model, data), "C": getattr(model, "least_C", np.nan)}
 
 
 class SupportVectorFamily(ScikitLearnFamily):
@@ -57,118 +53,101 @@ class SupportVectorFamily(ScikitLearnFamily):
             raise StepAside("a callable or precomputed kernel")
         if type(svm) in (SVR, NuSVR):
             return _Machine(svm, data, data.targets().astype(np.float64), np.empty(0))
-        if _has_probabilities(svm):
-            raise StepAside("probability")
-        return _Classifier(svm, data)
+        if not _has_probabilities(svm):
+            return _Classifier(svm, data)
+        if data.any_fold().memo(_NEEDS_PROBABILITIES, bool):
+            raise StepAside(_NEEDS_PROBABILITIES)
+        return _ProbabilityClassifier(svm, data)
+
+
+class LinearRule(SolverRule):
+    classes = (LinearSVC, LinearSVR)
+    parameters = f"{_LINEAR_PARAMETERS} multi_class verbose"
+    merges = "intercept_scaling verbose"
+
+    def effect(self, svm: Any, data: Training) -> Any:
+        return svm.intercept_scaling if svm.fit_intercept else None
+
+
+class LinearFamily(ScikitLearnFamily):
+    classes = (LinearSVC, LinearSVR)
+    parameters = _LINEAR_PARAMETERS
+
+    def fit(self, svm: Any, data: Training) -> Linear:
+        X, weights = _array(data, data.X), data.positive_weights()
+        options = (
+            (svm.loss, getattr(svm, "penalty", "l2"), svm.dual),
+            svm.C,
+            svm.intercept_scaling,
+        )
+        if type(svm) is LinearSVR:
+            coef, *others = fit_liblinear(svm, X, data.targets(), weights, np.empty(0), *options)
+            return Linear(data, coef.ravel(), *others)
+        codes, by_class = data.labels()[1], class_weights(svm, data, weights)
+        return LinearClassifier(data, *fit_liblinear(svm, X, codes, weights, by_class, *options))
+
+
+def _array(data: Training, X: Any) -> Any:
+    return data.array(X, np.float64, order="C", accept_sparse="csr", accept_large_sparse=False)
+
+
+def _has_probabilities(svm: Any) -> bool:
+    return getattr(svm, "probability", False) not in (False, "deprecated")
 
 
 class _Machine:
     def __init__(self, svm: Any, data: Training, y: np.ndarray, class_weight: np.ndarray) -> None:
         self._svm, self._data = svm, data
-        self._X = self._array(data.X)
-        self._kernel = _kernel(svm, data, self._X)
-        # Holds what is known of each candidate's share of support vectors.
-        shares: dict[Hashable, float] = data.any_fold().memo("support", dict)
-        self._has_matrix = self._matrix_pays(shares)
-        if issparse(self._X) and not self._has_matrix:
-            raise StepAside("sparse data, with this kernel or too many rows for cache_mb")
-        weights = data.positive_weights()
-        inputs, kernel, seconds = self._X, self._kernel, 0.0
-        if self._has_matrix:
-            data.take_path("kernel matrix")
-            (inputs, seconds), kernel = data.measure(self._training_matrix), Kernel("precomputed")
-        self._solution = found = Solution(svm, inputs, y, weights, class_weight, **kernel._asdict())
-        if not (np.isfinite(found.coefficients).all() and np.isfinite(found.intercepts).all()):
+        X = _array(data, data.X)
+        self._is_sparse = issparse(X)
+        self._machine = machine = LibsvmMachine(
+            svm, data, X, y, class_weight, _kernel(svm, data, X)
+        )
+        if not machine.is_finite:
             raise StepAside("coefficients that are not finite")
-        self.n_iter_ = found.n_iterations
-        # Alone, the candidate would compute this share of each kernel matrix.
-        self._share = len(found.support) / len(y)
-        data.charge(self._share * seconds)
-        if len(shares) < 64:
-            shares[self._kernel, svm.C, svm.nu, svm.epsilon, class_weight.tobytes()] = self._share
+        warn_unless_converged(machine.has_converged, "Solver terminated early", svm)
+        self.n_iter_, self.least_C = machine.n_iterations, machine.least_C
 
-    def _array(self, X: Any) -> Any:
-        return self._data.array(X, np.float64, order="C", accept_sparse="csr")
-
-    def _matrix_pays(self, shares: dict[Hashable, float]) -> bool:
-        size, total = self._X.shape[0], sum(shares.values())
-        # Pairs and kernel, for the training and the held-out rows.
-        if not self._data.has_room_for(2 * size * (size + np.shape(self._data.held_out)[0])):
-            return False
-        if issparse(self._X):  # there libsvm's own products are far slower than ours
-            return self._kernel.kernel in ("linear", "poly")
-        return (
-            self._kernel.kernel != "sigmoid"
-            and len(shares) > 1
-            and total >= max(_LEAST_TOTAL_SHARE, _LEAST_MEAN_SHARE * len(shares))
-        )
-
-    def _training_matrix(self) -> np.ndarray:
-        pairs = partial(training_pairs, self._X)
-        return self._matrix(self._data.X, "training", pairs, self._kernel.of_training)
-
-    def _matrix(
-        self, X: Any, use: str, pairs: Callable[..., np.ndarray], kernel_of: Callable[..., Any]
-    ) -> np.ndarray:
-        """The kernel between these samples and the training ones, from their shared pairs."""
-        data, distances = self._data, self._kernel.kernel == "rbf"
-        size = np.shape(X)[0] * self._X.shape[0]
-
-        def new_pairs() -> np.ndarray:
-            data.make_room_for(size)
-            return pairs(distances=distances)
-
-        def shared_pairs() -> np.ndarray:
-            return data.about(X, ("pairs", use, distances), new_pairs)
-
-        def new_kernel() -> np.ndarray:
-            found = shared_pairs()  # which makes them the last thing that the cache would forget
-            data.make_room_for(size)
-            return kernel_of(found)
-
-        if self._kernel.kernel == "linear":
-            return shared_pairs()
-        return data.about(X, ("kernel", use, self._kernel), new_kernel)
-
-    def _inputs(self, X: Any) -> np.ndarray:
-        """What libsvm is given for these samples."""
-        new = self._array(X)
-        if issparse(new) != issparse(self._X):
+    def _ask(self, method: str, X: Any) -> np.ndarray:
+        new = _array(self._data, X)
+        if issparse(new) != self._is_sparse:
             raise StepAside("sparse data in only one part of a fold")
-        if not self._has_matrix:
-            return new
-        pairs = partial(held_out_pairs, new, self._X)
-        matrix, seconds = self._data.measure(
-            lambda: self._matrix(X, "prediction", pairs, self._kernel.of)
-        )
-        self._data.charge(self._share * seconds)
-        return matrix
+        return getattr(self._machine, method)(X, new)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._solution.predict(self._inputs(X))
+        return self._ask("predict", X)
 
 
 class _Classifier(_Machine):
     def __init__(self, svm: Any, data: Training) -> None:
-        self.classes_, codes = classes, _ = data.labels()
-        class_weight = data.memo(
-            ("class weight", freeze(svm.class_weight)),
-            lambda: compute_class_weight(svm.class_weight, classes=classes, y=classes[codes]),
-        )
-        if class_weight.min() <= 0:
-            raise StepAside("class weights that are not positive")
-        super().__init__(svm, data, codes.astype(np.float64), class_weight)
+        self.classes_, codes = data.labels()
+        super().__init__(svm, data, codes.astype(np.float64), class_weights(svm, data))
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[super().predict(X).astype(np.intp)]
 
     def decision_function(self, X: Any) -> np.ndarray:
-        pair_scores = self._solution.decision_function(self._inputs(X))
+        pair_scores = self._ask("decision_function", X)
         if len(self.classes_) == 2:
             return -pair_scores.ravel()
         if self._svm.decision_function_shape == "ovo":
             return pair_scores
         return one_vs_rest(pair_scores, len(self.classes_))
+
+
+class _ProbabilityClassifier(_Classifier):
+    """Probabilities take five more fits, and change no other answer. So they wait to be asked."""
+
+    def __init__(self, svm: Any, data: Training) -> None:
+        super().__init__(with_seed(svm), data)
+        self._plain = None
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        self._data.any_fold().keep(_NEEDS_PROBABILITIES, True)
+        if self._plain is None:
+            self._plain = self._data.fitted(self._svm)
+        with real_estimator():
+            return self._plain.predict_proba(defensive_copy(X, self._plain))
 
 
 def _kernel(svm: Any, data: Training, X: Any) -> Kernel:

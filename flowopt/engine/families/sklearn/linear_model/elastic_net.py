@@ -8,12 +8,23 @@ from sklearn.linear_model import ElasticNet, Lasso
 from ....._compat.linear_models import descend_coordinates, least_squares_data
 from ... import StepAside, Training
 from ...linear import Linear
-from .. import ScikitLearnFamily
+from .. import ScikitLearnFamily, SolverRule
+
+_PARAMETERS = "alpha l1_ratio fit_intercept max_iter tol positive copy_X warm_start random_state"
+
+
+class ElasticNetRule(SolverRule):
+    classes = (ElasticNet, Lasso)
+    parameters = f"{_PARAMETERS} selection precompute"
+    merges = "copy_X warm_start random_state"
+
+    def effect(self, net: Any, data: Training) -> Any:
+        return net.random_state if net.selection == "random" else None
 
 
 class ElasticNetFamily(ScikitLearnFamily):
     classes = (ElasticNet, Lasso)
-    parameters = "alpha l1_ratio fit_intercept max_iter tol positive copy_X warm_start random_state"
+    parameters = _PARAMETERS
 
     def fit(self, net: Any, data: Training) -> Linear:
         if not net.alpha:
@@ -21,8 +32,9 @@ class ElasticNetFamily(ScikitLearnFamily):
         X, y, X_offset, y_offset = data.memo(
             ("centred", net.fit_intercept), lambda: _centred(data, net.fit_intercept)
         )
-        coef = descend_coordinates(net, X, y)
-        return Linear(data, coef, y_offset - X_offset @ coef if net.fit_intercept else 0.0)
+        coef, n_iterations = descend_coordinates(net, X, y)
+        intercept = y_offset - X_offset @ coef if net.fit_intercept else 0.0
+        return Linear(data, coef, intercept, n_iterations)
 
 
 def _centred(data: Training, fit_intercept: bool) -> tuple[Any, ...]:
