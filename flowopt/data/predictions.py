@@ -5,8 +5,12 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from .._compat.cloning import is_flat
 from .batch import Batch
 from .labels import compact
+
+#: Below this size, a spare copy of the data is small beside the libraries that a process loads.
+LARGE_ARRAY_BYTES = 2**24
 
 
 class PredictionVector(Batch):
@@ -139,4 +143,15 @@ def defensive_copy(X: Any, estimator: Any) -> Any:
     """A copy of ``X`` for an estimator that might write to it, as ``copy=False`` does."""
     if getattr(estimator, "keeps_input_intact", False) or not hasattr(X, "copy"):
         return X
-    return X.copy(order="K") if isinstance(X, np.ndarray) else X.copy()
+    if not isinstance(X, np.ndarray):
+        return X.copy()
+    is_spared = X.nbytes > LARGE_ARRAY_BYTES and not X.flags.writeable
+    return X if is_spared and _takes_read_only_input(estimator) else X.copy(order="K")
+
+
+def _takes_read_only_input(estimator: Any) -> bool:
+    """scikit-learn checks that of its own estimators, but not of code that they are given."""
+    if not is_flat(estimator):
+        return False
+    functions = (value for value in vars(estimator).values() if callable(value))
+    return all(str(getattr(each, "__module__", "")).startswith("sklearn.") for each in functions)
