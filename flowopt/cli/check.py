@@ -29,8 +29,7 @@ def check(spec: Path, settings: Sequence[str], data: DataOptions) -> None:
     for dataset in datasets:
         _print_dataset(dataset)
     samples = [dataset.data for dataset in datasets[:1]] or [sample_features(), sample_windows()]
-    reasons = (why_unsaveable(each.nodes, samples, spec) for each in variants[:_MOST_SETTINGS])
-    if reason := next(filter(None, reasons), None):
+    if reason := why_unsaveable([each.nodes for each in variants[:_MOST_SETTINGS]], samples, spec):
         print(f"note: `flowopt run` works, but `flowopt fit` would stop. {reason}")
     print(f"{spec} is valid" + (f", with {len(variants)} settings." if variants[1:] else "."))
 

@@ -137,7 +137,7 @@ def fit(
     refuse_replacing_in_input(model, _MODEL_START, "--model")
     with explaining("write", model):
         model.parent.mkdir(parents=True, exist_ok=True)
-    if reason := why_unsaveable(chain.nodes, [dataset.data], model):
+    if reason := why_unsaveable([chain.nodes], [dataset.data], model):
         raise InputError(reason)
     with _working(jobs, scheduler, journal):
         chain.fit(dataset.data)

@@ -29,6 +29,8 @@ from .._compat.fitted_state import (
 from .._utils.caches import without_caches
 from ..boosters import LIBRARIES
 from ..errors import InputError
+from ..node.optional import OPTIONAL_CLASSES
+from ..search.strategies.base import Strategy
 from .trust import name_of, resolve
 
 #: A search's workings, training samples and this machine's paths are no part of a model.
@@ -70,10 +72,19 @@ class Packer:
         return {"$object": [self._name(kind), self._attributes(value)]}
 
     def _pack_setting(self, name: str, value: Any) -> Any:
-        """A journal, a cache and a search's callback belong to the process that trained."""
+        """A journal, a cache, and a search's callback and strategy belong to the training.
+
+        A class that a spec could name instead is stored as that name, which loading does not run.
+        """
+        if isinstance(value, type):
+            if name == "strategy":
+                return f"{value.__module__}.{value.__qualname__}"
+            if name == "node" and _is_optional_class(value):
+                return value.__name__
         is_local = (
             (name == "journal" and isinstance(value, str | PurePath))
             or (name == "callback" and callable(value))
+            or (isinstance(value, Strategy) and not isinstance(value, BaseEstimator))
             or type(value).__module__ == "joblib.memory"
         )
         return None if is_local else self.pack(value)
@@ -110,6 +121,11 @@ class Packer:
                 packed[name] = self._pack_setting(name, value)
                 self.place = outer
         return packed
+
+
+def _is_optional_class(cls: type) -> bool:
+    home = OPTIONAL_CLASSES.get(cls.__name__)
+    return home is not None and cls.__module__.startswith(f"{home.module}.")
 
 
 def _is_for_skops(value: Any) -> bool:

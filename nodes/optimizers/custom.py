@@ -16,7 +16,7 @@ class StrategySearchNode(ParameterOptimizationBase):
     Parameters
     ----------
     strategy : str or class
-        The strategy's class, or its dotted name. Only a name can be saved in a model.
+        The strategy's class, or its dotted name. A saved model holds only the name.
     optimization : mapping
         ``ranges``, and the options of the strategy.
     nodes, validation_set, evaluation, parallelization, variables, nominal_ranges
