@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from inspect import signature
 from typing import Any
 
 from ..errors import describe
@@ -60,6 +61,7 @@ def _log(search: Any) -> None:
     mlflow.log_text(results.to_csv(index=False), "cv_results.csv")
     if get_autologging_config("sklearn", "log_models") and hasattr(search, "best_estimator_"):
         form = get_autologging_config("sklearn", "serialization_format")
-        mlflow.sklearn.log_model(
-            search.best_estimator_, "best_estimator", serialization_format=form
-        )
+        log_model = mlflow.sklearn.log_model
+        # MLflow 3 has renamed this argument.
+        keyword = "name" if "name" in signature(log_model).parameters else "artifact_path"
+        log_model(search.best_estimator_, serialization_format=form, **{keyword: "best_estimator"})

@@ -25,6 +25,7 @@ class Family:
 
     A subclass sets the attributes below and defines :meth:`fit`. One instance, made without
     arguments, serves all searches, so it keeps its work in the :class:`Training` that it is given.
+    The section "Writing a family" of the architecture page shows how to register one.
 
     Attributes
     ----------
@@ -50,7 +51,16 @@ class Family:
 
     Examples
     --------
-    The section "Writing a family" of the architecture page has a complete one.
+    >>> from copy import copy
+    >>> from sklearn.preprocessing import Binarizer
+    >>> from flowopt import Family
+    >>> class BinarizerFamily(Family):
+    ...     classes = (Binarizer,)
+    ...     parameters = "threshold"
+    ...
+    ...     def fit(self, estimator, data):
+    ...         checked = data.memo("checked", lambda: data.fitted(estimator))
+    ...         return copy(checked).set_params(threshold=estimator.threshold)
     """
 
     classes: ClassVar[tuple[type, ...]] = ()
