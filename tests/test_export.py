@@ -11,12 +11,14 @@ import pytest
 from commandline import flowopt
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from tables_with_text import customers, node
 
 from flowopt import GridSearchCV, NodeChain, RowWise, SpecError
+from flowopt.io import load_input
 from flowopt.testing import sample_features, sample_windows
 
 SPECS = Path(__file__).parent.parent / "specs"
@@ -86,6 +88,37 @@ def test_a_table_without_a_header_is_taken_by_position(tmp_path, monkeypatch):
     chain = NodeChain.load("m")
     predicted = chain.to_sklearn().predict(pd.read_csv("table.csv", header=None))
     assert_array_equal(predicted, chain.predict(data.X))
+
+
+@pytest.mark.parametrize("mark", [".", ","])
+def test_numbers_are_taken_as_they_were_written(mark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    draws = np.random.default_rng(0).uniform(1, 99, (60, 5)).round(1)
+    lines = [
+        f"{a}%;${b * 100:,.2f};{c} kg;{d};{e * 1000:,.1f};{bool(a > b)};{'yes' if c > d else 'no'}"
+        for a, b, c, d, e in draws
+    ]
+    lines.append("-3%;($1,200.50);500 g;?;-;True;no")
+    swapped = "\n".join(lines).translate(str.maketrans(".,", ".," if mark == "." else ",."))
+    Path("table.csv").write_text("rate;price;mass;size;total;is_new;label\n" + swapped)
+    Path("spec.yaml").write_text("- node: SimpleImputer\n- node: GaussianNB")
+    assert (done := flowopt("fit spec.yaml --input table.csv --model m")).status == 0, done.err
+    stored = pickle.dumps(NodeChain.load("m").to_sklearn())
+    assert b"flowopt" not in stored
+    exported, numbers = pickle.loads(stored), load_input("table.csv")[0].data
+    expected = NodeChain.load("m").predict_proba(numbers)
+    assert_allclose(exported.predict_proba(pd.read_csv("table.csv", sep=";")), expected)
+    already_read = pd.DataFrame(numbers.X, columns=numbers.feature_names)
+    assert_allclose(exported.predict_proba(already_read), expected)
+    with pytest.raises(ValueError, match="3lb"):
+        exported.predict(already_read.assign(mass="3 lb"))
+
+
+def test_a_selection_by_catboost_outlives_the_pickle():
+    booster = pytest.importorskip("catboost").CatBoostClassifier(iterations=3)
+    chain = NodeChain([SelectFromModel(booster), SVC()]).fit(data := sample_features())
+    exported = pickle.loads(pickle.dumps(chain.to_sklearn()))
+    assert_allclose(exported.decision_function(data.X), chain.decision_function(data))
 
 
 def test_an_optimizers_best_estimator_is_its_trained_winner():

@@ -8,8 +8,9 @@ from functools import lru_cache
 import numpy as np
 
 from ..data.batch import plain_name
+from ..data.notation import BLANKS, NO_NUMBER
 from ..errors import listing
-from .cells import BLANKS, NO_NUMBER, Cells
+from .cells import Cells
 
 #: The usual ways to write a flag, in lower case.
 TRUTHS = dict.fromkeys(("1", "true", "t", "yes", "y", "ja"), 1.0) | dict.fromkeys(

@@ -11,19 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.notation import BLANKS, CONVERTIBLE_UNITS, CURRENCIES, NO_NUMBER, conversion_factor
 from ..errors import InputError
-from .units import CONVERTIBLE_UNITS, CURRENCIES, conversion_factor
 
-#: Missing in any column. All of these words are compared in lower case.
-BLANKS = ("", "?", "nan", "n/a", "#n/a", "<na>")
-#: Missing among numbers. Among words, "None" or "NA" may well be a category.
-NO_NUMBER = frozenset(
-    (
-        *BLANKS,
-        *("na", "n.a.", "null", "none", "nil", "missing", ".", "-", "--"),
-        *("\N{EN DASH}", "\N{EM DASH}", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
-    )
-)
 _AMBIGUOUS = "may have decimals or thousands. Use one decimal mark, and no thousands marks."
 _SIGNS = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}

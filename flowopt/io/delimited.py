@@ -10,9 +10,10 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ..data.batch import plain_name
+from ..data.notation import NO_NUMBER
 from ..errors import InputError, listing
 from .categories import are_sections
-from .cells import NO_NUMBER, decimal_mark, marks_that_fit
+from .cells import decimal_mark, marks_that_fit
 from .layout import Sample, find_separator, first_rows
 from .table import Expected, Table
 

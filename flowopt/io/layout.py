@@ -7,8 +7,9 @@ from collections.abc import Collection, Sequence
 from itertools import chain, islice, zip_longest
 
 from ..data.batch import plain_name
+from ..data.notation import NO_NUMBER
 from ..errors import InputError
-from .cells import NO_NUMBER, marks_that_fit
+from .cells import marks_that_fit
 
 Rows = Sequence[Sequence[str]]
 

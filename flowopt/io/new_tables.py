@@ -12,11 +12,12 @@ from ..data import FeatureVector
 from ..data.batch import plain_name, positions_by_name
 from ..data.dates import holds_dates
 from ..data.individuals import id_kind
+from ..data.notation import NO_NUMBER
 from ..data.schema import Column, Role, Schema, is_prose
 from ..data.times import read_dates
 from ..errors import InputError
 from .categories import TRUTHS, match_categories, read_categories
-from .cells import NO_NUMBER, Numbers, decimal_mark, read_numbers
+from .cells import Numbers, decimal_mark, read_numbers
 from .columns import all_differ, feature_vector
 from .labels import read_groups, read_labels
 from .roles import LABEL_NAMES, Columns

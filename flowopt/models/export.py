@@ -16,11 +16,12 @@ from typing import Any
 import cloudpickle
 import numpy as np
 from sklearn.ensemble import VotingClassifier
+from sklearn.feature_selection import SelectFromModel
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, LabelEncoder
 from sklearn.utils import Bunch
 
-from ..boosters import boosters_in
+from ..boosters import boosters_in, library_of
 from ..boosters.node import BoosterNode
 from ..data import Batch, PredictionVector
 from ..data.schema import Schema
@@ -29,6 +30,7 @@ from ..node import plain
 from ..node.adapter import EstimatorNode, RowWise, SklearnNode
 from ..node.base import BaseNode
 from ..node.branching import BranchingNode
+from .raw_tables import reading_steps
 from .trial import agree, rows_to_try
 
 
@@ -39,7 +41,8 @@ def to_sklearn(chain: BaseNode) -> Pipeline:
     stages = [(node, [*head, *steps]) for node, steps in _stages([chain])]
     if (rows := rows_to_try(chain)) is not None:
         _check_stages(stages, rows)
-    return _pipeline([*_naming(layout), *(stages[-1][1] if stages else head)])
+    reading = reading_steps(Schema.from_plain(layout["schema"])) if layout.get("schema") else []
+    return _pipeline([*reading, *(stages[-1][1] if stages else head)])
 
 
 def _pipeline(steps: Sequence[Any]) -> Pipeline:
@@ -65,17 +68,6 @@ def _check_stages(stages: Sequence[tuple[BaseNode, list[Any]]], rows: Batch) -> 
             ) from error
         if not agree(rows.predicted if isinstance(rows, PredictionVector) else rows.X, found):
             raise plain.ExportError(node.name, "its counterpart gives other results")
-
-
-def _naming(layout: Mapping[str, Any]) -> list[Any]:
-    """A table without a header has its columns in the order of training, the label left out."""
-    import pandas as pd
-
-    if not layout.get("schema") or (schema := Schema.from_plain(layout["schema"])).has_header:
-        return []
-    names = [column.name for column in schema.columns if column.role != "label"]
-    first = plain.calling("take", list(range(len(names))), axis=1)
-    return [FunctionTransformer(pd.DataFrame), first, plain.calling("set_axis", names, axis=1)]
 
 
 def _selection(layout: Mapping[str, Any]) -> list[Any]:
@@ -140,9 +132,12 @@ def _reworked_scores(classifier: Any, predictor: BaseNode, node: BaseNode) -> li
 def _estimator_steps(node: EstimatorNode) -> list[Any]:
     estimator = _plain_estimator(node.estimator_)
     # deepcopy takes what it finds in this dict instead of making its own copy.
-    copies = {id(booster): library.copy(booster) for booster, library in boosters_in(estimator)}
+    copies = {}
+    for part in _parts(estimator):
+        _check_needs_no_flowopt(part, node)
+        if library := library_of(type(part)):
+            copies[id(part)] = library.copy(part)
     estimator = deepcopy(estimator, copies)
-    _check_needs_no_flowopt(estimator, node)
     before = node.input_steps() if hasattr(node, "input_steps") else []
     if not isinstance(node, SklearnNode):  # flowopt's own classifiers take floats
         before = [plain.to_floats(accept_sparse=True)]
@@ -159,6 +154,8 @@ def _plain_estimator(estimator: Any) -> Any:
         return _plain_estimator(estimator.best_estimator_)
     if type(estimator) is RowWise:
         return FunctionTransformer(**estimator.get_params(deep=False))
+    if isinstance(estimator, SelectFromModel) and any(boosters_in(estimator)):
+        return plain.keeping(estimator)  # CatBoost forgets its importances in a pickle
     if isinstance(estimator, Pipeline):
         estimator = copy(estimator)
         estimator.steps = [(name, _plain_estimator(step)) for name, step in estimator.steps]
@@ -197,17 +194,23 @@ def _sole_voter(classifier: Any, classes: np.ndarray) -> VotingClassifier:
     return voter
 
 
-def _check_needs_no_flowopt(estimator: Any, node: BaseNode) -> None:
-    class Inspector(cloudpickle.Pickler):
+def _parts(estimator: Any) -> list[Any]:
+    """The distinct classes and objects that a pickle of the estimator would hold."""
+    parts = {}
+
+    class Collector(cloudpickle.Pickler):
         def persistent_id(self, part: Any) -> None:
-            kind = part if isinstance(part, type) else type(part)
-            if any(map(_is_from_flowopt, kind.__mro__)):
-                raise plain.ExportError(
-                    node.name, f"it holds a {kind.__name__}, which needs flowopt"
-                )
+            parts[id(part)] = part
 
     with Path(os.devnull).open("wb") as nowhere:
-        Inspector(nowhere).dump(estimator)
+        Collector(nowhere).dump(estimator)
+    return list(parts.values())
+
+
+def _check_needs_no_flowopt(part: Any, node: BaseNode) -> None:
+    kind = part if isinstance(part, type) else type(part)
+    if any(map(_is_from_flowopt, kind.__mro__)):
+        raise plain.ExportError(node.name, f"it holds a {kind.__name__}, which needs flowopt")
 
 
 def _is_from_flowopt(kind: type) -> bool:

@@ -10,6 +10,7 @@ from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils import check_array
@@ -59,6 +60,16 @@ def scaling(centre: np.ndarray, width: np.ndarray) -> StandardScaler:
     scaler = StandardScaler().fit(centre[None])
     scaler.scale_, scaler.var_ = width, width**2
     return scaler
+
+
+def keeping(selector: Any) -> VarianceThreshold:
+    """A step that keeps the columns which a fitted selector keeps, without that one's model."""
+    mask = VarianceThreshold()
+    mask.variances_ = selector.get_support().astype(float)
+    mask.n_features_in_ = len(mask.variances_)
+    if hasattr(selector, "feature_names_in_"):
+        mask.feature_names_in_ = selector.feature_names_in_
+    return mask
 
 
 def linear_rule(classifier: Any, slope: float, offset: float, labels: np.ndarray) -> Any:

@@ -1,7 +1,17 @@
-"""Converting between the units that stand beside numbers, where that is certain."""
+"""How people write numbers in tables: the words for a gap, and units that can be converted."""
 
 from functools import lru_cache
 
+#: Missing in any column. All of these words are compared in lower case.
+BLANKS = ("", "?", "nan", "n/a", "#n/a", "<na>")
+#: Missing among numbers. Among words, "None" or "NA" may well be a category.
+NO_NUMBER = frozenset(
+    (
+        *BLANKS,
+        *("na", "n.a.", "null", "none", "nil", "missing", ".", "-", "--"),
+        *("\N{EN DASH}", "\N{EM DASH}", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    )
+)
 CURRENCIES = "$€£¥"
 #: For mass, length, volume and time: the size of each unit in the smallest one.
 _SIZES = (
