@@ -56,11 +56,13 @@ class _Store:
     """All windows, without their labels, and a cache of what recipes make of them."""
 
     # Without a __dict__, a runner's cache does not weigh the store with each stage.
-    __slots__ = ("cache", "cache_mb", "windows")
+    __slots__ = ("cache", "cache_mb", "latest", "windows")
 
     def __init__(self, windows: TimeSeries, cache_mb: float) -> None:
         self.windows, self.cache_mb = windows.replace(y=None, weights=None), cache_mb
         self.cache = Cache(cache_mb * 2**20)
+        #: The arrays that were last read as ``X``. A node may read one many times in a row.
+        self.latest = Cache(2**20 + 2 * 8 * windows.X.size)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Store, (self.windows, self.cache_mb)
@@ -150,7 +152,7 @@ class SharedWindows(TimeSeries):
             return X
 
         mixing = None if self.mixing is None else self.mixing.tobytes()
-        return self.store.cache.get((self.recipe.key, self.rows.tobytes(), mixing), compute)
+        return self.store.latest.get((self.recipe.key, self.rows.tobytes(), mixing), compute)
 
     @property
     def shape(self) -> tuple[int, ...]:
