@@ -18,6 +18,7 @@ from ..models.model_file import refusing, saved_form
 from ..models.packing import Packer
 from ..models.trial import outputs
 from ..node.base import BaseNode
+from ..node.branching import BranchingNode
 from ..spec.sequence import working_nodes
 from .chain import NodeChain
 from .flow import FlowNode
@@ -68,6 +69,8 @@ def _example_flows(nodes: Sequence[BaseNode]) -> Iterator[list[BaseNode]]:
 def _choices(node: BaseNode) -> list[list[BaseNode]]:
     if isinstance(node, OptimizerParameters):
         return [flow for nodes in node.example_nodes() for flow in _example_flows(nodes)] or [[]]
+    if isinstance(node, BranchingNode):  # each branch is tried in the place of the whole layer
+        return [flow for nodes in node.planned_branches() for flow in _example_flows(nodes)] or [[]]
     if isinstance(node, FlowNode):
         return list(_example_flows(node.planned_nodes())) or [[]]
     return [[node]]

@@ -110,7 +110,7 @@ def size_of(value: Any, arrays: dict[int, int], depth: int = 0) -> int:
     if isinstance(value, tuple) and hasattr(value, "held_out"):
         # This is the Training of a fit, to which many of its parts refer.
         is_new, arrays[id(value)] = id(value) not in arrays, 0
-        data = (value.X, value.y, value.weights, value.held_out)
+        data = [getattr(value, name) for name in ("X", "y", "weights", "held_out")]
         return _items_size(data, arrays, depth) if is_new else 0
     if isinstance(value, _SEQUENCES):
         return _items_size(value.ravel() if isinstance(value, np.ndarray) else value, arrays, depth)
@@ -131,6 +131,8 @@ def _items_size(items: Any, arrays: dict[int, int], depth: int) -> int:
     if len(items) > 4 * _SAMPLE:
         return 8 * len(items) + _by_sample(items, depth + 1)
     n_bytes = 8 * len(items)
+    if len(items) > _SAMPLE and set(map(type, items)) == {str}:  # names, which most stages hold
+        return n_bytes + sys.getsizeof("") * len(items) + sum(map(len, items))
     for item in items:
         n_bytes += sys.getsizeof(item) if type(item) in _ATOMS else size_of(item, arrays, depth + 1)
     return n_bytes

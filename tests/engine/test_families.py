@@ -139,6 +139,12 @@ CASES = [
     ),
     Case(linear_model.SGDRegressor(**SEED), {**DESCENT, "loss": ["huber", "squared_error"]}),
     Case(linear_model.Perceptron(**SEED), {"max_iter": [2, 50], "alpha": [0.1, 1], **WEIGHTED}),
+    Case(
+        LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"),
+        {"store_covariance": [False, True]},
+        ("float32", "constant column", "offset", "pixels"),
+        1e-9,
+    ),
 ]
 
 

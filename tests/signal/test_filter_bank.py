@@ -151,20 +151,6 @@ def test_a_missing_value_spoils_only_its_own_window():
         chain.transform(data[5:9])
 
 
-@pytest.mark.parametrize("shape", [(60, 1, 2), (60, 8, 3), (30, 50, 2), (12, 3, 2)])
-def test_automatic_shrinkage_is_that_of_scikit_learn(shape):
-    (rows, columns, classes), rng = shape, np.random.default_rng(0)
-    y = np.arange(rows) % classes
-    X = rng.normal(size=(rows, columns)) @ rng.normal(size=(columns, columns)) + y[:, None]
-    lda, grid = LinearDiscriminantAnalysis(solver="lsqr"), {"shrinkage": ["auto"]}
-    found, wanted = (
-        search(lda, grid, cv=3, scoring="neg_log_loss").fit(X, y)
-        for search in (flowopt.GridSearchCV, GridSearchCV)
-    )
-    assert found.sharing_.not_shared.tolist() == [0]
-    assert found.best_score_ == pytest.approx(wanted.best_score_, abs=1e-10)
-
-
 def test_a_filter_bank_is_saved_and_loaded(tmp_path):
     chain = NodeChain([bank_search()]).fit(DATA)
     chain.save(tmp_path / "model")

@@ -1,6 +1,7 @@
 """An optimizer before there is data: its parameters, and how they are checked."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import field
 from inspect import Parameter, signature
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -74,7 +75,7 @@ class OptimizerParameters(FlowNode):
     validation_parameter_settings: Section = None
     final_training_parameter_settings: Section = None
     debug: bool = False
-    scored_by: Sequence[Any] | None = None
+    scored_by: Sequence[Any] | None = field(default=None, kw_only=True)
 
     output_type = "PredictionVector"
     #: Its options are keys of ``optimization``. With ``None``, a subclass searches by itself and
