@@ -5,6 +5,7 @@ from threadpoolctl import threadpool_limits
 
 import flowopt.chain.chain  # noqa: F401  (loads the native libraries that the limit applies to)
 from flowopt.engine.families.contract import STRICT_VARIABLE
+from flowopt.engine.families.smo import choice
 
 # An unexpected exception in a family fails the test, also in workers and other child processes.
 os.environ[STRICT_VARIABLE] = "1"
@@ -15,3 +16,9 @@ def one_native_thread():
     """The suite runs a process per core, and its fits are too small to gain from threads."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _libsvm_unless_asked(monkeypatch):
+    """Otherwise the time that earlier tests took would decide which solver a test meets."""
+    monkeypatch.setattr(choice, "LEAST_CLASS_SIZE", float("inf"))

@@ -86,9 +86,11 @@ class Equivalence(Family):
                 return stand_in
         raise NotFittedYet(key, limits)
 
-    def keep(self, miss: "NotFittedYet", stand_in: StandIn, seconds: float, data: Training) -> None:
-        """Offer the fit that followed a ``miss`` to later candidates."""
-        key, limits = miss.args
+    def keep(
+        self, place: tuple[Any, ...], stand_in: StandIn, seconds: float, data: Training
+    ) -> None:
+        """Offer a fit to later candidates. ``place`` holds the arguments of ``NotFittedYet``."""
+        key, limits = place
         model = stand_in.fit_plain() if stand_in.model is None else stand_in.model
         needed = self.needed(stand_in.stands_for, model, data)
         stand_in.share_answers()

@@ -60,13 +60,15 @@ def _serve(
             stand_in = attempt.stand_in()
             return stand_in, stand_in.reason
         except NotFittedYet as miss:
-            fit = partial(_serve, families, estimator, data, restart)
-            return attempt.fit_and_keep(fit, miss)
+            place = miss.args
         except StepAside as aside:
             if not isinstance(family, Equivalence):
                 reasons.append(str(aside))
             data.paths.clear()
             restart()
+            continue
+        # Outside the handler, so that an error of the estimator is not chained to the miss.
+        return attempt.fit_and_keep(partial(_serve, families, estimator, data, restart), place)
     reason = reasons[0] if reasons else NO_FAMILY
     if has_quick_fit(estimator) and _obstacle(estimator, data) is None:
         return fit_quickly(estimator, data), reason
@@ -129,7 +131,7 @@ class _Attempt:
         return plain
 
     def fit_and_keep(
-        self, fit: Callable[[], tuple[Any | None, str]], miss: NotFittedYet
+        self, fit: Callable[[], tuple[Any | None, str]], place: tuple[Any, ...]
     ) -> tuple[StandIn, str]:
         """For a rule that found no equal fit: what ``fit`` gives, kept for later candidates."""
         clock = self._data.cache.clock
@@ -139,7 +141,7 @@ class _Attempt:
             model = StandIn(self._estimator, self._data, None, self._report, plain=model)
             model.fit_plain()
         try:
-            cast(Equivalence, self._family).keep(miss, model, clock.now() - started, self._data)
+            cast(Equivalence, self._family).keep(place, model, clock.now() - started, self._data)
         except Exception as fault:
             self._report(fault)
         return model, reason

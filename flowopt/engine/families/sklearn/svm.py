@@ -13,8 +13,8 @@ from .. import StepAside, Training
 from ..contract import real_estimator
 from ..kernels import Kernel
 from ..liblinear import fit_liblinear
-from ..libsvm_machine import LibsvmMachine
 from ..linear import Linear, LinearClassifier, class_weights
+from ..smo.choice import fit_machine
 from ..solvers import warn_unless_converged, with_seed
 from . import ScikitLearnFamily, SolverRule
 
@@ -100,9 +100,7 @@ class _Machine:
         self._svm, self._data = svm, data
         X = _array(data, data.X)
         self._is_sparse = issparse(X)
-        self._machine = machine = LibsvmMachine(
-            svm, data, X, y, class_weight, _kernel(svm, data, X)
-        )
+        self._machine = machine = fit_machine(svm, data, X, y, class_weight, _kernel(svm, data, X))
         if not machine.is_finite:
             raise StepAside("coefficients that are not finite")
         warn_unless_converged(machine.has_converged, "Solver terminated early", svm)
