@@ -114,6 +114,13 @@ def test_numbers_are_taken_as_they_were_written(mark, tmp_path, monkeypatch):
         exported.predict(already_read.assign(mass="3 lb"))
 
 
+def test_a_polars_frame_is_taken():
+    table, y = two_classes()
+    frame = pytest.importorskip("polars").from_pandas(table)
+    chain = NodeChain([*NUMBERS, SVC()]).fit(frame, y)
+    assert_allclose(chain.to_sklearn().decision_function(frame), chain.decision_function(frame))
+
+
 def test_a_selection_by_catboost_outlives_the_pickle():
     booster = pytest.importorskip("catboost").CatBoostClassifier(iterations=3)
     chain = NodeChain([SelectFromModel(booster), SVC()]).fit(data := sample_features())

@@ -16,21 +16,25 @@ _MOST_TYPED_COLUMNS = 200
 
 def reading_steps(schema: Schema) -> list[Any]:
     """Steps that name the columns and read their numbers, as flowopt's reader did in training."""
-    is_wide = len(schema.features) > _MOST_TYPED_COLUMNS
-    numbers = {
-        column.name: _number_steps(column)
-        for column in schema.features
-        if column.holds_numbers and (column.unit or column.format == "," or not is_wide)
-    }
-    return [*_naming(schema), *([plain.assigning(numbers)] if numbers else [])]
+    numbers = {column.name: _number_steps(column) for column in _written_numbers(schema)}
+    return [*_to_pandas(schema), *([plain.assigning(numbers)] if numbers else [])]
 
 
-def _naming(schema: Schema) -> list[Any]:
+def _written_numbers(schema: Schema) -> list[Column]:
+    """The columns of numbers that pandas may give as text."""
+    columns = [column for column in schema.features if column.holds_numbers]
+    is_from_text = any(column.format or column.unit for column in columns)
+    if is_from_text and len(schema.features) <= _MOST_TYPED_COLUMNS:
+        return columns
+    return [column for column in columns if column.unit or column.format == ","]
+
+
+def _to_pandas(schema: Schema) -> list[Any]:
     """A table without a header has its columns in the order of training, the label left out."""
     import pandas as pd
 
-    if schema.has_header:
-        return []
+    if schema.has_header:  # this takes polars frames too
+        return [FunctionTransformer(pd.api.interchange.from_dataframe)]
     names = [column.name for column in schema.columns if column.role != "label"]
     first = plain.calling("take", list(range(len(names))), axis=1)
     return [FunctionTransformer(pd.DataFrame), first, plain.calling("set_axis", names, axis=1)]
@@ -41,8 +45,7 @@ def _number_steps(column: Column) -> list[Any]:
     import pandas as pd
 
     rewriting = [plain.calling("replace", old, new, regex=True) for old, new in _rewrites(column)]
-    as_floats = [FunctionTransformer(pd.to_numeric), plain.calling("astype", float)]
-    return [plain.selecting(column.name), *rewriting, *as_floats]
+    return [plain.selecting(column.name), *rewriting, FunctionTransformer(pd.to_numeric)]
 
 
 def _rewrites(column: Column) -> list[tuple[str, str]]:
