@@ -95,6 +95,7 @@ class SearchEstimator(compat.BaseSearchCV):
         check_fraction(self.validation_fraction)
         strategy, space = self._strategy(), self._space()
         strategy.check(space)
+        strategy = self._seeded(strategy, space)
         X, y = indexable(X, y)
         routed, scorer = compat.route_params(self, X, params), compat.scorer_of(self)
         folds = self._draw_folds(X, y, routed.splitter.split)
@@ -144,6 +145,10 @@ class SearchEstimator(compat.BaseSearchCV):
         if self._has_integer_cv():  # then groups are welcome
             compat.replace_routed_splitter(router, GroupKFold())
         return router
+
+    def _seeded(self, strategy: Strategy, space: Space) -> Strategy:
+        """The strategy, with its random numbers set aside before the folds draw theirs."""
+        return strategy
 
     def _keep_details(self, details: Any) -> None:
         """Turn what the strategy left beside the trials into attributes."""

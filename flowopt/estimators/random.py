@@ -1,11 +1,20 @@
 """A drop-in for scikit-learn's randomized search."""
 
-from dataclasses import dataclass
+import warnings
+from contextlib import closing
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from sklearn.model_selection import ParameterSampler
+from sklearn.utils import check_random_state
 
+from ..engine.journal.store import Codec, Journal
+from ..engine.seeding import current_seed
 from ..search.space import Space
+from ..search.strategies.base import Strategy
 from ..search.strategies.random import RandomSearch
 from .base import SearchEstimator
 
@@ -55,3 +64,18 @@ class RandomizedSearchCV(RandomSearch, SearchEstimator):
         given = self._or_default_ranges(self.param_distributions)
         sampler = ParameterSampler(given, 1)  # raises scikit-learn's errors
         return Space(list(sampler.param_distributions), "param_distributions")
+
+    def _seeded(self, strategy: Any, space: Space) -> Strategy:
+        """scikit-learn draws the candidates before the folds, which may use the same generator."""
+        if isinstance(self.random_state, Integral):
+            return strategy
+        seed, is_chosen = current_seed()
+        if self.random_state is None and self.journal is not None and not is_chosen:
+            # A script that never seeds can resume only if it gets the same candidates again.
+            with closing(Journal(Path(self.journal), Codec())) as journal:
+                return replace(strategy, random_state=journal.default_seed(seed) % 2**32)
+        generator = check_random_state(self.random_state)
+        strategy = replace(strategy, random_state=deepcopy(generator))
+        with warnings.catch_warnings(action="ignore"):  # the search itself gives them
+            list(ParameterSampler(space.alternatives, self.n_iter, random_state=generator))
+        return strategy

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 from scipy import stats
 from sklearn import model_selection
 from sklearn.datasets import load_iris
@@ -92,3 +93,24 @@ def test_ags_keeps_within_ranges_and_distributions():
     tried = search.cv_results_["params"]
     assert all(0.5 <= each["C"] <= 8 and math.isfinite(each["coef0"]) for each in tried)
     assert {repr(each["degree"]) for each in tried} == {"1", "2", "3"}
+
+
+def test_candidates_and_folds_from_one_generator_are_scikit_learns():
+    results = []
+    for kind in (RandomizedSearchCV, model_selection.RandomizedSearchCV):
+        np.random.seed(4)
+        cv = model_selection.KFold(3, shuffle=True)
+        results.append(kind(SVC(), {"C": Real(0.1, 9)}, n_iter=3, cv=cv).fit(X, Y).cv_results_)
+    for key in ("params", "split0_test_score"):
+        assert list(results[0][key]) == list(results[1][key])
+
+
+def test_a_script_that_never_seeds_resumes_with_the_same_candidates(tmp_path):
+    search = RandomizedSearchCV(SVC(), {"C": Real(0.1, 9)}, n_iter=4, journal=tmp_path / "j")
+    results, before = [], get_bit_generator()
+    for _ in range(2):
+        set_bit_generator(np.random.MT19937())  # as in a new process
+        results.append(search.fit(X, Y).cv_results_)
+    set_bit_generator(before)
+    for key in ("params", "mean_fit_time"):
+        assert list(results[0][key]) == list(results[1][key])
