@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._compat.cloning import quick_clone
+from .._utils.keys import freeze
 from ..data import Batch, ModelPrediction
 from ..node.adapter import SklearnNode
 from ..node.base import BaseNode
@@ -69,8 +70,9 @@ def _family_that_grows(one: Chain, other: Chain) -> Family | None:
     if (family := _family_of(node.estimator)) is None or unknown_parameter(family, node.estimator):
         return None
     before, after = (each.estimator.get_params(deep=False) for each in (node, larger))  # type: ignore[attr-defined]
-    changes = [(before.get(name), after.get(name)) for name in names_in(family.size)]
-    return family if (2, 3) in changes else None
+    changed = [name for name in before if freeze(before[name]) != freeze(after.get(name))]
+    is_size = len(changed) == 1 and changed[0] in names_in(family.size)
+    return family if is_size and (before[changed[0]], after[changed[0]]) == (2, 3) else None
 
 
 def _family_of(estimator: Any) -> Family | None:

@@ -21,6 +21,7 @@ from .cache import Cache, size_of
 from .families.equivalence import Equivalence
 from .families.peers import Peers
 from .families.registry import families_of
+from .growth import Grow, grow
 from .journal.checksums import checksums
 from .plan import ROOT, Chain, Step, all_steps, paths
 from .problem import Problem, Stage
@@ -73,7 +74,10 @@ class Runner:
         started = perf_counter()
         try:
             with use_context(run=self.problem.folds[fold].run):
-                outcome, stage = self._outcome(chain, fold)
+                if isinstance(chain[-1].node, Grow):
+                    (outcome, stage), chain = self._grown(chain, fold), chain[:-1]
+                else:
+                    outcome, stage = self._outcome(chain, fold)
             sums = checksums(stage) if with_checksums and stage is not None else ()
             seconds = perf_counter() - started
             return Work(outcome, len(self._trained), seconds, self._fits(chain), checksums=sums)
@@ -90,7 +94,18 @@ class Runner:
                 break
         return tuple(fits)
 
-    def _outcome(self, chain: Chain, fold: int) -> tuple[Outcome, Stage | None]:
+    def _grown(self, chain: Chain, fold: int) -> tuple[Outcome, Stage | None]:
+        return grow(
+            chain,
+            lambda sized, sizes: self._outcome(sized, fold, sizes),
+            lambda stage: self._judged(stage, fold),
+            self.cache.clock.now,
+            may_share=self.problem.share,
+        )
+
+    def _outcome(
+        self, chain: Chain, fold: int, sizes: Sequence[int] = ()
+    ) -> tuple[Outcome, Stage | None]:
         """The outcome, with the last stage unless the fit has failed.
 
         A failure is the candidate's own, and is not tried again, unless sharing caused it.
@@ -98,7 +113,7 @@ class Runner:
         try:
             if (obstacle := self._obstacle(chain)) is None:
                 try:
-                    stage = self._own_copy(self._shared_stage(chain, fold))
+                    stage = self._own_copy(self._shared_stage(chain, fold, sizes))
                     return self._judged(stage, fold), stage
                 except Exception as error:
                     if (obstacle := _caused_by_sharing(error)) is None:
@@ -162,8 +177,11 @@ class Runner:
                 stage = self._advance(stage, step, fold, reason)
         return stage
 
-    def _shared_stage(self, chain: Chain, fold: int) -> Stage:
-        """The fold after all steps of ``chain``; the stages before its last step are kept."""
+    def _shared_stage(self, chain: Chain, fold: int, sizes: Sequence[int] = ()) -> Stage:
+        """The fold after all steps of ``chain``; the stages before its last step are kept.
+
+        ``sizes`` are those that the last step, an ensemble, is to go through.
+        """
         if not chain or chain[-1].runs_once:
             return self._split(chain, fold)
         upstream, step = chain[:-1], chain[-1]
@@ -179,7 +197,7 @@ class Runner:
         else:
             restart = partial(start_step, fold, len(upstream))
             work = StepWork(
-                self.cache, source, self._peers.get(source.upstream, _NO_PEERS), restart
+                self.cache, source, self._peers.get(source.upstream, _NO_PEERS), restart, sizes
             )
         return _read_only_stage(self._advance(source.stage, step, fold, work))
 

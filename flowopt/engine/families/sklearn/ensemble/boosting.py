@@ -1,6 +1,7 @@
 """Boosting: a shorter run is the first stages of a longer one."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
@@ -23,6 +24,9 @@ from .. import ScikitLearnFamily, ScikitLearnRule
 from ..tree import TreeFamily
 
 _TREES = TreeFamily()
+#: A growing booster runs to so many times the size that is asked for: further if it cannot be
+#: resumed, since it then starts over each time.
+_AHEAD_IF_RESUMED, _AHEAD_IF_RESTARTED = 1.5, 3
 
 
 class _Run(NamedTuple):
@@ -60,6 +64,17 @@ class _BoostingFamily(ScikitLearnFamily):
         data.charge(run.seconds * min(size, n_stages) / n_stages)
         first = {name: getattr(run.model, name)[:size] for name in self.stages}
         return changed(run.model, **first, **{self.size: size})
+
+    def grow(self, booster: Any, data: Training, sizes: Sequence[int]) -> Iterator[Any]:
+        models, reached, factor = super().grow(booster, data, sizes), 0, _AHEAD_IF_RESUMED
+        for size in sizes:
+            if size > reached:
+                reached = max(each for each in sizes if each <= factor * size)
+                longer = changed(booster, **{self.size: reached})
+                with suppress(EstimatorFailed):  # it may fail only beyond this size
+                    run, _ = data.measure(partial(self.fit, longer, data))
+                    factor = _AHEAD_IF_RESUMED if self.can_resume(run) else _AHEAD_IF_RESTARTED
+            yield next(models)
 
     def _n_stages(self, model: Any) -> int:
         return len(getattr(model, self.stages[0]))
