@@ -69,7 +69,7 @@ def _family_that_grows(one: Chain, other: Chain) -> Family | None:
         return None
     if (family := _family_of(node.estimator)) is None or unknown_parameter(family, node.estimator):
         return None
-    before, after = (each.estimator.get_params(deep=False) for each in (node, larger))  # type: ignore[attr-defined]
+    before, after = (each.estimator.get_params(deep=False) for each in (node, larger))
     changed = [name for name in before if freeze(before[name]) != freeze(after.get(name))]
     is_size = len(changed) == 1 and changed[0] in names_in(family.size)
     return family if is_size and (before[changed[0]], after[changed[0]]) == (2, 3) else None
@@ -93,7 +93,7 @@ def grow(
     ``fit`` runs a chain whose last step is offered the sizes to come, and ``judge`` scores a stage.
     The curve ends before a size that fails; if that is the first, the outcome is that failure.
     """
-    growth: Growth = chain[-1].node.growth  # type: ignore[attr-defined]
+    growth: Growth = chain[-1].node.growth
     curve, stage, seconds, refit_from = Curve(), None, 0.0, 0
     for index, size in enumerate(growth.sizes):
         if size < refit_from and size < growth.sizes[-1]:
@@ -108,7 +108,7 @@ def grow(
         curve[size], seconds = outcome, seconds + outcome.score_time
         if growth.ends_with(curve):
             break
-        if may_share and not isinstance(stage.fitted[-1].estimator_, StandIn):  # type: ignore[attr-defined]
+        if may_share and not isinstance(stage.fitted[-1].estimator_, StandIn):
             # The family has stepped aside. At doubling sizes, all fits cost twice the last.
             refit_from = 2 * size
     last = curve[max(curve)]
@@ -119,7 +119,7 @@ def _larger(
     stage: Stage | None, judge: Callable[[Stage], Outcome], now: Callable[[], float]
 ) -> tuple[Outcome, Stage] | None:
     """The outcome at the next size, if the family can go on to it from this stage."""
-    model = stage and stage.fitted[-1].estimator_  # type: ignore[attr-defined]
+    model = stage and stage.fitted[-1].estimator_
     started = now()
     if stage is None or not isinstance(model, StandIn) or not model.grow():
         return None

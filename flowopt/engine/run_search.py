@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..context import current_context
 from ..node.base import BaseNode
-from ..search.loop import Search
+from ..search.loop import Jobs, Search
 from ..search.record import SearchRecord
+from ..search.sizes import Ensemble
 from ..search.space import Space
 from ..search.strategies.base import Strategy
 from ..search.trial import Objective, Outcome, Point
@@ -56,7 +57,8 @@ def run_search(
         if not current_context().nested:
             current_context().progress.aim(metric, objective.sign)
         for fixed in combinations:
-            search = strategy.new_search(_WithFixedValues(engine, fixed), objective, space)
+            evaluator = _WithFixedValues(engine, fixed) if fixed else engine
+            search = strategy.new_search(evaluator, objective, space)
             (explore or strategy.explore)(search, space)
             fits_before = sum(earlier.n_fits for earlier in searches)
             for trial in dict.fromkeys([*search.trials, *filter(None, [search.chosen])]):
@@ -95,11 +97,29 @@ class _WithFixedValues:
     def __init__(self, engine: Engine, values: Point) -> None:
         self.n_folds = engine.n_folds
         self._engine, self._values = engine, values
+        self._joined: dict[int, tuple[Point, Point]] = {}
 
-    def __call__(
-        self, jobs: Sequence[tuple[Point, int]], deadline: float = math.inf
-    ) -> Sequence[Outcome | None]:
-        if self._values:
-            whole = {id(point): {**point, **self._values} for point, _ in jobs}
-            jobs = [(whole[id(point)], fold) for point, fold in jobs]
-        return self._engine(jobs, deadline)
+    @property
+    def n_workers(self) -> int:
+        return self._engine.n_workers
+
+    def __call__(self, jobs: Jobs, deadline: float = math.inf) -> Sequence[Outcome | None]:
+        return self._engine(self._whole_jobs(jobs), deadline)
+
+    def start(self, jobs: Jobs, deadline: float) -> None:
+        self._engine.start(self._whole_jobs(jobs), deadline)
+
+    def wait(self, batches: Sequence[Jobs], deadline: float) -> list[int]:
+        return self._engine.wait(list(map(self._whole_jobs, batches)), deadline)
+
+    def ensemble(self, examples: Sequence[Point], names: Sequence[str]) -> Ensemble | None:
+        return self._engine.ensemble(list(map(self._whole, examples)), names)
+
+    def _whole_jobs(self, jobs: Jobs) -> Jobs:
+        return [(self._whole(point), fold) for point, fold in jobs]
+
+    def _whole(self, point: Point) -> Point:
+        """The engine knows a point by its identity, so each is joined with the values only once."""
+        if id(point) not in self._joined:
+            self._joined[id(point)] = ({**point, **self._values}, point)
+        return self._joined[id(point)][0]

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
 
 from .._utils.keys import freeze
 from ..context import current_context
@@ -12,6 +12,9 @@ from .pruning import PruningRule, Stop
 from .trial import Objective, Outcome, Point, Trial
 from .winner import Ties, best_of
 
+#: Candidates, each with the fold on which it is to be scored.
+Jobs = Sequence[tuple[Point, int]]
+
 
 class Evaluator(Protocol):
     """Scores candidates on folds: the engine, or a table in a benchmark."""
@@ -19,10 +22,22 @@ class Evaluator(Protocol):
     @property
     def n_folds(self) -> int: ...
 
-    def __call__(
-        self, jobs: Sequence[tuple[Point, int]], deadline: float = math.inf
-    ) -> Sequence[Outcome | None]:
+    def __call__(self, jobs: Jobs, deadline: float = math.inf) -> Sequence[Outcome | None]:
         """An outcome per (candidate, fold); ``None`` past the ``time.monotonic`` deadline."""
+
+
+@runtime_checkable
+class FitsInBackground(Protocol):
+    """An evaluator whose workers can fit while the strategy plans."""
+
+    @property
+    def n_workers(self) -> int: ...
+
+    def start(self, jobs: Jobs, deadline: float) -> None:
+        """Hear of jobs whose outcomes will be asked for. It changes time only."""
+
+    def wait(self, batches: Sequence[Jobs], deadline: float) -> list[int]:
+        """The indices of the batches that are finished, once one is or the deadline has passed."""
 
 
 class Search:
@@ -43,15 +58,17 @@ class Search:
         ties: Ties = "first",
         callback: Callable[[Trial], Any] | None = None,
     ) -> None:
-        self._evaluator = evaluator
+        self.evaluator = evaluator
         self.n_folds = evaluator.n_folds
         self.objective = objective or Objective()
         self.rule = rule or PruningRule()
         self.max_evaluations = math.inf if max_evaluations is None else max_evaluations
         self.max_fits = math.inf if max_fits is None else max_fits
-        self.deadline = math.inf if max_time is None else time.monotonic() + max_time
+        self.max_time = math.inf if max_time is None else max_time
+        self.deadline = time.monotonic() + self.max_time
         self._ties, self._callback = ties, callback
-        self._trials: dict[Hashable, Trial] = {}
+        self._trials: dict[Trial, None] = {}
+        self._by_point: dict[Hashable, Trial] = {}
         #: Every fold score so far, in order.
         self.log: list[tuple[Trial, int]] = []
         #: The best complete candidate so far.
@@ -65,7 +82,7 @@ class Search:
 
     @property
     def trials(self) -> list[Trial]:
-        return list(self._trials.values())
+        return list(self._trials)
 
     @property
     def n_evaluations(self) -> int:
@@ -77,9 +94,13 @@ class Search:
 
     @property
     def has_budget(self) -> bool:
-        """Whether one more fold may be run. Time never runs out before there is a winner."""
-        in_time = self.best is None or time.monotonic() < self.deadline
-        return in_time and self.n_fits < self.max_fits
+        """Whether one more fold may be run."""
+        return time.monotonic() < self.next_deadline and self.n_fits < self.max_fits
+
+    @property
+    def next_deadline(self) -> float:
+        """The deadline for the next fits. Time never runs out before there is a winner."""
+        return math.inf if self.best is None else self.deadline
 
     def evaluate(self, points: Sequence[Point]) -> list[Trial]:
         """Run one round, and return a trial for each point that the budget had room for.
@@ -91,32 +112,32 @@ class Search:
     def admit(self, point: Point) -> Trial | None:
         """The point's trial, to be given to ``run``; ``None`` if it is one candidate too many."""
         key = freeze(point)
-        if key not in self._trials and self.n_evaluations < self.max_evaluations:
-            self._trials[key] = Trial(point)
-        return self._trials.get(key)
+        if key not in self._by_point and self.n_evaluations < self.max_evaluations:
+            self._by_point[key] = trial = Trial(point)
+            self._trials[trial] = None
+        return self._by_point.get(key)
 
-    def run(self, trials: Sequence[Trial]) -> list[Trial]:
-        """Run one round, and return the trials that have had at least one fold."""
+    def run(self, trials: Sequence[Trial], rule: PruningRule | None = None) -> list[Trial]:
+        """Run one round, and return the trials that have had at least one fold.
+
+        ``rule`` takes the place of the search's own for this round.
+        """
         running = [t for t in dict.fromkeys(trials) if not t.is_complete and t.error is None]
-        started = list(running)
-        self.rule.begin_round(self)
+        started, rule = list(running), rule or self.rule
+        rule.begin_round(self)
         while running and self.has_budget:
-            running = self._run_next_folds(running)
-        for trial in running:
-            trial.prune_reason = "the budget ran out"
-            if not trial.outcomes:
-                del self._trials[freeze(trial.params)]
+            running = self._run_next_folds(running, rule)
+        self.cut_short(running)
         trials = [trial for trial in trials if trial.outcomes]
-        self._update_best(trials)
-        self._call_back([trial for trial in started if trial.outcomes])
+        self.settle(trials, [trial for trial in started if trial.outcomes])
         return trials
 
-    def _run_next_folds(self, trials: list[Trial]) -> list[Trial]:
+    def _run_next_folds(self, trials: list[Trial], rule: PruningRule) -> list[Trial]:
         """Run what the rule asks of each trial, and return those that may go on."""
         jobs: list[tuple[Trial, int]] = []
         continuing = []
         for trial in trials:
-            folds = self.rule.next_folds(trial)
+            folds = rule.next_folds(trial)
             trial.prune_reason = folds.reason if isinstance(folds, Stop) else None
             if not isinstance(folds, Stop):
                 jobs += [(trial, fold) for fold in folds]
@@ -124,14 +145,16 @@ class Search:
         if not jobs:
             return []
         jobs = jobs[: int(min(len(jobs), self.max_fits - self.n_fits))]
-        deadline = math.inf if self.best is None else self.deadline
-        outcomes = self._evaluator([(trial.params, fold) for trial, fold in jobs], deadline)
+        outcomes = self.evaluator([(t.params, fold) for t, fold in jobs], self.next_deadline)
         for (trial, fold), outcome in zip(jobs, outcomes, strict=True):
             if outcome is not None:
-                self._record(trial, fold, outcome)
+                self.record(trial, fold, outcome)
         return [trial for trial in continuing if not trial.is_complete and trial.error is None]
 
-    def _record(self, trial: Trial, fold: int, outcome: Outcome) -> None:
+    # The parts of ``run``, for a strategy that hands out its fits itself
+
+    def record(self, trial: Trial, fold: int, outcome: Outcome) -> None:
+        """Count a fit, and keep its outcome."""
         self.log.append((trial, fold))
         trial.outcomes[fold] = outcome
         trial.fits_so_far = self.n_fits
@@ -142,15 +165,27 @@ class Search:
         elif trial.error is None:
             trial.error = outcome.error or f"the score on a fold is {outcome.score}"
 
-    def _update_best(self, trials: list[Trial]) -> None:
+    def revise(self, trial: Trial, point: Point, outcomes: Mapping[int, Outcome]) -> None:
+        """Let an unfinished trial stand for another point, with that one's outcomes so far."""
+        trial.params, self._by_point[freeze(point)] = point, trial
+        trial.outcomes.update(outcomes)
+        trial.values.update({k: self.objective.sign * each.score for k, each in outcomes.items()})
+
+    def cut_short(self, trials: Sequence[Trial]) -> None:
+        """The budget has run out for these trials. One that has had no fold is forgotten."""
+        for trial in trials:
+            trial.prune_reason = "the budget ran out"
+            if not trial.outcomes:
+                del self._trials[trial], self._by_point[freeze(trial.params)]
+
+    def settle(self, trials: Sequence[Trial], fitted: Sequence[Trial]) -> None:
+        """Look for a new best among the trials, and tell the callback of those just ``fitted``."""
         best = best_of([self.best, *trials] if self.best else trials, self._ties)
         if best is not None and best is not self.best:
             self.best = best
             if not current_context().nested:
                 current_context().progress.improve(best.objective, best.params)
-
-    def _call_back(self, trials: list[Trial]) -> None:
-        for trial in trials:
+        for trial in fitted:
             if self._callback is not None and self._callback(trial):
                 self._callback, self.deadline = None, -math.inf  # it ends as if time were up
 
@@ -159,7 +194,7 @@ class Search:
 
         A point that was evaluated keeps its own objective, and cannot win unless it is complete.
         """
-        known = self._trials.get(freeze(point))
+        known = self._by_point.get(freeze(point))
         if known is not None and not known.is_complete and self.best is not None:
             raise SearchError(
                 f"The strategy chose {dict(point)}, a {known.status} candidate. Only one with a "

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from itertools import chain, islice, product, zip_longest
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from .._utils.keys import freeze
 from ..errors import SpecError
 from .ranges import Integer, Range
 from .trial import Point
@@ -15,6 +17,8 @@ from .trial import Point
 MAX_GRID_POINTS = 1_000_000
 #: The most points that :meth:`Space.examples` gives.
 MAX_EXAMPLES = 100
+#: Up to so many alternatives of one point each are models to compare, such as untuned choices.
+_FEW_MODELS = 8
 
 #: Maps each name to its listed values, to a ``Range``, or to one of SciPy's distributions.
 Alternative = Mapping[str, Any]
@@ -92,6 +96,22 @@ class Space:
         pairs = product(self.alternatives, other.alternatives)
         return Space([own | others for own, others in pairs], self.called)
 
+    @property
+    def has_choices(self) -> bool:
+        """Whether it has several alternatives, which are more than candidates listed one by one."""
+        axes = [values for alternative in self.alternatives for values in alternative.values()]
+        is_tuned = any(not is_listed(values) or len(values) > 1 for values in axes)
+        return len(self.alternatives) > 1 and (is_tuned or len(self.alternatives) <= _FEW_MODELS)
+
+    def alternative_of(self, point: Point) -> int | None:
+        """The index of the first alternative that holds the point."""
+        for index, alternative in enumerate(self.alternatives):
+            if alternative.keys() == point.keys() and all(
+                _holds(values, point[name]) for name, values in alternative.items()
+            ):
+                return index
+        return None
+
     def count_points(self) -> int:
         """The size of the grid. It is an error if that cannot be written out."""
         count = sum(math.prod(map(len, axes.values())) for axes in self._grids())
@@ -152,6 +172,14 @@ def spread_over(values: Any, count: int) -> Sequence[Any]:
         generator = np.random.RandomState(0)
         return [values.rvs(random_state=generator) for _ in range(count)]
     return list(dict.fromkeys(chosen))
+
+
+def _holds(values: Any, value: Any) -> bool:
+    if isinstance(values, Range):
+        return isinstance(value, Real) and values.low <= float(value) <= values.high
+    if not is_listed(values):
+        return True
+    return any(each is value for each in values) or freeze(value) in map(freeze, values)
 
 
 def _examples(alternative: Alternative) -> Iterator[dict[str, Any]]:

@@ -76,6 +76,24 @@ class Dispatcher:
         with self._running_round(tasks, deadline):
             self._wait_for_workers()
 
+    def start(self, tasks: Sequence[Task], deadline: float) -> None:
+        """Hand fits to the workers, behind those that they have, and return at once."""
+        with self._changed:
+            self._queue.append(tasks)
+            self._deadline = deadline
+            self._round = distinct_chains(self._unfinished_tasks())
+            self._connect_new_workers()
+            self._changed.notify_all()
+
+    def wait_until(self, is_done: Callable[[], bool], deadline: float) -> None:
+        """Wait for some of the started fits. Those that outlast the deadline are left running."""
+        with self._running_round([], deadline):
+            self._wait_for_workers(lambda: is_done() or monotonic() > deadline + POLL_SECONDS)
+
+    @property
+    def n_workers(self) -> int:
+        return len(self._backend.workers())
+
     def suspect(self, chains: Iterable[Chain]) -> None:
         """Send these singly, so that it is clear which one is to blame for a crash."""
         with self._changed:
@@ -105,7 +123,9 @@ class Dispatcher:
     def _running_round(self, tasks: Sequence[Task], deadline: float) -> Iterator[None]:
         with self._changed:
             self._queue.add(tasks)
-            self._round, self._deadline = distinct_chains(tasks), deadline
+            self._deadline = deadline
+            if tasks:
+                self._round = distinct_chains(self._unfinished_tasks())
         try:
             yield
         except BaseException:
@@ -116,7 +136,10 @@ class Dispatcher:
                 text, category, file, line = self._warnings.pop(0)
                 warnings.warn_explicit(text, category, file, line, registry=self._warning_registry)
 
-    def _wait_for_workers(self) -> None:
+    def _unfinished_tasks(self) -> list[Task]:
+        return [*(slot.batch for slot in self._slots.values() if slot.batch), *self._queue.tasks()]
+
+    def _wait_for_workers(self, is_done: Callable[[], bool] = lambda: False) -> None:
         with self._changed:
             if self._queue.size:
                 self._changed.notify_all()
@@ -124,6 +147,8 @@ class Dispatcher:
                 self._recorder.flush()
                 if self._errors:
                     raise self._errors[0]
+                if is_done():
+                    return
                 if not self._has_waiting_fits() and not any(s.batch for s in self._slots.values()):
                     return
                 self._connect_new_workers()

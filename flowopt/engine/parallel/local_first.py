@@ -52,6 +52,14 @@ class LocalFirstDispatcher(Dispatcher):
                 runner.clear()  # the workers carry on, and need the memory
             self._wait_for_workers()
 
+    def workers_have_taken_over(self, n_fits: int) -> bool:
+        """Whether so many more fits are best left to the workers, with none in this process."""
+        with self._changed:
+            per_fit = self._queue.seconds_per_fit
+            # Beside the fits that are outstanding, even a single one is worth sending.
+            pays = self._costs.workers_pay(per_fit, n_fits + 1)
+            return bool(self._slots) and self._is_relieved() and pays
+
     def _next_local_fit(self) -> Task | None:
         with self._changed:
             self._local_fit_started_at = monotonic()

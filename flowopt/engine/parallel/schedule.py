@@ -48,10 +48,19 @@ class TaskQueue:
     def seconds_per_fit(self) -> float:
         return self._fit.value
 
+    def tasks(self) -> list[Task]:
+        return [*self._claimed.values(), *self._waiting]
+
     def add(self, tasks: Sequence[Task]) -> None:
         """Put tasks before those that are waiting."""
         self._waiting.extendleft(t._replace(chains=list(t.chains)) for t in tasks[::-1] if t.chains)
         self.size += sum(len(task.chains) for task in tasks)
+
+    def append(self, tasks: Sequence[Task]) -> None:
+        """Put tasks behind those that are waiting."""
+        earlier, self._waiting = self._waiting, deque()
+        self.add(tasks)
+        self._waiting = earlier + self._waiting
 
     def clear(self) -> None:
         self._waiting.clear()

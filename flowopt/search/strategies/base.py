@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from ..._utils.parameters import check_fields, require
+from ..choices import Leaders
 from ..loop import Evaluator, Search
 from ..pruning import Optimistic, Percentile, PruningRule
 from ..space import Space
@@ -140,6 +141,11 @@ class Strategy:
             size = min(done + 1, largest)
             search.listing += search.evaluate(points[done : done + size])
             done += size
+
+    def complete_leaders(self, search: Search, space: Space) -> None:
+        """Give each alternative's best candidate the folds that pruning has spared it."""
+        if search.rule.prunes and search.has_budget:
+            search.run(Leaders(search, space).unfinished(), PruningRule())
 
     def _require_at_least(self, least: int, *names: str) -> None:
         for name in names:

@@ -19,3 +19,4 @@ class GridSearch(Strategy):
 
     def explore(self, search: Search, space: Space) -> None:
         self.evaluate_in_order(search, space.points())
+        self.complete_leaders(search, space)

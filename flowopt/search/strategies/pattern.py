@@ -68,6 +68,7 @@ class PatternSearch(Strategy):
         for geometry in self._geometries(space):
             if search.has_budget:
                 search.details += _Walk(self, search, geometry).run()
+        self.complete_leaders(search, space)
 
     def _geometries(self, space: Space) -> Iterator["_Geometry"]:
         for alternative in space.alternatives:

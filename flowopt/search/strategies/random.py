@@ -29,6 +29,7 @@ class RandomSearch(Strategy):
 
     def explore(self, search: Search, space: Space) -> None:
         self.evaluate_in_order(search, list(self._sampler(space)))
+        self.complete_leaders(search, space)
 
     def _sampler(self, space: Space) -> ParameterSampler:
         return ParameterSampler(space.alternatives, self.n_iter, random_state=self.random_state)

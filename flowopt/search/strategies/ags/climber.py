@@ -10,7 +10,8 @@ import numpy as np
 from .lattice import Lattice, State
 
 #: Steps that a climber takes on the surrogate alone, before a real fit checks where it is.
-_MAX_STEPS = 4
+#: Along long axes there is further to go.
+_MAX_STEPS, _MAX_STEPS_ON_LONG_AXES = 4, 10
 #: A ring grows from at most so many states of the last, which bounds its cost.
 _RING_SOURCES = 16
 
@@ -77,7 +78,7 @@ def climb(
     ends = [states[0] for states in first_steps]
     heights = [-math.inf] * len(ends)
     choices = dict(enumerate(first_steps))
-    for _ in range(_MAX_STEPS):
+    for _ in range(_MAX_STEPS_ON_LONG_AXES if lattice.n_long_axes else _MAX_STEPS):
         if not choices:
             break
         states = [state for states in choices.values() for state in states]
@@ -98,14 +99,3 @@ def climb(
             )
         }
     return list(zip(ends, heights, strict=True))
-
-
-def spread_out(lattice: Lattice, pool: list[State], count: int) -> list[State]:
-    """Max-Min seeding: the pool's first state, then each time the farthest from all chosen."""
-    points = lattice.coordinates(pool)
-    gaps, chosen = np.full(len(pool), np.inf), []
-    for _ in range(min(count, len(pool))):
-        chosen.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, np.abs(points - points[chosen[-1]]).sum(axis=1))
-        gaps[chosen] = -1
-    return [pool[index] for index in chosen]

@@ -46,12 +46,11 @@ class Targets(NamedTuple):
 
 
 class Evidence:
-    """A row for each candidate, in the order of the visits."""
+    """A row for each candidate, in the order of their first scores."""
 
     def __init__(self, lattice: Lattice, n_folds: int, std_weight: float) -> None:
         self.lattice = lattice
         self.std_weight = std_weight
-        self.visited: set[State] = set()
         self.rows: dict[Trial, int] = {}
         self.states: list[State] = []
         self.trials: list[Trial] = []
@@ -59,16 +58,12 @@ class Evidence:
         self._failed: set[int] = set()
 
     def add(self, state: State, trial: Trial) -> None:
-        """Note a visit. Where grids overlap, two states share one trial and its row."""
-        self.visited.add(state)
+        """Give a trial a row, unless it has one."""
         if trial not in self.rows:
             self.rows[trial] = len(self.states)
             self.states.append(state)
             self.trials.append(trial)
             self._scores = np.concatenate([self._scores, [[np.nan] * self._scores.shape[1]]])
-
-    def state_of(self, trial: Trial) -> State:
-        return self.states[self.rows[trial]]
 
     def tell(self, trial: Trial, values: Mapping[int, float] | None) -> None:
         """Note a candidate's scores by fold, or with ``None`` that it failed."""

@@ -7,7 +7,7 @@ value per candidate, and the cost depends on the number of candidates, not of fi
 """
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import block_diag, lapack
 from scipy.spatial.distance import cdist
 
 from ...trial import Trial
@@ -57,8 +57,24 @@ class GaussianProcess:
             for _ in range(3 if n_fits <= 80 else 2 if n_fits <= 160 else 1):
                 self._adapt()
                 self._condition()
+        self.expect(targets.coordinates[:0])
         #: The posterior of each target candidate's mean.
         self.means, self.deviations = self._posterior(self._f + self._h / len(self._folds))
+
+    def expect(self, coordinates: np.ndarray) -> None:
+        """Count these candidates, whose first folds are being run, as less uncertain.
+
+        They are taken to score as predicted, so that the next proposals go elsewhere.
+        """
+        if not len(coordinates):
+            self._known = (self._points, self._waves, self._precision)
+            return
+        points = np.concatenate([self._points, coordinates * self._stretch])
+        waves = np.concatenate([self._waves, self._additive_features(coordinates)])
+        smooth, additive, rough, _, _ = self._variances
+        f = smooth * _matern(cdist(points, points)) + additive * (waves @ waves.T)
+        noise = block_diag(self._noise, self._h[0, 0] * np.eye(len(coordinates)))
+        self._known = (points, waves, _inverse(f + rough * np.eye(len(f)) + noise))
 
     def mean_of(self, trial: Trial) -> float:
         return float(self.means[self.targets.indices[trial]])
@@ -74,9 +90,10 @@ class GaussianProcess:
     def predict(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and standard deviation of unvisited candidates' mean scores."""
         smooth, additive, _, fold_smooth, _ = self._variances
-        distances = self._distances(coordinates)
+        points, waves, _ = self._known
+        distances = cdist(coordinates * self._stretch, points)
         f = smooth * _matern(distances)
-        f += additive * (self._additive_features(coordinates) @ self._waves.T)
+        f += additive * (self._additive_features(coordinates) @ waves.T)
         h = fold_smooth * _matern(distances * _FOLD_ROUGHNESS) + _FOLD_VARIANCE
         return self._posterior(f + h / len(self._folds))
 
@@ -97,7 +114,8 @@ class GaussianProcess:
 
     def fold_use(self, coordinates: np.ndarray) -> np.ndarray:
         """How much each fold has been run near each of these candidates."""
-        return _matern(2 * self._distances(coordinates)) @ ~np.isnan(self.targets.values)
+        distances = cdist(coordinates * self._stretch, self._points)
+        return _matern(2 * distances) @ ~np.isnan(self.targets.values)
 
     def _condition(self) -> None:
         parameters = np.exp(self._log_parameters)
@@ -124,7 +142,7 @@ class GaussianProcess:
                 information[block] += precision
                 weighted[members] += precision @ scores
                 self._blocks.append((fold, members, precision, scores))
-        noise = _inverse(information)
+        self._noise = noise = _inverse(information)
         condensed = noise @ weighted
         self._precision = _inverse(self._f + noise)
         shares = self._precision.sum(axis=0)
@@ -133,8 +151,9 @@ class GaussianProcess:
 
     def _posterior(self, covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         prior = self._f[0, 0] + self._h[0, 0] / len(self._folds)
-        variances = prior - np.einsum("ij,ij->i", covariances @ self._precision, covariances)
-        return self._level + covariances @ self._weights, np.sqrt(np.maximum(variances, 1e-12))
+        variances = prior - np.einsum("ij,ij->i", covariances @ self._known[2], covariances)
+        means = self._level + covariances[:, : len(self._weights)] @ self._weights
+        return means, np.sqrt(np.maximum(variances, 1e-12))
 
     def _adapt(self) -> None:
         """One Rprop step uphill on the kernel's log posterior, under log-normal priors."""
@@ -171,9 +190,6 @@ class GaussianProcess:
         x = self._points
         by_columns = 2 * (slopes.sum(axis=0) @ x**2 - np.einsum("ij,ij->j", slopes @ x, x))
         return np.concatenate([by_variances, np.bincount(self._directions, by_columns)]) / 2
-
-    def _distances(self, coordinates: np.ndarray) -> np.ndarray:
-        return cdist(coordinates * self._stretch, self._points)
 
     def _additive_features(self, coordinates: np.ndarray) -> np.ndarray:
         """Their products are the covariance of a sum of one smooth effect per parameter."""

@@ -4,7 +4,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,14 @@ from ...trial import Point
 
 #: A place in a :class:`Lattice`: which grid, and then an index on each axis.
 State = tuple[int, ...]
-#: A range or a distribution becomes so many steps. Finer ones found no better candidates.
+#: A range or a distribution becomes so many steps. Finer ones found no better candidates, and are
+#: only for a search that would otherwise run out of them.
 STEPS_PER_RANGE = 33
+#: An axis with so many numbers is long: it stands for a range, rather than for chosen values.
+_LONG_AXIS = 16
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool) and value == value
 
 
@@ -30,13 +33,14 @@ class Axis:
         first: dict[Hashable, int] = {}
         for index, value in enumerate(listed):
             first.setdefault(freeze(value), index)
-        numeric = [i for i in first.values() if ordered and _is_number(listed[i])]
-        others = [i for i in first.values() if not (ordered and _is_number(listed[i]))]
+        numeric = [i for i in first.values() if ordered and is_number(listed[i])]
+        others = [i for i in first.values() if not (ordered and is_number(listed[i]))]
         self.name = name
         #: Where each value stands in the user's list.
         self.indices = sorted(numeric, key=lambda index: listed[index]) + others
         self.values = [listed[index] for index in self.indices]
         self.n_numbers = len(numeric)
+        self.is_long = self.n_numbers == len(self.values) >= _LONG_AXIS
         self.middle = max(self.n_numbers - 1, 0) // 2
 
         # Among numbers, None means "no limit", so it continues their scale.
@@ -54,7 +58,8 @@ class Axis:
         categories[on_scale] = 0
         self.categories = np.unique(categories, return_inverse=True)[1]
         # On a long axis single steps lead nowhere, so there are longer ones too.
-        self._strides = [3**power for power in range(30) if 3**power <= max(self.n_steps / 4, 1)]
+        longest = max(self.n_steps / 4, 9 if self.is_long else 1)
+        self._strides = [3**power for power in range(30) if 3**power <= longest]
         self.neighbors = cache(self._neighbors)
 
     def _neighbors(self, index: int) -> list[int]:
@@ -70,7 +75,7 @@ class Axis:
         keys = [freeze(value) for value in self.values]
         if freeze(setting) in keys:
             return keys.index(freeze(setting))
-        if not self.n_numbers or not (setting is None or _is_number(setting)):
+        if not self.n_numbers or not (setting is None or is_number(setting)):
             return None
         scale = np.array(self.values[: self.n_numbers], dtype=float)
         if setting is None or setting >= scale[-1]:
@@ -87,7 +92,7 @@ class Lattice:
     of the axes that its grid lacks.
     """
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, steps_per_range: int = STEPS_PER_RANGE) -> None:
         self._is_list, grids = space.is_list, space.alternatives
         self.axes = [Axis("grid", range(len(grids)), ordered=False)]
         self._columns: list[list[int]] = []  # each grid's axes
@@ -95,7 +100,7 @@ class Lattice:
         for grid in grids:
             self._columns.append([])
             for name, values in grid.items():
-                listed = list(spread_over(values, STEPS_PER_RANGE))
+                listed = list(spread_over(values, steps_per_range))
                 column = known.setdefault((name, freeze(listed)), len(self.axes))
                 if column == len(self.axes):
                     self.axes.append(Axis(name, listed))
@@ -124,6 +129,15 @@ class Lattice:
                 len(self._scales) + np.unique(self._flag_axes, return_inverse=True)[1],
             ]
         )
+
+    @property
+    def n_grids(self) -> int:
+        return len(self._columns)
+
+    @cached_property
+    def n_long_axes(self) -> int:
+        """Of the grid that has most."""
+        return max(sum(self.axes[c].is_long for c in grid) for grid in self._columns)
 
     @property
     def size(self) -> int:
@@ -159,20 +173,35 @@ class Lattice:
 
     def nearest(self, settings: Mapping[str, Any]) -> State | None:
         """The state closest to these parameter values, unless no axis has anything like them."""
-        found = [
-            axis.nearest(settings[axis.name]) if column and axis.name in settings else None
-            for column, axis in enumerate(self.axes)
+        matches = [
+            sum(self._nearest_index(column, settings) is not None for column in grid)
+            for grid in self._columns
         ]
-        matches = [sum(found[column] is not None for column in grid) for grid in self._columns]
-        if not any(matches):
-            return None
-        state = [axis.middle if i is None else i for axis, i in zip(self.axes, found, strict=True)]
-        return self._in_grid(int(np.argmax(matches)), state)
+        return self.nearest_in(int(np.argmax(matches)), settings) if any(matches) else None
 
-    def sample(self, count: int, rng: np.random.Generator, taken: Container[State]) -> list[State]:
-        """Up to ``count`` random states that are not taken; none only if all are."""
-        sizes = [len(axis.values) for axis in self.axes]
-        drawn: Any = map(tuple, rng.integers(sizes, size=(count, len(sizes))).tolist())
+    def nearest_in(self, grid: int, settings: Mapping[str, Any]) -> State:
+        """The grid's state closest to these values. It is in the middle where they say nothing."""
+        state = [axis.middle for axis in self.axes]
+        for column in self._columns[grid]:
+            if (index := self._nearest_index(column, settings)) is not None:
+                state[column] = index
+        return self._in_grid(grid, state)
+
+    def _nearest_index(self, column: int, settings: Mapping[str, Any]) -> int | None:
+        axis = self.axes[column]
+        return axis.nearest(settings[axis.name]) if axis.name in settings else None
+
+    def sample(
+        self, count: int, rng: np.random.Generator, taken: Container[State], margin: float = 0.0
+    ) -> list[State]:
+        """Up to ``count`` random states that are not taken; none only if all are.
+
+        They keep the share ``margin`` of each long axis away from both of its ends.
+        """
+        sizes = np.array([len(axis.values) for axis in self.axes])
+        skipped = (margin * sizes * [axis.is_long for axis in self.axes]).round().astype(int)
+        indices = rng.integers(skipped, sizes - skipped, size=(count, len(sizes)))
+        drawn: Any = map(tuple, indices.tolist())
         if len(self._columns) > 1:
             drawn = (self._in_grid(state[0], state) for state in drawn)
         free = [state for state in dict.fromkeys(drawn) if state not in taken]

@@ -1,7 +1,6 @@
 """Racing: a candidate gets folds for as long as it may turn out better than the best."""
 
 import math
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,8 @@ from scipy.special import ndtr
 from ...loop import Search
 from ...pruning import PruningRule, Stop
 from ...trial import Trial
+from .backlog import Backlog
+from .budget import Budget
 from .gp import GaussianProcess
 
 
@@ -53,14 +54,16 @@ class Racing(PruningRule):
         self.margin = margin
         self.min_folds = min_folds
         self._at_once: dict[Trial, list[int]] = {}
+        #: The races that are under way.
         self._races: dict[Trial, _Race] = {}
 
-    def set_pace(self, search: Search, n_states: int) -> None:
-        """Save fits, until the candidates are about to run out before the fits do."""
+    def set_pace(self, search: Search, n_states: int, budget: Budget) -> None:
+        """Save fits, until the candidates are about to run out before the fits or the time do."""
         n_folds = search.n_folds
         to_come = min(search.max_evaluations, n_states) - search.n_evaluations
         affordable = (search.max_fits - search.n_fits) / n_folds
-        if to_come > min(_FEW_CANDIDATES, 1.5 * affordable):
+        is_short_of_time = not budget.has_time_for(to_come * n_folds / 1.5)
+        if to_come > min(_FEW_CANDIDATES, 1.5 * affordable) or is_short_of_time:
             self.pace = _SAVE_FITS
         elif n_states <= min(search.max_evaluations, search.max_fits / n_folds):
             self.pace = _WHOLE_GRID
@@ -70,48 +73,70 @@ class Racing(PruningRule):
         usual = max(least, round(self.pace.first_folds * n_folds))
         self.probe_folds = min(self.min_folds or usual, n_folds)
 
-    def probe(self, trial: Trial, fold_use: np.ndarray) -> None:
+    def probe(self, trial: Trial, fold_use: np.ndarray) -> list[int]:
         """Start a trial on the folds that have been run least in its neighbourhood."""
         self._at_once[trial] = np.argsort(fold_use, kind="stable")[: self.probe_folds].tolist()
+        return self._at_once[trial]
 
-    def resume(self, search: Search, model: GaussianProcess, count: int, last: bool) -> list[Trial]:
+    def resume(
+        self,
+        search: Search,
+        model: GaussianProcess,
+        backlog: Backlog,
+        budget: Budget,
+        *,
+        count: int,
+        last: bool,
+    ) -> list[Trial]:
         """Up to ``count`` paused trials that deserve more folds, and that the budget can finish.
 
         ``last`` says that there will be no new candidates, so there is nothing to save fits for.
         """
-        if not last and self._should_wait(search):
+        if not last and self._should_wait(search, backlog, budget):
             return []
-        chance = min(self.pace.chance, _SAVE_CANDIDATES.chance) if last else self.pace.chance
-        if search.best is None:
-            order, count = np.argsort(-model.means, kind="stable"), 1
-        else:
-            lead = self.pace.lead - self.margin / model.targets.scale.unit
-            bar = model.mean_of(search.best) + lead
-            order = _contenders(model, bar, chance)
-
         trials = list(model.targets.indices)
+        self._races = {trial: race for trial, race in self._races.items() if trial in backlog}
+        if search.best is None:
+            ranked = [trials[index] for index in np.argsort(-model.means, kind="stable")]
+            return self._first_to_complete(ranked, search.n_folds, backlog, budget)
+        chance = min(self.pace.chance, _SAVE_CANDIDATES.chance) if last else self.pace.chance
+        bar = model.mean_of(search.best) + self.pace.lead - self.margin / model.targets.scale.unit
+        if not backlog.is_eager:  # each race should know what the earlier ones have to beat
+            count -= len(self._races)
+        # Where workers abound, a race is sooner over than it is cheap.
+        least_folds = max(math.ceil(search.n_folds / 10), backlog.n_workers // 8)
         resumed: list[Trial] = []
-        fits_left = search.max_fits - search.n_fits
-        for trial in (trials[index] for index in order):
-            if len(resumed) == count:
+        for trial in (trials[index] for index in _contenders(model, bar, chance)):
+            if len(resumed) >= count:
                 break
-            if trial.status != "pruned" or search.n_folds - len(trial.values) > fits_left:
-                continue
-            missing = [fold for fold in range(search.n_folds) if fold not in trial.values]
-            if search.best is None:
-                self._at_once[trial] = missing
-            else:
-                self._races[trial] = _Race(trial, missing, model, bar, chance / 3)
-            resumed.append(trial)
-            fits_left -= len(missing)
+            if trial.status == "pruned" and trial not in backlog and budget.can_complete(trial):
+                self._races[trial] = _Race(trial, model, bar, chance / 3, least_folds)
+                backlog.promise(trial, search.n_folds)
+                resumed.append(trial)
         return resumed
 
-    def _should_wait(self, search: Search) -> bool:
+    def _first_to_complete(
+        self, ranked: list[Trial], n_folds: int, backlog: Backlog, budget: Budget
+    ) -> list[Trial]:
+        """The best trial for which there is time, or else the quickest: there must be a winner."""
+        paused = [
+            t for t in ranked if t.status == "pruned" and budget.need_of(t).fits <= budget.fits
+        ]
+        if not paused or any(trial in backlog for trial in ranked):
+            return []
+        quickest = min(paused, key=lambda trial: budget.need_of(trial).seconds)
+        trial = next(filter(budget.can_complete, paused), quickest)
+        self._at_once[trial] = [fold for fold in range(n_folds) if fold not in trial.values]
+        backlog.promise(trial, n_folds)
+        return [trial]
+
+    def _should_wait(self, search: Search, backlog: Backlog, budget: Budget) -> bool:
         probed = search.n_evaluations * self.probe_folds
         if search.best is not None:
-            return search.n_fits - probed > self.pace.race_share * search.n_fits
+            fits = search.n_fits + backlog.n_outstanding
+            return fits - probed > self.pace.race_share * fits and not budget.is_closing
         is_early = search.n_evaluations < self.pace.warm_up and 3 * probed < search.max_fits
-        return is_early and time.monotonic() < search.deadline
+        return is_early and budget.is_opening
 
     def next_folds(self, trial: Trial) -> Sequence[int] | Stop:
         if trial in self._at_once:
@@ -137,17 +162,14 @@ class _Race:
     """One candidate's fold scores as a joint Gaussian, which each new score sharpens."""
 
     def __init__(
-        self,
-        trial: Trial,
-        missing: list[int],
-        model: GaussianProcess,
-        bar: float,
-        least_chance: float,
+        self, trial: Trial, model: GaussianProcess, bar: float, least_chance: float, step: int
     ) -> None:
-        self.trial, self.missing, self.bar, self.least_chance = trial, missing, bar, least_chance
+        """``step`` is the least number of folds that are run at once."""
+        self.trial, self.bar, self.least_chance, self.step = trial, bar, least_chance, step
         index = model.targets.indices[trial]
         self.means, self.covariance = model.fold_posterior(index)
         self.scale, self.penalty = model.targets.scale, model.targets.penalties[index]
+        self.missing = [fold for fold in range(len(self.means)) if fold not in trial.values]
         self.running: list[int] = []
 
     def next_folds(self) -> list[int]:
@@ -162,7 +184,7 @@ class _Race:
             return []
         telling = with_mean**2 / np.maximum(self.covariance.diagonal(), 1e-12)
         self.missing.sort(key=lambda fold: -telling[fold])
-        count = math.ceil(n_folds / 10) * (2 if chance > _LIKELY else 1)
+        count = self.step * (2 if chance > _LIKELY else 1)
         self.running, self.missing = self.missing[:count], self.missing[count:]
         return self.running
 
