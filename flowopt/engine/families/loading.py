@@ -1,6 +1,6 @@
 """Decides when compiled code is worth loading, and never lets a search wait for the compiler.
 
-Loading takes a few tenths of a second and compiling up to half a minute. So a process of its own
+Loading takes a few tenths of a second and compiling up to 15 seconds. So a process of its own
 compiles the code, checks it against scikit-learn and leaves it on disk, together with a verdict.
 Until that is there, scikit-learn fits the same models.
 """
@@ -97,10 +97,12 @@ class Loader:
             self.code = self.import_code()
             self._loaded.add(self.package)
         else:
-            self._turn_off(verdict)
+            self._turn_off(f"{verdict} (`python -m {self.package}` tries again)")
 
     def _start_compiler(self) -> None:
         """Of all the processes that get here at once, the one that creates the mark does it."""
+        if getattr(sys, "frozen", False):  # its executable would start the application again
+            raise OSError("a frozen application cannot compile it")
         if self._compiler is not None:
             if self._compiler.poll() is not None and not self.verdict.exists():
                 self._turn_off(f"its compiler ended with the code {self._compiler.returncode}")
