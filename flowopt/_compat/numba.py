@@ -1,6 +1,5 @@
 """The parts of numba that it does not document. Importing this module imports numba."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ WITHOUT_RUNTIME: dict[str, Any] = {"_nrt": False}
 WITHOUT_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-def cache_in(folder: Path, function: Any) -> Callable[..., Any]:
+def cache_in(folder: Path, function: Any) -> None:
     """Let one compiled function keep its code in this folder, whatever the user's own ones do."""
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder)
@@ -21,4 +20,3 @@ def cache_in(folder: Path, function: Any) -> Callable[..., Any]:
         function.enable_caching()
     finally:
         numba.config.CACHE_DIR = usual
-    return function

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from ...._compat.trees import NODE_DTYPE, Limits, TreeBuilder
+from ...._compat.trees import Limits, TreeBuilder
 from ...._compat.versions import SKLEARN_RELEASE
 from .loading import LOADER
 from .records import CRITERIA, Rules, Table, ranked, workspace
@@ -110,10 +110,11 @@ class QuickBuilder(TreeBuilder):
         return self.assembled(nodes[:n_nodes], predictions[:n_nodes], depth)
 
     def _whole_weight(self, weights: np.ndarray | None) -> float:
-        """The sum of the weights if they are whole numbers, and else infinity."""
+        """The sum of the weights if they could be counts of rows, and else infinity."""
         if weights is None:
             return self.X.shape[0]
-        return float(weights.sum()) if _are_whole(weights) else math.inf
+        are_counts = weights.dtype.kind == "u" or (_are_whole(weights) and weights.min() >= 0)
+        return float(weights.sum()) if are_counts else math.inf
 
     def _largest_square(self, y: np.ndarray) -> float:
         """Of what a row of weight 1 adds to a sum. It is infinite unless all those are whole."""
@@ -128,9 +129,8 @@ class QuickBuilder(TreeBuilder):
     def _workspace(self) -> tuple[Any, ...]:
         (n_rows, n_features), n_labels = self.X.shape, self.n_classes or 1
         n_leaves = min(n_rows // self.limits.min_samples_leaf, 2 ** min(self.limits.max_depth, 62))
-        nodes = np.zeros(2 * n_leaves + 1, NODE_DTYPE)
-        buffers = workspace(n_rows, n_features, n_labels, CRITERIA[self.prototype.criterion])
-        return *buffers, nodes, np.zeros((len(nodes), 1, n_labels))
+        criterion = CRITERIA[self.prototype.criterion]
+        return workspace(n_rows, n_features, n_labels, 2 * n_leaves + 1, criterion)
 
     @cached_property
     def _plain_seconds(self) -> float:

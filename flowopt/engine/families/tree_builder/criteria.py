@@ -40,6 +40,13 @@ def add_up(rows: np.ndarray, samples: Samples, sums: Sums) -> Totals:
 @inlined
 def add_to_left(rows: np.ndarray, weight_left: float, samples: Samples, sums: Sums) -> float:
     """Move these rows to the left side, and return its new weight."""
+    if len(sums.left) == 1:  # a single sum can stay in a register
+        left = sums.left[0]
+        for index in range(len(rows)):
+            left += samples.amounts[rows[index]]
+            weight_left += samples.weights[rows[index]]
+        sums.left[0] = left
+        return weight_left
     for index in range(len(rows)):
         row = rows[index]
         sums.left[samples.labels[row]] += samples.amounts[row]

@@ -10,10 +10,8 @@ import numpy as np
 
 from .criteria import Totals
 from .primitives import choose, copy, inlined
-from .records import ENTROPY, SQUARED_ERROR, Samples, Sums
+from .records import ENTROPY, LEAST_GAP, SQUARED_ERROR, Samples, Sums
 
-#: scikit-learn does not split between values that are no further apart than this.
-LEAST_GAP = np.float32(1e-7)
 EPSILON = np.finfo(np.float64).eps
 
 
@@ -37,6 +35,16 @@ def rounding_margin(n_rows: int, totals: Totals, lightest: float, criterion: int
 
 
 @inlined
+def estimate_split(weight_left: float, weight_right: float, sums: Sums) -> float:
+    """That of the one split whose left side is in ``sums``."""
+    if _has_one_sum(sums):
+        left, right = sums.left[-1], sums.total[-1] - sums.left[-1]
+        return _weighted(left * left, weight_left, right * right, weight_right)
+    terms_left, terms_right = _class_terms(sums)
+    return _from_terms(terms_left, weight_left, terms_right, weight_right, sums)
+
+
+@inlined
 def estimate_splits(
     rows: np.ndarray,
     values: np.ndarray,
@@ -49,9 +57,15 @@ def estimate_splits(
 
     ``sums.left`` is the left side of the first gap, and ``rows`` join it one by one.
     """
-    if sums.criterion != ENTROPY and len(sums.total) <= 2:
+    if _has_one_sum(sums):
         return _by_one_sum(rows, values, weight_left, weight, samples, sums)
     return _by_class_terms(rows, values, weight_left, weight, samples, sums)
+
+
+@inlined
+def _has_one_sum(sums: Sums) -> bool:
+    """Gini's impurity of two classes is the squared error of the targets 0 and 1."""
+    return sums.criterion != ENTROPY and len(sums.total) <= 2
 
 
 @inlined
@@ -63,7 +77,6 @@ def _by_one_sum(
     samples: Samples,
     sums: Sums,
 ) -> float:
-    """The squared error. Gini's impurity of two classes is that of the targets 0 and 1."""
     left, total, highest = sums.left[-1], sums.total[-1], -np.inf
     for index in range(len(rows) + 1):
         right, weight_right = total - left, weight - weight_left
@@ -88,17 +101,9 @@ def _by_class_terms(
     left, total, table = sums.right, sums.total, sums.x_log_x  # sums.left has to stay as it is
     is_entropy = sums.criterion == ENTROPY
     copy(sums.left, left)
-    terms_left, terms_right, highest = 0.0, 0.0, -np.inf
-    for label in range(len(total)):
-        terms_left += _term(left[label], is_entropy, table)
-        terms_right += _term(total[label] - left[label], is_entropy, table)
+    (terms_left, terms_right), highest = _class_terms(sums), -np.inf
     for index in range(len(rows) + 1):
-        weight_right = weight - weight_left
-        if is_entropy:
-            estimate = terms_left - _x_log_x(weight_left, table)
-            estimate += terms_right - _x_log_x(weight_right, table)
-        else:
-            estimate = _weighted(terms_left, weight_left, terms_right, weight_right)
+        estimate = _from_terms(terms_left, weight_left, terms_right, weight - weight_left, sums)
         highest = _record(estimate, index, values, sums.estimates, highest)
         if index < len(rows):
             own, moved = samples.labels[rows[index]], samples.weights[rows[index]]
@@ -108,6 +113,25 @@ def _by_class_terms(
             left[own] = old + moved
             weight_left += moved
     return highest
+
+
+@inlined
+def _class_terms(sums: Sums) -> tuple[float, float]:
+    left, right, is_entropy = 0.0, 0.0, sums.criterion == ENTROPY
+    for label in range(len(sums.total)):
+        left += _term(sums.left[label], is_entropy, sums.x_log_x)
+        right += _term(sums.total[label] - sums.left[label], is_entropy, sums.x_log_x)
+    return left, right
+
+
+@inlined
+def _from_terms(
+    left: float, weight_left: float, right: float, weight_right: float, sums: Sums
+) -> float:
+    if sums.criterion != ENTROPY:
+        return _weighted(left, weight_left, right, weight_right)
+    table = sums.x_log_x
+    return left + right - _x_log_x(weight_left, table) - _x_log_x(weight_right, table)
 
 
 @inlined

@@ -4,10 +4,12 @@ import numpy as np
 
 from .criteria import add_up, impurity, judge_split
 from .estimates import EPSILON, rounding_margin
+from .histograms import bins_pay, try_bins
 from .ordering import write_out
 from .primitives import copy, draw_integer, entry_point, inlined
 from .records import Buffers, Growth, Rules, Samples, Sums, Table
-from .splitting import Node, Split, divide, try_all_thresholds, try_random_threshold
+from .splitting import Node, Split, cannot_be_beaten, try_all_thresholds, varies_at_ends
+from .thresholds import divide, try_binary, try_random_threshold
 
 #: What scikit-learn stores for a child that does not exist, and for a leaf's feature and threshold.
 NO_NODE, UNDEFINED = -1, -2
@@ -129,15 +131,9 @@ def _split(
             continue
         place += n_found
         feature = features[place]
-        if rules.has_random_thresholds:
-            column = table.dense.values[feature]
-            best, is_constant = try_random_threshold(
-                best, node, feature, column, rules, samples, sums, buffers.items, generator
-            )
-        else:
-            best, is_constant = try_all_thresholds(
-                best, node, feature, table, rules, samples, sums, buffers
-            )
+        best, is_constant = _try_feature(
+            best, node, feature, table, rules, samples, sums, buffers, generator
+        )
         new_place = n_constants if is_constant else end - 1
         features[place], features[new_place] = features[new_place], feature
         n_constants += is_constant
@@ -146,10 +142,38 @@ def _split(
     copy(growth.constants[:n_known], features)
     copy(features[n_known:n_constants], growth.constants[n_known:])
 
-    is_divided = rules.has_random_thresholds and feature == best.feature
+    is_divided = rules.has_random_thresholds and not rules.any_order and feature == best.feature
     if best.position and not is_divided:
         if is_sparse:
             write_out(node.rows, table.sparse, best.feature, buffers.column)
         column = buffers.column if is_sparse else table.dense.values[best.feature]
         divide(node.rows, column, best.threshold, best.gaps_go_left, buffers.items)
     return best, n_constants
+
+
+@inlined
+def _try_feature(
+    best: Split,
+    node: Node,
+    feature: int,
+    table: Table,
+    rules: Rules,
+    samples: Samples,
+    sums: Sums,
+    buffers: Buffers,
+    generator: np.ndarray,
+) -> tuple[Split, bool]:
+    """The better of ``best`` and the feature's best split, and whether the feature is constant."""
+    if len(table.sparse.starts) == 0:
+        dense, column = table.dense, table.dense.values[feature]
+        if rules.has_random_thresholds:
+            return try_random_threshold(
+                best, node, feature, column, rules, samples, sums, buffers.items, generator
+            )
+        if cannot_be_beaten(best, node, rules, sums) and varies_at_ends(node.rows, column):
+            return best, False
+        if rules.any_order and dense.n_bins[feature] == 2:
+            return try_binary(best, node, feature, dense, rules, samples, sums)
+        if rules.any_order and bins_pay(dense.n_bins[feature], len(node.rows), len(sums.total)):
+            return try_bins(best, node, feature, dense, rules, samples, sums, buffers.histogram)
+    return try_all_thresholds(best, node, feature, table, rules, samples, sums, buffers)

@@ -1,6 +1,6 @@
 """Decides when the compiled code is worth loading, and never lets a search wait for the compiler.
 
-Loading takes a few tenths of a second and compiling half a minute. So a process of its own
+Loading takes a few tenths of a second and compiling about 15 seconds. So a process of its own
 compiles the code, checks it against scikit-learn and leaves it on disk, together with a verdict.
 Until that is there, scikit-learn grows the same trees.
 """
@@ -23,6 +23,7 @@ import numpy as np
 
 from ...._compat.versions import SKLEARN_RELEASE
 from ....errors import describe
+from .records import GINI, Rules, ranked, workspace
 
 #: Earlier releases sort, and treat missing values, in other ways.
 OLDEST_RELEASE = (1, 9)
@@ -65,17 +66,23 @@ class Loader:
         elif (verdict := self.verdict.read_text("utf-8")) == PASSED:
             self.grow = self.import_grow()
         else:
-            self._turn_off(verdict)
+            self._turn_off(f"{verdict} (`python -m {__package__}` tries again)")
 
     def import_grow(self) -> Callable[..., Any]:
-        """The function, which its first call loads from the folder or else compiles into it."""
+        """The function, loaded from the folder or else compiled into it."""
         from ...._compat.numba import cache_in
         from .growing import grow
 
-        return cache_in(self.folder, grow)
+        cache_in(self.folder, grow)
+        # numba waits for the first call, but a failure has to show here.
+        rules = Rules(1, 2, 1, 1, 0.0, 0.0, False, False, False)
+        grow(ranked(np.zeros((1, 1), np.float32)), rules, *workspace(1, 1, 1, 1, GINI))
+        return grow
 
     def _start_compiler(self) -> None:
         """Of all the processes that get here at once, the one that creates the mark does it."""
+        if getattr(sys, "frozen", False):  # its executable would start the application again
+            raise OSError("a frozen application cannot compile it")
         if self._compiler is not None:
             if self._compiler.poll() is not None and not self.verdict.exists():
                 self._turn_off(f"its compiler ended with the code {self._compiler.returncode}")

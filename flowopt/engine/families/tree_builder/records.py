@@ -5,10 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
+from ...._compat.trees import NODE_DTYPE
+
 GINI, ENTROPY, SQUARED_ERROR = range(3)
 CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY, "squared_error": SQUARED_ERROR}
 #: How many numbers one instruction compares. It may read this far past the end of a node's rows.
 LANES = 16
+#: A feature with no more distinct values than this has a bin for each.
+MOST_BINS = 256
+#: A histogram has a column for the number of rows, one for their weight, and one for each sum.
+COUNT, WEIGHT, FIRST_SUM = range(3)
+#: scikit-learn does not split between values that are no further apart than this.
+LEAST_GAP = np.float32(1e-7)
 
 
 class Columns(NamedTuple):
@@ -20,6 +28,11 @@ class Columns(NamedTuple):
     #: The chance that two rows have the same value.
     tie_rates: np.ndarray
     has_gaps: np.ndarray
+    #: The number of distinct values if they are few, clearly apart and not missing; else 0.
+    n_bins: np.ndarray
+    #: For such features, each row's bin and each bin's value.
+    bins: np.ndarray
+    bin_values: np.ndarray
 
 
 class SparseColumns(NamedTuple):
@@ -78,6 +91,8 @@ class Buffers(NamedTuple):
     bits_before: np.ndarray
     #: The stretches of ``items`` that are yet to be sorted.
     stretches: np.ndarray
+    #: A line for each bin of the feature in hand. It is all zeros between uses.
+    histogram: np.ndarray
     #: For sparse data: the latest node that held each row, and one feature written out in full.
     owners: np.ndarray
     column: np.ndarray
@@ -130,14 +145,21 @@ def ranked(X: Any) -> Table:
 def _dense_columns(X: np.ndarray) -> Columns:
     values, n_rows = np.array(X.T, order="C"), len(X)
     ranks, tie_rates = np.empty(values.shape, np.uint32), np.empty(len(values))
+    n_bins, bins = np.zeros(len(values), np.int64), np.zeros(values.shape, np.uint8)
+    bin_values = np.zeros((len(values), min(n_rows, MOST_BINS)), np.float32)
     places = np.arange(n_rows)
     for feature, column in enumerate(values):
         order = column.argsort()
         ranks[feature, order] = places
         in_order = column[order]
-        equal_before = places - np.searchsorted(in_order, in_order)
-        tie_rates[feature] = 2 * equal_before.sum() / n_rows**2
-    return Columns(values, ranks, tie_rates, np.isnan(values).any(axis=1))
+        edges = np.concatenate([[True], in_order[1:] != in_order[:-1], [True]]).nonzero()[0]
+        distinct, counts = in_order[edges[:-1]], edges[1:] - edges[:-1]
+        tie_rates[feature] = counts @ (counts - 1) / n_rows**2
+        if len(distinct) <= MOST_BINS and (distinct[1:] > distinct[:-1] + LEAST_GAP).all():
+            n_bins[feature], bin_values[feature, : len(distinct)] = len(distinct), distinct
+            bins[feature, order] = places[: len(distinct)].repeat(counts)
+    has_gaps = np.isnan(values).any(axis=1)
+    return Columns(values, ranks, tie_rates, has_gaps, n_bins, bins, bin_values)
 
 
 def _sparse_columns(X: Any) -> SparseColumns:
@@ -149,9 +171,12 @@ def _sparse_columns(X: Any) -> SparseColumns:
 
 
 def workspace(
-    n_rows: int, n_features: int, n_labels: int, criterion: int
-) -> tuple[Samples, Sums, Buffers, Growth]:
-    """All that one thread needs to grow any number of trees, one after the other."""
+    n_rows: int, n_features: int, n_labels: int, n_nodes: int, criterion: int
+) -> tuple[Samples, Sums, Buffers, Growth, np.ndarray, np.ndarray]:
+    """All that one thread needs to grow any number of trees, one after the other.
+
+    The last two arrays receive the nodes and their predictions.
+    """
     targets, weights, products = np.zeros((3, n_rows))
     amounts = products if criterion == SQUARED_ERROR else weights
     samples = Samples(targets, weights, products, np.zeros(n_rows, np.uint32), amounts)
@@ -167,6 +192,7 @@ def workspace(
         bits=np.zeros(n_words, np.uint64),
         bits_before=np.zeros(n_words, np.uint32),
         stretches=np.zeros((2 * n_rows.bit_length() + 2, 3), np.int64),
+        histogram=np.zeros((MOST_BINS, FIRST_SUM + n_labels)),
         owners=np.zeros(n_rows, np.int32),
         column=np.zeros(n_rows, np.float32),
     )
@@ -177,4 +203,5 @@ def workspace(
         waiting=np.zeros(n_rows + 1, WAITING_NODE),
         generator=np.zeros(1, np.uint32),
     )
-    return samples, sums, buffers, growth
+    nodes, predictions = np.zeros(n_nodes, NODE_DTYPE), np.zeros((n_nodes, 1, n_labels))
+    return samples, sums, buffers, growth, nodes, predictions

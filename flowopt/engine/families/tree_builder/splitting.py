@@ -1,15 +1,14 @@
-"""Tries the splits of one node on one feature."""
+"""Tries every split of one node on one feature, with the rows in order."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .criteria import Totals, add_to_left, leave_on_right, score, split_at
+from .criteria import Totals, add_to_left, leave_on_right, score
 from .estimates import are_apart, estimate_splits
 from .ordering import move_gaps_first, order_dense, order_sparse
-from .primitives import copy, draw_integer, draw_uniform, inlined
-from .records import Buffers, Rules, Samples, Sums, Table
-from .sorting import partition, unpack
+from .primitives import copy, inlined
+from .records import LEAST_GAP, SQUARED_ERROR, Buffers, Rules, Samples, Sums, Table
 
 
 class Node(NamedTuple):
@@ -36,6 +35,20 @@ class Split(NamedTuple):
 
 
 @inlined
+def cannot_be_beaten(best: Split, node: Node, rules: Rules, sums: Sums) -> bool:
+    """Two rows can be split in only one way, and no split is better than two pure classes."""
+    is_perfect = len(node.rows) == 2 or (sums.criterion != SQUARED_ERROR and best.score == 0)
+    return rules.any_order and best.position > 0 and is_perfect
+
+
+@inlined
+def varies_at_ends(rows: np.ndarray, column: np.ndarray) -> bool:
+    """A quick way to tell that a feature is not constant. It may also vary if this says no."""
+    first, last = column[rows[0]], column[rows[-1]]
+    return max(first, last) > min(first, last) + LEAST_GAP
+
+
+@inlined
 def try_all_thresholds(
     best: Split,
     node: Node,
@@ -46,7 +59,7 @@ def try_all_thresholds(
     sums: Sums,
     buffers: Buffers,
 ) -> tuple[Split, bool]:
-    """The better of ``best`` and the feature's best split, and whether the feature is constant.
+    """Order the rows by the feature, and try a split between any two that are apart.
 
     Dense rows are scanned once, and again with the gaps on the left if there are any. Sparse rows
     are scanned up to their zeros, and again from there.
@@ -132,56 +145,3 @@ def _best_position(
         if own > best_score:
             best_position, best_score = position, own
     return best_position, best_score
-
-
-@inlined
-def try_random_threshold(
-    best: Split,
-    node: Node,
-    feature: int,
-    column: np.ndarray,
-    rules: Rules,
-    samples: Samples,
-    sums: Sums,
-    items: np.ndarray,
-    generator: np.ndarray,
-) -> tuple[Split, bool]:
-    """As ``try_all_thresholds``, for the one threshold that an extra tree draws."""
-    rows, n, n_gaps = node.rows, len(node.rows), 0
-    low, high = np.float32(np.inf), np.float32(-np.inf)
-    for index in range(n):
-        value = column[rows[index]]
-        low, high = value if value < low else low, value if value > high else high
-        n_gaps += np.isnan(value)
-    if n_gaps == n or (n_gaps == 0 and not are_apart(low, high)):
-        return best, True
-    gaps_go_left = n_gaps > 0 and rules.draws_side_first and draw_integer(generator, 0, 2) == 1
-    threshold = draw_uniform(generator, np.float64(low), np.float64(high))
-    if n_gaps > 0 and not rules.draws_side_first:
-        gaps_go_left = draw_integer(generator, 0, 2) == 1
-    if threshold == high:
-        threshold = np.float64(low)
-    position = divide(rows, column, threshold, gaps_go_left, items)
-    if min(position, n - position) < rules.min_samples_leaf:
-        return best, False
-    weight_left = split_at(rows, position, node.totals.weight, samples, sums)
-    weight_right = node.totals.weight - weight_left
-    own = score(weight_left, weight_right, sums)
-    if min(weight_left, weight_right) >= rules.min_weight_leaf and own > best.score:
-        gaps_go_left = gaps_go_left if n_gaps else position > n - position
-        best = Split(feature, position, threshold, gaps_go_left, own, best.estimate)
-    return best, False
-
-
-@inlined
-def divide(
-    rows: np.ndarray, column: np.ndarray, threshold: float, gaps_go_left: bool, items: np.ndarray
-) -> int:
-    """Put the rows that go left first, and return their number."""
-    for index in range(len(rows)):
-        value = column[rows[index]]
-        goes_right = (value > threshold) | (np.isnan(value) & (not gaps_go_left))
-        items[index] = (np.int64(goes_right) << 32) | rows[index]
-    _, n_left = partition(items, len(rows), np.int64(0))
-    unpack(items, rows)
-    return n_left
