@@ -28,7 +28,7 @@ from .plan import Chain, Job, Planner, all_steps, distinct_chains, job_id, tasks
 from .problem import Problem
 from .recorder import Recorder
 from .savings import Savings
-from .seeding import advance_global_generator, current_seed
+from .seeding import advance_global_generator, current_seed, repeatable
 
 D = TypeVar("D", bound=Dispatcher)
 
@@ -75,7 +75,7 @@ class BaseEngine(ABC):
                 self._journal = Journal(self._journal_path, self._codec)
                 self._cleanup.callback(self._journal.close)
                 if not is_chosen:
-                    self._seed = self._journal.default_seed(self._seed)
+                    self._seed = self._journal.default_seed(repeatable(self._seed))
                 self._use_journal(self._journal)
             fingerprints = self._fingerprints if self._recorder.resume else None
             self._runner = IsolatedRunner(self._problem, self._cache_mb, self._seed, fingerprints)

@@ -39,7 +39,7 @@ class Repeatability(Enum):
 
     #: It has a ``random_state``.
     AS_SCIKIT_LEARN = auto()
-    #: It has none, but ``numpy.random.seed`` was called: the same search gives the same scores.
+    #: It has none, but the search has a seed that can be had again, and then gives the same scores.
     IN_THE_SAME_SEARCH = auto()
     #: Only the distribution of the scores is fixed.
     NONE = auto()
@@ -57,13 +57,18 @@ def current_seed() -> Seed:
     """A seed that stands for the state of the global generator, which is left as it is."""
     state = np.random.get_state(legacy=False)["state"]
     value = _hashed([np.asarray(part).tolist() for part in state.values()], n_bytes=7)
-    if (enclosing := _active.get()) is not None:  # that search has seeded it
-        return Seed(value | (enclosing.seed & _BY_CHANCE), is_chosen=True)
+    if _active.get() is not None:  # an enclosing search has seeded it
+        return Seed(value, is_chosen=True)
     # NumPy starts the generator from 128 bits of the system's entropy, and forgets them when
     # numpy.random.seed is called.
     entropy = getattr(get_bit_generator().seed_seq, "entropy", None)
     is_chosen = not isinstance(entropy, int) or entropy.bit_length() <= 64
     return Seed(value if is_chosen else value | _BY_CHANCE, is_chosen)
+
+
+def repeatable(seed: int) -> int:
+    """A search's seed as if it had been chosen, for a journal that will use it again."""
+    return seed & ~_BY_CHANCE
 
 
 def advance_global_generator() -> None:

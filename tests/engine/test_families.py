@@ -81,6 +81,10 @@ CASES = [
         {"max_iter": [1, 2, 3], **WEIGHTED},
     ),
     Case(ensemble.AdaBoostClassifier(**SEED), STAGES),
+    Case(
+        ensemble.AdaBoostClassifier(tree.DecisionTreeClassifier(max_features=2), **SEED),
+        {**STAGES, "estimator__max_depth": [2, 4]},
+    ),
     Case(ensemble.AdaBoostRegressor(**SEED), STAGES),
     Case(linear_model.Ridge(), PENALTY, ("sparse",)),
     Case(linear_model.RidgeClassifier(), {**PENALTY, **WEIGHTED}, ("sparse",)),
@@ -180,6 +184,18 @@ def check_case(case, quirk, seed):
         assert served is not False or may_step_aside, point
 
 
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_trees_of_the_compiled_builder_answer_as_the_plain_estimator(compiled_trees, seed):
+    kinds = ("Decision", "RandomForest", "ExtraTrees", "GradientBoosting", "AdaBoost")
+    cases = [case for case in CASES if type(case.estimator).__name__.startswith(kinds)]
+    for number, case in enumerate(cases):
+        compiled_trees.clear()
+        for quirk in list(QUIRKS)[(seed + number) % 8 :: 8]:
+            check_case(case, quirk, seed)
+        assert compiled_trees or case.estimator.get_params().get("max_leaf_nodes")
+
+
+@pytest.mark.usefixtures("plain_trees")
 @pytest.mark.parametrize("case", CASES, ids=lambda case: type(case.estimator).__name__)
 def test_family_answers_as_the_plain_estimator(case):
     for quirk in QUIRKS:

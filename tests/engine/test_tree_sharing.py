@@ -98,6 +98,12 @@ def test_without_a_seed_the_scores_are_distributed_as_scikit_learns(built):
     assert stats.ks_2samp(ours[0], theirs[3]).pvalue < 0.01  # it would notice another depth
 
 
+@pytest.mark.usefixtures("unseeded")
+def test_with_a_journal_other_candidates_do_not_change_a_score(tmp_path, built):
+    scores(DecisionTreeRegressor(), {"max_depth": [1, 2]}, journal=tmp_path / "fits")
+    assert [each.max_depth for each in built] == [1, 2]
+
+
 def test_numpys_seed_repeats_cut_trees_whoever_grows_them(monkeypatch, compiled_trees, built):
     def run(grid, **options):
         np.random.seed(0)
