@@ -102,6 +102,11 @@ def _choices(tuning: Tuning, where: str) -> Iterator[RenderableType]:
     for variable in tuning.variables:
         if variable.edges:
             yield Text(f"  {variable.name} is at an edge: {variable.edge_remark}.", "yellow")
+    if models := tuning.models:
+        yield Text("\nThe best of each model:", "bold")
+        lines = [[m.label, wording.score(m.score), tuning.standing(m)] for m in models]
+        yield _table(["", tuning.score_name, ""], lines[:_MOST_ROWS])
+        yield from _more(len(models) - _MOST_ROWS, "model")
 
 
 def _failures(searches: Sequence[SearchFacts], whose: str) -> Iterator[Text]:

@@ -15,6 +15,7 @@ from ..node.registry import find_class
 from ..search.space import Space
 from ..search.strategies.ags import AdaptiveSearch
 from ..search.trial import Trial
+from ..spec.default_ranges import untuned_parameters
 from .base import SearchEstimator
 
 
@@ -41,12 +42,14 @@ class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
         The model or pipeline to tune. Its own settings, or the closest to them, are tried first.
     param_grid : dict, list of dicts or "auto"
         Maps parameter names to lists of values, to :class:`Real` or :class:`Integer` ranges, or
-        to SciPy's distributions.
+        to SciPy's distributions. The size of an ensemble is chosen from the fits themselves, among
+        the values given for it.
     cv : int, splitter or iterable, default=5
         An integer gives folds that are shuffled by ``random_state``, and stratified for a
         classifier. A DataFrame in order of time gets forward folds instead.
     max_fits, max_evaluations : int, optional
-        The most fold fits, and the most candidates. With neither, the fits of 25 candidates.
+        The most fold fits, and the most candidates. With neither, the search uses all of
+        ``max_time``, or without that the fits of 25 candidates.
     early_stopping_patience : int, optional
         End the search after so many new candidates without a new best one.
     n_climbers : int or None, default=4
@@ -69,7 +72,7 @@ class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
         The least number of folds that a candidate runs before it can be pruned. By default 2;
         with racing, a tenth of the folds.
     n_jobs : int, default=-1
-        The number of worker processes. It changes the time, never the result.
+        The number of worker processes. Without ``max_time`` it changes the time, never the result.
     random_state : int, RandomState or None, default=42
         Seeds the search and the shuffle of the folds.
     scoring, refit, verbose, pre_dispatch, error_score, return_train_score, std_weight, journal
@@ -137,7 +140,7 @@ class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
 
     def _space(self) -> Space:
         given = self._or_default_ranges(self.param_grid)
-        return Space(given, "param_grid").with_defaults(self.estimator.get_params())
+        return Space(given, "param_grid").with_defaults(untuned_parameters(self.estimator))
 
     def _splitter(self, y: Any) -> Any:
         splitter = super()._splitter(y)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 from ..search.ranges import Range
 from ..search.record import SearchRecord
 from ..search.space import is_listed
+from .models import leaders_of
 from .wording import as_number
 
 #: Of a longer list of numbers only the ends are kept.
@@ -77,6 +78,8 @@ class SearchFacts:
     winning_grid: dict[str, list[str]] = field(default_factory=dict)
     #: The number of columns of the search's input, where that is known.
     n_features: int | None = None
+    #: If models were compared, the number of each one's best complete trial, by the model's label.
+    leaders: dict[str, int | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, record: SearchRecord) -> Self:
@@ -112,6 +115,7 @@ class SearchFacts:
             bounds,
             _winning_grid(record),
             record.n_features,
+            leaders_of(record),
         )
 
     @property

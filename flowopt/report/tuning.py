@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple, cast
 
 from ..engine.savings import Savings
@@ -191,6 +192,19 @@ class Entry(NamedTuple):
     held_out: float | None = None
 
 
+class Model(NamedTuple):
+    """An alternative of the space, across the searches."""
+
+    label: str
+    #: The mean inner score of its best candidates; ``None`` if none was completed.
+    score: float | None
+    #: How far they were behind the best of all, on average.
+    behind: float | None
+    wins: int
+    #: The searches in which it has a complete candidate.
+    n_searches: int
+
+
 class Tuning:
     """The searches of one optimizer. All of their scores are inner scores."""
 
@@ -207,6 +221,33 @@ class Tuning:
         if weight := first.sign * first.std_weight:
             self.objective += f" {'-' if weight > 0 else '+'} {abs(weight):g} sd"
         self.score_name = f"inner {self.objective}"
+
+    @cached_property
+    def models(self) -> list[Model]:
+        """The alternatives that were compared, the best first."""
+        texts = dict.fromkeys(text for search in self.searches for text in search.leaders)
+        models = [self._model(*pair) for pair in distinct_labels(texts, _LABEL_WIDTH).items()]
+        return sorted(models, key=lambda each: math.inf if each.behind is None else each.behind)
+
+    def _model(self, text: str, label: str) -> Model:
+        scores, gaps, wins = [], [], 0
+        for search in self.searches:
+            if (number := search.leaders.get(text)) is not None:
+                leader = search.candidates[number]
+                scores.append(search.score(leader))
+                gaps.append(max(each.objective for each in search.complete) - leader.objective)
+                wins += number == search.best_trial
+        if not scores:
+            return Model(label, None, None, 0, 0)
+        return Model(label, fmean(scores), fmean(gaps), wins, len(scores))
+
+    def standing(self, model: Model) -> str:
+        """How often the model won, and where it could not be compared."""
+        n = len(self.searches)
+        if not model.n_searches:
+            return "no candidate was completed"
+        won = f"won {model.wins} of {n}" if n > 1 else "won" * model.wins
+        return won + f", completed in only {model.n_searches}" * (model.n_searches < n)
 
     @property
     def n_fits(self) -> int:

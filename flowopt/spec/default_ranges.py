@@ -96,6 +96,53 @@ _SYNONYMS = [
     {"colsample_bytree", "feature_fraction"},
 ]
 
+#: What the boosters do where their constructors say ``None``, or -1 for no limit, or nothing.
+_REAL_DEFAULTS: dict[str, dict[str, Any]] = {
+    "XGBClassifier XGBRegressor": {
+        "n_estimators": 100,
+        "learning_rate": 0.3,
+        "max_depth": 6,
+        "max_bin": 256,
+        **dict.fromkeys(["gamma", "reg_alpha", "max_delta_step"], 0),
+        **dict.fromkeys(["min_child_weight", "reg_lambda", "scale_pos_weight", "subsample"], 1),
+        **dict.fromkeys(["colsample_bytree", "colsample_bylevel", "colsample_bynode"], 1),
+    },
+    "LGBMClassifier LGBMRegressor": {"max_depth": None},
+    "CatBoostClassifier CatBoostRegressor": {
+        "learning_rate": 0.03,
+        **dict.fromkeys(["iterations", "n_estimators"], 1000),
+        **dict.fromkeys(["depth", "max_depth"], 6),
+        **dict.fromkeys(["l2_leaf_reg", "reg_lambda"], 3),
+    },
+}
+
+
+def with_real_defaults(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters, with the values in effect for those that a booster leaves to its library.
+
+    A search starts near them, and would take ``None`` to mean the top of a range.
+    """
+    bases = {base.__name__ for base in kind.__mro__}
+    real = next((v for names, v in _REAL_DEFAULTS.items() if bases & set(names.split())), {})
+    unset = [n for n in real if (v := given.get(n)) is None or (type(v) is int and v == -1)]
+    return {**given, **{name: real[name] for name in unset}}
+
+
+def untuned_parameters(estimator: Any) -> dict[str, Any]:
+    """The values in effect in an estimator and in those inside it, under ``set_params``' names."""
+    found = estimator.get_params()
+    for prefix, part in _parts(estimator).items():
+        own = with_real_defaults(type(part), part.get_params(deep=False))
+        found |= {prefix + name: value for name, value in own.items()}
+    return found
+
+
+def _parts(estimator: Any) -> dict[str, Any]:
+    """The estimator and those inside it that have default ranges, by their parameters' prefix."""
+    inner = {f"{name}__": part for name, part in estimator.get_params().items()}
+    parts = {"": estimator, **inner}.items()
+    return {p: part for p, part in parts if hasattr(part, "get_params") and all_ranges(type(part))}
+
 
 def is_auto(space: Any) -> bool:
     return isinstance(space, str) and space == AUTO
@@ -132,11 +179,9 @@ def changed_parameters(estimator: Any) -> dict[str, Any]:
 
 def auto_space(estimator: Any, *, as_grid: bool) -> dict[str, Any]:
     """The ranges of an estimator and of those inside it, under the names of ``set_params``."""
-    inner = {f"{name}__": part for name, part in estimator.get_params().items()}
     space = {
         prefix + name: values
-        for prefix, part in {"": estimator, **inner}.items()
-        if hasattr(part, "get_params") and all_ranges(type(part))
+        for prefix, part in _parts(estimator).items()
         for name, values in open_ranges(
             type(part), changed_parameters(part), as_grid=as_grid
         ).items()

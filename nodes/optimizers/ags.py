@@ -17,8 +17,8 @@ class AGSSearchNode(ParameterOptimizationBase):
     ----------
     optimization : mapping
         ``ranges`` maps each variable to a list of values, or to a ``Real`` or ``Integer`` range.
-        The budget is ``max_fits`` fold fits or ``max_evaluations`` candidates; with neither, the
-        fits of 25 candidates. The other keys
+        The budget is ``max_fits`` fold fits, ``max_evaluations`` candidates or ``max_time``
+        seconds; with none of them, the fits of 25 candidates. The other keys
         are the parameters of ``AdaptiveGreedySearch``, such as ``n_climbers`` (4),
         ``surrogate_type`` (``gp`` or ``tpe``), ``pruning_strategy`` (``racing``, ``percentile``,
         ``optimistic`` or ``none``) and ``random_state`` (42; ``None`` for the run number).

@@ -180,3 +180,14 @@ def rising(size):
 )
 def test_when_a_fit_stops(score, stops, size):
     assert stopped_at(score, **stops) == size
+
+
+def test_a_search_starts_at_the_values_that_a_booster_really_has():
+    model = make_pipeline(XGBClassifier(n_estimators=2, subsample=0.5, n_jobs=1))
+    axes = {"max_depth": [2, 6, 9], "gamma": [0, 5], "subsample": [0.5, 1]}
+    space = {f"xgbclassifier__{name}": values for name, values in axes.items()}
+    assert list(searched(model, space, max_fits=2).best_params_.values()) == [6, 0, 0.5]
+    booster = {"node": "XGBClassifier", "parameters": {"n_estimators": 2, "gamma": "~~GAMMA~~"}}
+    optimization = {"ranges": {"~~GAMMA~~": [0, 1, 5]}, "max_evaluations": 1}
+    node = find_class("AGS_Search")([booster], optimization=optimization).fit(X, y)
+    assert node.best_params_ == {"~~GAMMA~~": 0}

@@ -16,7 +16,7 @@ from ...node.registry import find_class
 from ...search.space import Space, is_listed
 from ...search.strategies.base import Strategy
 from ...spec.build import build_node
-from ...spec.default_ranges import is_auto
+from ...spec.default_ranges import is_auto, with_real_defaults
 from ...spec.section import located
 from ...spec.sequence import check_entries, working_nodes
 from ...spec.template import Template
@@ -263,6 +263,8 @@ def untuned_values(entries: Sequence[Any]) -> Iterator[tuple[str, Any]]:
         kind = kind if isinstance(kind, type) else find_class(kind)
         if getattr(kind, "holds_nodes", False) and isinstance(given.get("nodes"), list | tuple):
             yield from untuned_values(given["nodes"])
-        for name, parameter in signature(kind).parameters.items():
-            if isinstance(given.get(name), str) and parameter.default is not Parameter.empty:
-                yield given[name], parameter.default
+        accepted = signature(kind).parameters.values()
+        defaults = {p.name: p.default for p in accepted if p.default is not Parameter.empty}
+        for name, default in with_real_defaults(kind, defaults).items():
+            if isinstance(given.get(name), str):
+                yield given[name], default
