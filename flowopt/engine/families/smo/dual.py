@@ -71,7 +71,9 @@ def _wanted_rows(
         slopes, count = table[SLOPE, lacking], (kernel.batch_size - 1) // 2
         directions = (table[RISE, lacking] + slopes, table[FALL, lacking] - slopes)
         lacking = lacking[np.argpartition(directions, -count)[:, -count:].ravel()]
-    return np.unique(np.append(samples[lacking], missing))
+    is_wanted = np.zeros_like(kernel.has_row)
+    is_wanted[samples[lacking]] = is_wanted[missing] = True
+    return np.flatnonzero(is_wanted)
 
 
 def _intercept(table: np.ndarray) -> float:

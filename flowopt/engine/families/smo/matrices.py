@@ -107,11 +107,11 @@ class TrainingKernel(LazyMatrix):
         rounded, highest = np.empty((2, *values.shape), np.float32)
         np.subtract(values, errors, out=rounded)
         np.add(values, errors, out=highest)
-        if (is_doubtful := rounded != highest).any():
-            places, columns = np.nonzero(is_doubtful)
+        if len(doubtful := np.flatnonzero(rounded != highest)):
+            places, columns = np.divmod(doubtful, len(squares))
             if issparse(X):
                 exact = products.toarray()[places, columns]
-            elif len(places) * X.shape[1] < is_doubtful.size:
+            elif len(places) * X.shape[1] < rounded.size:
                 exact = np.vecdot(X[rows[places]], X[columns])
             else:  # copying so many samples would take longer than all products
                 exact = held_out_pairs(X[rows], X, distances=False)[places, columns]
