@@ -201,6 +201,8 @@ def test_catboost_shares_a_run_only_at_a_fixed_learning_rate(runs, catboost):
     assert searched(booster, SIZES).reasons.startswith("the learning rate depends")
     assert searched(booster, SIZES | {"learning_rate": [0.1, 0.3]}).not_shared == 0
     assert runs == [9, 9]
+    booster.set_params(learning_rate=0.1, grow_policy="Lossguide")
+    assert searched(booster, SIZES).reasons.startswith("trees that are not symmetric")
 
 
 def test_catboost_grows_by_running_ahead(catboost):
@@ -236,6 +238,12 @@ def test_sizes_that_are_no_first_rounds_are_fitted_as_usual(estimator, reason):
 def test_invalid_settings_fail_as_in_scikit_learn(estimator):
     grid = [{"max_depth": [20, 20.5, "deep"]}, {"learning_rate": [-1]}, {"subsample": [1, 2]}]
     searched(estimator, [SIZES | each for each in grid])
+
+
+def test_lightgbm_refuses_objects_as_targets_of_a_table():
+    search = GridSearchCV(LGBMRegressor(**QUIET_LIGHTGBM), SIZES, refit=False, error_score="raise")
+    with pytest.raises(ValueError, match="pandas dtypes must be"):
+        search.fit(pd.DataFrame(X), pd.Series(X[:, 0], dtype=object))
 
 
 def test_without_room_for_a_run_each_size_is_trained_alone(runs):

@@ -24,8 +24,8 @@ class CatBoostFamily(BoosterFamily):
     size = "iterations n_estimators num_boost_round num_trees"
     parameters = f"""{_FIX_THE_RATE} {size} depth max_depth loss_function objective
         eval_metric border_count max_bin random_strength bagging_temperature bootstrap_type
-        subsample rsm colsample_bylevel grow_policy min_data_in_leaf min_child_samples max_leaves
-        num_leaves boosting_type nan_mode cat_features one_hot_max_size max_ctr_complexity
+        subsample rsm colsample_bylevel grow_policy min_data_in_leaf min_child_samples
+        boosting_type nan_mode cat_features one_hot_max_size max_ctr_complexity
         class_weights auto_class_weights scale_pos_weight random_seed random_state thread_count
         silent verbose logging_level allow_writing_files"""
     tested: ClassVar = {"catboost": ("1.2", "1.2")}
@@ -36,6 +36,8 @@ class CatBoostFamily(BoosterFamily):
         given = booster.get_params()
         if all(given.get(name) is None for name in _FIX_THE_RATE.split()):
             raise StepAside("the learning rate depends on the number of iterations")
+        if given.get("grow_policy") not in (None, "SymmetricTree"):
+            raise StepAside("trees that are not symmetric")  # their models cannot be cut short
 
     def size_class(self, size: int) -> bool:
         return size < _MANY_ITERATIONS

@@ -148,6 +148,8 @@ def _dataset(booster: Any, parameters: dict[str, Any], data: Training) -> Any:
         if X.shape[0] < 2:
             raise StepAside("a single sample")
         y = data.labels()[1] if is_classifier(booster) else data.targets()
+        if not is_classifier(booster) and np.asarray(data.y).dtype == object:
+            raise StepAside("targets of type object")  # which LightGBM refuses beside a table
         data.make_room_for(_binned_bytes(X) / 8)
         dataset = lightgbm.Dataset(X, y, weight=_weights(booster, y, data), params=parameters)
         return Native(dataset.construct(), _binned_bytes(X))
