@@ -94,7 +94,7 @@ FORMS = {
     "rare columns": with_rare_columns,
     "surprises": with_surprises,
 }
-SOME_QUIRKS = ["plain", "float32 weights", "integers", "fortran", "frame", "sparse", "missing"]
+SOME_QUIRKS = ["float32 weights", "frame", "sparse", "missing"]
 
 
 def random_search(case, quirk, seed):

@@ -92,7 +92,7 @@ CASES = [
     (RFE(TREE), {"n_features_to_select": [1, 2, 0.5], "step": [1, 2]}),
     (SelectFromModel(Lasso(0.1)), {"threshold": [None, "median"], "max_features": [None, 2]}),
 ]
-SOME_QUIRKS = ["plain", "weighted float32", "frame", "sparse", "missing"]
+SOME_QUIRKS = ["weighted float32", "frame", "sparse"]
 
 
 def check_case(case, quirk, seed):

@@ -82,7 +82,7 @@ class LightGBMFamily(BoosterFamily):
         min_data_in_leaf subsample_for_bin max_bin min_data_in_bin feature_pre_filter use_missing
         zero_as_missing categorical_feature monotone_constraints random_state seed n_jobs
         num_threads nthread verbose verbosity silent force_col_wise force_row_wise deterministic"""
-    tested: ClassVar = {"lightgbm": ("4.7", "4.7")}
+    tested: ClassVar = {"lightgbm": ("4.6", "4.7")}
     library = LIBRARIES["lightgbm"]
     rule = _UnusedSettings()
 

@@ -60,7 +60,7 @@ class XGBoostFamily(BoosterFamily):
         base_score num_parallel_tree missing enable_categorical max_cat_to_onehot max_cat_threshold
         num_class huber_slope quantile_alpha tweedie_variance_power eval_metric importance_type
         random_state seed n_jobs nthread verbosity validate_parameters silent use_label_encoder"""
-    tested: ClassVar = {"xgboost": ("3.2", "3.4")}
+    tested: ClassVar = {"xgboost": ("2.1", "3.4")}
     library = LIBRARIES["xgboost"]
     rule = _UnreachedDepth()
     default_size = 100
