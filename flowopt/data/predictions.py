@@ -10,7 +10,7 @@ from .batch import Batch
 from .labels import compact
 
 #: Below this size, a spare copy of the data is small beside the libraries that a process loads.
-LARGE_ARRAY_BYTES = 2**24
+_MOST_COPIED_NUMBERS = 2**21
 
 
 class PredictionVector(Batch):
@@ -143,15 +143,18 @@ def defensive_copy(X: Any, estimator: Any) -> Any:
     """A copy of ``X`` for an estimator that might write to it, as ``copy=False`` does."""
     if getattr(estimator, "keeps_input_intact", False) or not hasattr(X, "copy"):
         return X
-    if not isinstance(X, np.ndarray):
-        return X.copy()
-    is_spared = X.nbytes > LARGE_ARRAY_BYTES and not X.flags.writeable
-    return X if is_spared and _takes_read_only_input(estimator) else X.copy(order="K")
+    is_dense = isinstance(X, np.ndarray) or hasattr(X, "iloc")
+    if is_dense and X.size > _MOST_COPIED_NUMBERS and _leaves_input_alone(estimator):
+        return X
+    return X.copy(order="K") if isinstance(X, np.ndarray) else X.copy()
 
 
-def _takes_read_only_input(estimator: Any) -> bool:
-    """scikit-learn checks that of its own estimators, but not of code that they are given."""
+def _leaves_input_alone(estimator: Any) -> bool:
+    """scikit-learn's own do, unless they are told not to copy or are given a user's function."""
     if not is_flat(estimator):
         return False
-    functions = (value for value in vars(estimator).values() if callable(value))
-    return all(str(getattr(each, "__module__", "")).startswith("sklearn.") for each in functions)
+    given = vars(estimator)
+    functions = [value for value in given.values() if callable(value)]
+    return all(given[name] for name in given if name.startswith("copy")) and all(
+        str(getattr(each, "__module__", "")).startswith("sklearn.") for each in functions
+    )

@@ -18,10 +18,11 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from troublemakers import Moody, X, fold_scores, y
 
 from flowopt import GridSearchCV
+from flowopt.data.predictions import defensive_copy
 from flowopt.engine.parallel.pickling import SharedMemory, dumps, loads, mapped_buffers
 from flowopt.engine.parallel.pool import CAN_PASS_FILES
 
@@ -150,3 +151,11 @@ def test_a_lone_estimator_on_data_beyond_the_cache_needs_one_copy_of_it(form):
     finally:
         tracemalloc.stop()
     assert peak < 1.3 * np.asarray(data).nbytes  # with a copy of the held-out rows
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_large_data_is_copied_only_for_an_estimator_that_may_write_to_it(form):
+    X = form(np.ones((2**20, 3), np.int8))
+    assert defensive_copy(X, StandardScaler()) is X
+    for writer in (StandardScaler(copy=False), FunctionTransformer(lambda X: X), object()):
+        assert not np.shares_memory(defensive_copy(X, writer), X)
