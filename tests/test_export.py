@@ -115,6 +115,7 @@ def test_numbers_are_taken_as_they_were_written(mark, tmp_path, monkeypatch):
 
 
 def test_a_polars_frame_is_taken():
+    pytest.importorskip("pandas", minversion="2.3")
     table, y = two_classes()
     frame = pytest.importorskip("polars").from_pandas(table)
     chain = NodeChain([*NUMBERS, SVC()]).fit(frame, y)
