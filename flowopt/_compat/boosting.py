@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -20,8 +22,11 @@ from .versions import SKLEARN_RELEASE
 NewBuilder = Callable[[Any, np.ndarray, int | None], TreeBuilder]
 
 
-def quick_stages(model: Any, new_builder: NewBuilder) -> AbstractContextManager[None]:
-    """Within this block, gradient boosting's ``fit`` is quicker and sets the same attributes."""
+def quick_stages(model: Any, new_builder: NewBuilder, is_bare: bool) -> AbstractContextManager[None]:
+    """Within this block, gradient boosting's ``fit`` is quicker and sets the same attributes.
+
+    If it ``is_bare``, the stages keep only what predictions need: the first one checks their input.
+    """
     usual_stage, tools = model._fit_stage, []
 
     def stage(
@@ -45,7 +50,8 @@ def quick_stages(model: Any, new_builder: NewBuilder) -> AbstractContextManager[
             (update or _update_terminal_regions)(
                 loss, tree, X, truth, own, scores, weights, bag, model.learning_rate, k
             )
-            model.estimators_[i, k] = changed(template, tree_=tree)
+            make = SimpleNamespace if is_bare and i else partial(changed, template)
+            model.estimators_[i, k] = make(tree_=tree)
         return scores
 
     return replaced(model, "_fit_stage", stage)

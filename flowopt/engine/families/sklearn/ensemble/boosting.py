@@ -122,13 +122,14 @@ class GradientBoostingFamily(_BoostingFamily, RefittingFamily):
 
     def shortcuts(self, model: Any, data: Training) -> AbstractContextManager[None]:
         # With early stopping, the trees are not grown on all of the fold's rows.
-        return quick_stages(model, partial(_builder, model, data, not model.n_iter_no_change))
+        builder = partial(_builder, model, data, not model.n_iter_no_change)
+        return quick_stages(model, builder, is_bare=True)
 
     def refitting(self, model: Any) -> AbstractContextManager[None]:
         def builder(tree: Any, X: np.ndarray, _: int | None) -> TreeBuilder:
             return QuickBuilder(tree, tree, RankedData(X, None), None, lambda: model.n_estimators)
 
-        return quick_stages(model, builder)
+        return quick_stages(model, builder, is_bare=False)
 
 
 class GradientBoostingRule(ScikitLearnRule):
