@@ -22,7 +22,9 @@ from .versions import SKLEARN_RELEASE
 NewBuilder = Callable[[Any, np.ndarray, int | None], TreeBuilder]
 
 
-def quick_stages(model: Any, new_builder: NewBuilder, is_bare: bool) -> AbstractContextManager[None]:
+def quick_stages(
+    model: Any, new_builder: NewBuilder, is_bare: bool
+) -> AbstractContextManager[None]:
     """Within this block, gradient boosting's ``fit`` is quicker and sets the same attributes.
 
     If it ``is_bare``, the stages keep only what predictions need: the first one checks their input.

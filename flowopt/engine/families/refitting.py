@@ -31,12 +31,18 @@ def training_alone(X: Any, y: Any, weights: Any) -> Training:
 
 def quick_refit(winner: Any) -> AbstractContextManager[None]:
     """A block within which to call ``winner.fit``. Of a pipeline, the last step may be quicker."""
-    while isinstance(winner, Pipeline) and winner.steps:
+    while _is_known_pipeline(winner) and winner.steps:
         winner = winner.steps[-1][1]
     for family in families_of(type(winner)):
         if isinstance(family, RefittingFamily) and _may_refit(family, winner):
             return family.refitting(winner)
     return nullcontext()
+
+
+def _is_known_pipeline(estimator: Any) -> bool:
+    """These fit their last step itself. A user's subclass might fit a copy of it."""
+    library = type(estimator).__module__.partition(".")[0]
+    return isinstance(estimator, Pipeline) and library in ("sklearn", "imblearn")
 
 
 def _may_refit(family: Family, estimator: Any) -> bool:

@@ -20,6 +20,8 @@ class GrownTree:
 
     def __init__(self, tree: Any, limits: Limits, seconds: float) -> None:
         self.tree, self.limits, self.seconds = tree, limits, seconds
+        #: Stands for this very tree: without a seed, one that is grown again may differ.
+        self.identity = object()
 
     def serves(self, limits: Limits) -> bool:
         """Whether these limits, which differ in depth and split alone, would give the same tree.

@@ -57,7 +57,8 @@ class TreeData:
 
     def _input(self) -> tuple[Any, np.ndarray | None]:
         X = self.array(self.data.X)
-        X = X.tocsc() if issparse(X) else X
+        if issparse(X) and not (X := X.tocsc()).has_canonical_format:
+            raise StepAside("a sparse matrix with repeated entries")
         return X, features_with_gaps(self._prototype, X)
 
     def array(self, X: Any) -> Any:
@@ -149,7 +150,7 @@ class Trees:
         is_fold = X is data.held_out or X is data.X
         if not is_fold or not data.has_room_for(8 * n_trees * np.shape(X)[0]):
             return _OnDemand(nodes, n_trees)
-        names = [(i, each.limits) for i, each in enumerate(self._trees)]
+        names = [(i, each.identity) for i, each in enumerate(self._trees)]
         key = (self._key, what, X is data.X)
         return shared_parts(data, key, names, lambda name: nodes(name[0]).astype(np.int32))
 

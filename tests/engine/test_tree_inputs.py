@@ -1,0 +1,58 @@
+"""Unusual data and settings for trees give scikit-learn's scores, or its failures."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn import ensemble, model_selection
+from sklearn.datasets import make_classification
+from sklearn.tree import DecisionTreeClassifier
+from troublemakers import fold_scores
+
+from flowopt import GridSearchCV
+from flowopt.engine.families.tree_builder import QuickBuilder
+
+X, y = make_classification(90, 9, n_informative=4, n_classes=3, random_state=0)
+
+
+def compared(estimator, grid, data=X):
+    ours, theirs = (
+        kind(estimator, grid, cv=2, scoring="neg_log_loss", refit=False).fit(data, y)
+        for kind in (GridSearchCV, model_selection.GridSearchCV)
+    )
+    assert_array_equal(fold_scores(ours), fold_scores(theirs))
+    return ours
+
+
+@pytest.mark.usefixtures("compiled_trees")
+def test_repeated_entries_of_a_sparse_matrix_are_left_to_scikit_learn():
+    once = sparse.csr_array(np.where(X > 1.5, X, 0).astype(np.float32))
+    twice = sparse.csr_array(
+        (once.data.repeat(2), once.indices.repeat(2), 2 * once.indptr), X.shape
+    )
+    search = compared(DecisionTreeClassifier(random_state=0), {"max_depth": [1]}, twice)
+    assert "repeated entries" in search.sharing_.reasons.iloc[0]
+
+
+@pytest.mark.usefixtures("compiled_trees")
+def test_classes_may_have_no_weight_or_a_large_one():
+    weights = [{0: 0, 1: 1, 2: 1}, {0: 1000, 1: 1, 2: 3}]
+    grid = {"class_weight": weights, "criterion": ["gini", "entropy"]}
+    compared(DecisionTreeClassifier(random_state=0), grid)
+
+
+def test_an_out_of_bag_score_does_not_keep_a_forest_from_sharing():
+    forest = ensemble.RandomForestClassifier(oob_score=True, max_depth=2, random_state=0)
+    assert compared(forest, {"n_estimators": [20]}).sharing_.not_shared.sum() == 0
+
+
+def test_boosters_whose_settings_come_to_the_same_trees_are_fitted_once(monkeypatch):
+    trees, build = [], QuickBuilder.build
+    monkeypatch.setattr(QuickBuilder, "build", lambda *a: trees.append(1) or build(*a))
+    booster = ensemble.GradientBoostingClassifier(
+        n_estimators=1, min_samples_leaf=4, random_state=0
+    )
+    grid = {"max_depth": [1, 20, 30], "min_samples_split": [2, 8], "max_features": ["sqrt", 3]}
+    compared(booster, grid)
+    n_folds, n_classes, n_models = 2, 3, 2
+    assert len(trees) == n_folds * n_classes * n_models
