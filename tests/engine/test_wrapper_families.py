@@ -200,6 +200,22 @@ def test_a_frozen_member_and_a_failing_one():
     assert_scores_equal(OneVsRestClassifier(SVC()), {"estimator__C": [1, -1]})
 
 
+class Mute(GaussianNB):
+    def predict_proba(self, X):
+        raise ZeroDivisionError("no answer")
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "n_fits"),
+    [(ensemble.BaggingClassifier(Mute(), 2), 2), (CalibratedClassifierCV(Mute()), 1)],
+    ids=["asked after the fit", "asked during the fit"],
+)
+def test_a_member_that_cannot_answer_is_not_fitted_again(real_fits, wrapper, n_fits):
+    with pytest.raises(ZeroDivisionError, match="no answer"):
+        scores(GridSearchCV, wrapper, {}, error_score="raise")
+    assert real_fits.total() == n_fits
+
+
 def test_past_its_share_of_memory_a_wrapper_holds_real_estimators(monkeypatch, real_fits):
     monkeypatch.setattr(members, "_MOST_HELD_BYTES", 1.5 * X[:60].nbytes)
     scores(GridSearchCV, MultiOutputClassifier(FOREST), SIZES, y=TARGETS)

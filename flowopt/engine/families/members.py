@@ -105,7 +105,12 @@ class Place:
             with separate_stream(f"{self._name} {method}"):
                 return getattr(fit.model, method)(defensive_copy(X, fit.model))
 
-        answer = self._data.memo((fit.identity, method, self._content(X).key), asked)
+        try:
+            answer = self._data.memo((fit.identity, method, self._content(X).key), asked)
+        except (AttributeError, NotImplementedError):  # the wrapper may try another method
+            raise
+        except Exception as error:
+            raise EstimatorFailed(error) from error
         return deepcopy(answer)  # the wrapper may write to it
 
     def _content(self, X: Any) -> _Content:

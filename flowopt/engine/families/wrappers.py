@@ -55,6 +55,8 @@ class WrapperFamily(ScikitLearnFamily):
                 setattr(model, parameter, member(parameter, held))
         try:
             self.fit_wrapper(model, data)
+        except EstimatorFailed:
+            raise
         except Exception as error:
             if any(place.has_failed for place in places):
                 raise EstimatorFailed(error) from error
