@@ -8,8 +8,8 @@ from ...trial import Trial
 from .budget import Budget, Need
 from .sizing import Sizing
 
-#: So many of the best small forests are grown.
-GROWN_FORESTS = 2
+#: So many of the best small forests are grown, or more if their share of a time limit allows.
+GROWN_FORESTS, _MOST_FORESTS = 2, 8
 #: The most of the fits that the leaders may take, and of the time that they or the forests may.
 _SHARE_OF_FITS, _SHARE_OF_TIME = 0.5, 0.3
 #: Fits take longer than the last one did as often as not.
@@ -43,7 +43,8 @@ class Finale:
     def forests(self) -> list[Trial]:
         """The best complete forests that could be larger."""
         small = [t for t in self._search.trials if t.is_complete and self._sizing.larger_sizes(t)]
-        return sorted(small, key=lambda trial: -trial.objective)[:GROWN_FORESTS]
+        count = _MOST_FORESTS if self._search.max_time < math.inf else GROWN_FORESTS
+        return sorted(small, key=lambda trial: -trial.objective)[:count]
 
     def grown(self, forest: Trial) -> Trial | None:
         """A new trial for the forest, at the largest size that the budget affords."""
