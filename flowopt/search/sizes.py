@@ -49,12 +49,12 @@ class Stops(NamedTuple):
     unit: float = 0.0
     #: The signed score that a fit has to be able to reach.
     bar: float = -math.inf
-    #: The longest that one fit may take.
+    #: The longest that a fit may go on after its first size, which includes any preprocessing.
     seconds: float = math.inf
 
     def end(self, curve: Curve, largest: int) -> bool:
         """Whether the curve has turned, has flattened, lags, or has taken too long."""
-        if curve[max(curve)].fit_time > self.seconds:
+        if curve[max(curve)].fit_time - curve[min(curve)].fit_time > self.seconds:
             return True
         scores = self._signed(curve)
         if len(set(scores.values())) == 1:  # a slow learner has yet to change any prediction

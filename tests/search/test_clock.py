@@ -56,6 +56,17 @@ def test_time_for_little_more_than_one_candidate_is_not_spent_on_seeds():
     assert search.winner().is_complete
 
 
+def test_work_that_is_shared_does_not_count_against_the_time_again():
+    class Sharing(SimulatedWorkers):
+        def __call__(self, jobs, deadline):
+            outcomes = super().__call__(jobs, deadline)
+            return [each and each._replace(fit_time=each.fit_time + 20) for each in outcomes]
+
+    workers = Sharing(bowl, about_a_second, 5, 1)
+    workers.search(AdaptiveSearch(max_time=40), Space(PLANE))
+    assert workers.ended_at == pytest.approx(40, rel=0.1)
+
+
 def test_a_space_that_is_used_up_ends_the_search_early():
     search, workers = simulated({"x": Integer(0, 3)}, max_time=1000)
     assert search.n_evaluations == 4

@@ -154,7 +154,7 @@ def stopped_at(score, **stops):
     growth = Growth(tuple(round(10 * 1.2**power) for power in range(23)), Stops(**stops))
     curve = Curve()
     for size in growth.sizes:
-        curve[size] = Outcome(score(size), fit_time=size / 100)
+        curve[size] = Outcome(score(size), fit_time=5 + size / 100)
         if growth.ends_with(curve):
             break
     return size
@@ -173,7 +173,7 @@ def rising(size):
         (rising, {"unit": 2}, 266),
         (rising, {"bar": 1}, 25),
         (rising, {"bar": -0.01}, 552),
-        (rising, {"seconds": 1}, 107),
+        (rising, {"seconds": 1}, 128),
         (lambda size: 0.5 + (size > 400), {"unit": 1}, 552),
     ],
     ids=["rises", "turns", "a loss turns", "flat", "lags", "may catch up", "slow", "learns late"],

@@ -6,12 +6,13 @@ course on any number of workers. Only an eager backlog reads them as they come.
 """
 
 import math
+import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...loop import FitsInBackground, Search
 from ...pruning import Stop
-from ...trial import Point, Trial
+from ...trial import Outcome, Point, Trial
 from .sizing import Sizing
 
 
@@ -19,6 +20,7 @@ class _Fit(NamedTuple):
     trial: Trial
     point: Point
     fold: int
+    handed_out_at: float
 
 
 class Backlog:
@@ -87,7 +89,7 @@ class Backlog:
                 stopped.append(trial)
             else:
                 trial.prune_reason, point = None, self._sizing.point_for(trial)
-                batches.append([_Fit(trial, point, fold) for fold in folds])
+                batches.append([_Fit(trial, point, fold, time.monotonic()) for fold in folds])
         if fits := [fit for batch in batches for fit in batch]:
             self._batches += batches if self.is_eager else [fits]
             if self._workers:
@@ -102,15 +104,20 @@ class Backlog:
         fits = [fit for index in due for fit in self._batches[index]]
         self._batches = [batch for index, batch in enumerate(self._batches) if index not in due]
         outcomes = search.evaluator(_jobs(fits), search.next_deadline)
-        unfinished = set()
-        for (trial, _, fold), outcome in zip(fits, outcomes, strict=True):
-            if outcome is None:
-                unfinished.add(trial)
-            else:
-                self.seconds[trial] = outcome.fit_time + outcome.score_time
-                self._sizing.record(trial, fold, outcome)
+        done = [(fit, each) for fit, each in zip(fits, outcomes, strict=True) if each is not None]
+        self._note_seconds(done)
+        for fit, outcome in done:
+            self._sizing.record(fit.trial, fit.fold, outcome)
+        unfinished = {fit.trial for fit in fits if fit.fold not in fit.trial.outcomes}
         trials = dict.fromkeys(fit.trial for fit in fits)
         return self.add(trial for trial in trials if trial not in unfinished)
+
+    def _note_seconds(self, done: list[tuple[_Fit, Outcome]]) -> None:
+        """An outcome tells what its fit would take alone. With shared work it has taken less."""
+        alone = [outcome.fit_time + outcome.score_time for _, outcome in done]
+        for (fit, _), seconds in zip(done, alone, strict=True):
+            at_most = (time.monotonic() - fit.handed_out_at) * min(self.n_workers, len(done))
+            self.seconds[fit.trial] = seconds and seconds * min(1, at_most / sum(alone))
 
     def abandon(self) -> list[Trial]:
         """Give up what is outstanding, and return those of its trials that have had a fold."""

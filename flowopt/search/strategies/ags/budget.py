@@ -31,6 +31,7 @@ class Budget:
     def __init__(self, search: Search, backlog: Backlog) -> None:
         self._search, self._backlog = search, backlog
         self.held = Need()
+        self.is_timed = search.max_time < math.inf
 
     @property
     def fits(self) -> float:

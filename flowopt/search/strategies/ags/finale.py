@@ -43,7 +43,7 @@ class Finale:
     def forests(self) -> list[Trial]:
         """The best complete forests that could be larger."""
         small = [t for t in self._search.trials if t.is_complete and self._sizing.larger_sizes(t)]
-        count = _MOST_FORESTS if self._search.max_time < math.inf else GROWN_FORESTS
+        count = _MOST_FORESTS if self._budget.is_timed else GROWN_FORESTS
         return sorted(small, key=lambda trial: -trial.objective)[:count]
 
     def grown(self, forest: Trial) -> Trial | None:

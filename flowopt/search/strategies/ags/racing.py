@@ -62,7 +62,7 @@ class Racing(PruningRule):
         n_folds = search.n_folds
         to_come = min(search.max_evaluations, n_states) - search.n_evaluations
         affordable = (search.max_fits - search.n_fits) / n_folds
-        is_short_of_time = not budget.has_time_for(to_come * n_folds / 1.5)
+        is_short_of_time = not budget.has_time_for(min(to_come, _FEW_CANDIDATES) * n_folds / 1.5)
         if to_come > min(_FEW_CANDIDATES, 1.5 * affordable) or is_short_of_time:
             self.pace = _SAVE_FITS
         elif n_states <= min(search.max_evaluations, search.max_fits / n_folds):
@@ -125,7 +125,9 @@ class Racing(PruningRule):
         if not paused or any(trial in backlog for trial in ranked):
             return []
         quickest = min(paused, key=lambda trial: budget.need_of(trial).seconds)
-        trial = next(filter(budget.can_complete, paused), quickest)
+        trial = next(
+            filter(budget.can_complete, paused), quickest if budget.is_timed else paused[0]
+        )
         self._at_once[trial] = [fold for fold in range(n_folds) if fold not in trial.values]
         backlog.promise(trial, n_folds)
         return [trial]

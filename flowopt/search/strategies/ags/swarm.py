@@ -82,11 +82,10 @@ class Swarm:
         self._surrogate: Surrogate = parzen or model
         self._racing = search.rule if isinstance(search.rule, Racing) else None
         self._evidence = Evidence(lattice, search.n_folds, search.objective.std_weight)
-        self._is_timed = search.max_time < math.inf
         self._sizing = sizing
-        self._backlog = Backlog(
-            search, sizing, _AHEAD if self._racing and not self._is_timed else 0
-        )
+        # With a time limit the backlog follows the number of workers instead.
+        ahead = _AHEAD if self._racing and search.max_time == math.inf else 0
+        self._backlog = Backlog(search, sizing, ahead)
         self._budget = Budget(search, self._backlog)
         self._finale = Finale(search, self._budget, Leaders(search, space), sizing)
         self._defaults = space.defaults
@@ -172,7 +171,9 @@ class Swarm:
 
     def _next_seeds(self, room: int) -> list[Proposal]:
         # With a time limit the clock is read between them, since a fit may take any time.
-        count = min(room, len(self._seeds), self._backlog.vacancies if self._is_timed else room)
+        count = min(
+            room, len(self._seeds), self._backlog.vacancies if self._budget.is_timed else room
+        )
         return [self._seeds.popleft() for _ in range(count)]
 
     def _room(self) -> int:
