@@ -3,8 +3,9 @@ import pytest
 from troublemakers import X
 
 from flowopt._compat.versions import SKLEARN_RELEASE
-from flowopt.engine.families.tree_builder import loading
+from flowopt.engine.families import loading
 from flowopt.engine.families.tree_builder.checking import compile_and_check
+from flowopt.engine.families.tree_builder.loading import LOADER, OLDEST_RELEASE
 from flowopt.engine.runner import Runner
 
 
@@ -30,22 +31,22 @@ def data(request):
 
 @pytest.fixture(scope="session")
 def _compiled_grow():
-    if SKLEARN_RELEASE < loading.OLDEST_RELEASE:
+    if SKLEARN_RELEASE < OLDEST_RELEASE:
         pytest.skip("scikit-learn grows the trees on this release")
     assert compile_and_check() == loading.PASSED
-    return loading.LOADER.grow
+    return LOADER.code
 
 
 @pytest.fixture
 def compiled_trees(monkeypatch, _compiled_grow):
     """The compiled builder is loaded, however small the trees. The list gets an entry for each."""
     grown = []
-    monkeypatch.setattr(loading.LOADER, "grow", lambda *a: grown.append(1) or _compiled_grow(*a))
+    monkeypatch.setattr(LOADER, "code", lambda *a: grown.append(1) or _compiled_grow(*a))
     return grown
 
 
 @pytest.fixture
 def plain_trees(monkeypatch):
     """scikit-learn grows the trees, whatever earlier tests have loaded."""
-    monkeypatch.setattr(loading.LOADER, "grow", None)
+    monkeypatch.setattr(LOADER, "code", None)
     monkeypatch.setattr(loading, "SECONDS_THAT_PAY", np.inf)

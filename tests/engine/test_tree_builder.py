@@ -11,8 +11,10 @@ from scipy import sparse
 from sklearn.model_selection import ParameterSampler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from flowopt.engine.families.tree_builder import checking, loading
+from flowopt.engine.families import loading
+from flowopt.engine.families.tree_builder import checking
 from flowopt.engine.families.tree_builder.checking import grows_same_tree
+from flowopt.engine.families.tree_builder.loading import BuilderLoader
 
 PARAMETERS = {
     "splitter": ["best", "best", "random"],
@@ -91,14 +93,15 @@ def compilers(monkeypatch, tmp_path):
         return SimpleNamespace(poll=lambda: None)
 
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(loading, "OLDEST_RELEASE", (0, 0))
+    monkeypatch.setattr(f"{BuilderLoader.__module__}.OLDEST_RELEASE", (0, 0))
     monkeypatch.setattr(loading, "subprocess", SimpleNamespace(Popen=start, DEVNULL=None))
-    monkeypatch.setattr(loading.Loader, "import_grow", lambda _: "the code")
+    monkeypatch.setattr(BuilderLoader, "import_code", lambda _: "the code")
+    monkeypatch.setattr(loading.Loader, "_loaded", set())
     return started
 
 
 def test_one_compiler_serves_all_processes_and_none_waits_for_it(compilers):
-    loaders = [loading.Loader() for _ in range(3)]
+    loaders = [BuilderLoader() for _ in range(3)]
     assert [each.load_if_it_pays(0, 10) for each in 2 * loaders] == [None] * 6
     assert len(compilers) == 1
     loaders[0].verdict.write_text(loading.PASSED)
@@ -106,14 +109,14 @@ def test_one_compiler_serves_all_processes_and_none_waits_for_it(compilers):
 
 
 def test_a_compiler_that_was_killed_is_replaced(compilers):
-    loading.Loader().load_if_it_pays(0, 10)
-    os.utime(loading.Loader().mark, (0, 0))
-    loading.Loader().load_if_it_pays(0, 10)
+    BuilderLoader().load_if_it_pays(0, 10)
+    os.utime(BuilderLoader().mark, (0, 0))
+    BuilderLoader().load_if_it_pays(0, 10)
     assert len(compilers) == 2
 
 
 def test_small_trees_add_up_until_loading_pays(compilers):
-    loader = loading.Loader()
+    loader = BuilderLoader()
     loader.verdict.write_text(loading.PASSED)
     seconds = 0.4 * loading.SECONDS_THAT_PAY
     assert [loader.load_if_it_pays(seconds, 0) for _ in range(3)] == [None, None, "the code"]
@@ -122,17 +125,17 @@ def test_small_trees_add_up_until_loading_pays(compilers):
 @pytest.mark.parametrize(
     ("name", "replacement", "reason"),
     [
-        ("grows_same_tree", lambda *_: False, "its trees are not scikit-learn"),
+        ("grows_same_tree", lambda *_: False, "its results are not scikit-learn"),
         ("_cases", lambda: __import__("numba_for_this_numpy"), "No module named"),
     ],
 )
 def test_code_that_fails_its_check_is_not_used_and_says_so_once(
     monkeypatch, compilers, name, replacement, reason
 ):
-    monkeypatch.setattr(checking, "LOADER", loading.Loader())
+    monkeypatch.setattr(checking, "LOADER", BuilderLoader())
     monkeypatch.setattr(checking, name, replacement)
     assert reason in checking.compile_and_check()
-    loader = loading.Loader()
+    loader = BuilderLoader()
     with pytest.warns(UserWarning, match=reason) as warned:
         assert [loader.load_if_it_pays(0, 10) for _ in range(2)] == [None, None]
     assert len(warned) == 1 and not compilers
@@ -142,7 +145,7 @@ def test_a_folder_that_cannot_be_made_costs_only_time(monkeypatch, compilers, tm
     (tmp_path / "file").touch()
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file"))
     with pytest.warns(UserWarning, match="NUMBA_CACHE_DIR"):
-        assert loading.Loader().load_if_it_pays(0, 10) is None
+        assert BuilderLoader().load_if_it_pays(0, 10) is None
 
 
 SCRIPT = """
@@ -159,7 +162,7 @@ def search(n_rows, n_trees):
 search(100, 5)
 assert "numba" not in sys.modules
 search(10000, 100)
-assert sum(LOADER.grow.stats.cache_hits.values()) == 1 and not LOADER.grow.stats.cache_misses
+assert sum(LOADER.code.stats.cache_hits.values()) == 1 and not LOADER.code.stats.cache_misses
 """
 
 

@@ -18,7 +18,9 @@ from troublemakers import fold_scores
 from flowopt import GridSearchCV
 from flowopt._compat.trees import are_identical
 from flowopt.engine import seeding
-from flowopt.engine.families.tree_builder import QuickBuilder, loading
+from flowopt.engine.families import loading
+from flowopt.engine.families.tree_builder import QuickBuilder
+from flowopt.engine.families.tree_builder.loading import LOADER
 
 X, y = make_friedman1(150, 9, noise=1, random_state=0)
 X = X.round(2)
@@ -113,7 +115,7 @@ def test_numpys_seed_repeats_cut_trees_whoever_grows_them(monkeypatch, compiled_
     assert compiled_trees and len(built) < 3 * 10
     assert_array_equal(run(LIMITS, n_jobs=2), expected)
     assert_array_equal(run({"max_depth": [7], "min_samples_split": [8]}), expected[[7]])
-    monkeypatch.setattr(loading.LOADER, "grow", None)
+    monkeypatch.setattr(LOADER, "code", None)
     monkeypatch.setattr(loading, "SECONDS_THAT_PAY", np.inf)
     assert_array_equal(run(LIMITS, cache_mb=0), expected)
 

@@ -76,7 +76,7 @@ class QuickBuilder(TreeBuilder):
         # The order in which scikit-learn adds up sparse rows is not reproduced.
         if self._is_sparse and not any_order:
             return super().build(y, weights, seed)
-        grow = LOADER.grow or LOADER.load_if_it_pays(self._plain_seconds, self._seconds_ahead)
+        grow = LOADER.code or LOADER.load_if_it_pays(self._plain_seconds, self._seconds_ahead)
         if grow is None:
             return super().build(y, weights, seed)
         return self._build_with(grow, y, weights, seed, any_order, count)

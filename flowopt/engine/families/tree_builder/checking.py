@@ -8,32 +8,19 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-import sklearn
 from scipy.sparse import csc_array
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ...._compat.trees import TreeBuilder, are_identical, features_with_gaps
-from ...._utils.files import atomic_write
-from ....errors import describe
 from .builder import QuickBuilder, RankedData
-from .loading import LOADER, PASSED
+from .loading import LOADER
 
 _N_ROWS = 400
 
 
 def compile_and_check() -> str:
     """Make the code ready for this process and for all later ones. Returns the verdict."""
-    try:
-        LOADER.grow = LOADER.import_grow()
-        is_same = all(grows_same_tree(*case) for case in _cases())
-        verdict = PASSED if is_same else f"its trees are not scikit-learn {sklearn.__version__}'s"
-    except Exception as error:
-        verdict = describe(error)
-    if verdict != PASSED:
-        LOADER.grow = None
-    atomic_write(LOADER.verdict, verdict)
-    LOADER.mark.unlink(missing_ok=True)
-    return verdict
+    return LOADER.compile_and_check(lambda: all(grows_same_tree(*case) for case in _cases()))
 
 
 def grows_same_tree(tree: Any, X: Any, y: np.ndarray, weights: Any, seed: int) -> bool:
