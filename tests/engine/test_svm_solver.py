@@ -83,7 +83,7 @@ def test_every_entry_of_the_kernel_is_rounded_as_in_libsvm(solved, name, offset)
     matrix = TrainingKernel(Samples(X), kernel)
     matrix.add(np.arange(len(X)))
     expected = exact_values(kernel, training_pairs(X, distances=name == "rbf"))
-    np.testing.assert_array_equal(matrix.matrix, expected.astype(np.float32))
+    np.testing.assert_array_equal(matrix.stored, expected.astype(np.float32))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -38,10 +38,11 @@ def solve(
     table[BOUND], table[SIGN], table[layout.DIAGONAL] = bounds, signs, kernel.diagonal[samples]
     table[SLOPE] = table[layout.FIRST_SLOPE] = slopes
     table[RISE][signs < 0] = table[FALL][signs > 0] = -np.inf
-    indices = np.array([samples, np.arange(size), np.zeros(size)], dtype=np.uint32)
+    indices = np.zeros((layout.RECENT_END + 1, size), dtype=np.uint32)
+    indices[SAMPLE], indices[layout.ORIGIN] = samples, np.arange(size)
     progress = np.zeros(layout.PHASE + 1, dtype=np.int64)
     progress[layout.ACTIVE], progress[layout.UNTIL_SHRINKING] = size, min(size, 1000) + 1
-    arrays = (table, indices, progress, kernel.matrix, kernel.has_row)
+    arrays = (table, indices, progress, kernel.stored, kernel.places)
     room = (np.empty(size, np.int64), np.empty(max(_RECENT_SIZE, 2 * size), np.float32))
     limit = np.inf if svm.max_iter < 0 else int(svm.max_iter)
     while True:
@@ -66,12 +67,12 @@ def _wanted_rows(
     missing: int, table: np.ndarray, samples: np.ndarray, kernel: TrainingKernel
 ) -> np.ndarray:
     """Rows are cheaper in batches, so those of the steepest variables come with the missing one."""
-    lacking = np.flatnonzero(~kernel.has_row[samples])
+    lacking = np.flatnonzero(kernel.places[samples] < 0)
     if len(lacking) > kernel.batch_size:
         slopes, count = table[SLOPE, lacking], (kernel.batch_size - 1) // 2
         directions = (table[RISE, lacking] + slopes, table[FALL, lacking] - slopes)
         lacking = lacking[np.argpartition(directions, -count)[:, -count:].ravel()]
-    is_wanted = np.zeros_like(kernel.has_row)
+    is_wanted = np.zeros(len(kernel.places), bool)
     is_wanted[samples[lacking]] = is_wanted[missing] = True
     return np.flatnonzero(is_wanted)
 

@@ -10,9 +10,9 @@ SLOPE, FIRST_SLOPE, BOUNDED_SLOPE = range(5, 8)
 RISE, FALL = range(8, 10)
 TABLE_ROWS = 10
 
-#: The rows of ``indices``: a variable's row in the kernel matrix, the column where it began, and
-#: where its kernel with the active variables ends in ``recent``, or 0 if it is not there.
-SAMPLE, ORIGIN, RECENT_END = range(3)
+#: The rows of ``indices``: a variable's sample, the column where it began, where its row of the
+#: kernel is stored once it has moved, and where that row ends in ``recent``, or 0 if not there.
+SAMPLE, ORIGIN, PLACE, RECENT_END = range(4)
 
 #: The entries of ``progress``. The variables in use are the first ``ACTIVE`` ones.
 ITERATIONS, ACTIVE, UNTIL_SHRINKING, WAS_WIDENED, RECENT_USED, PHASE = range(6)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import Kernel, slices
+from ..kernels import BLOCK, Kernel, slices
 from ..training import Training
 from . import steps
 from .dual import Dual, solve
@@ -66,10 +66,9 @@ class CompiledMachine:
     @np.errstate(all="ignore")
     def decision_function(self, X: Any, new: Any) -> np.ndarray:
         scores = np.zeros((len(self._terms), new.shape[0]))
-        for columns, matrix, support in self._kernel_blocks(X, new):
+        for columns, matrix, places in self._kernel_blocks(X, new):
             for totals, (rows, coefficients, intercept) in zip(scores, self._terms, strict=True):
-                places = rows if support is None else support.searchsorted(rows)
-                steps.add_rows(totals[columns], coefficients, matrix, places)
+                steps.add_rows(totals[columns], coefficients, matrix, places[rows])
                 totals[columns] += intercept
         return np.ascontiguousarray(scores.T)
 
@@ -85,28 +84,29 @@ class CompiledMachine:
         return votes.reshape(len(scores), -1).argmax(axis=1)
 
     def _kernel_blocks(self, X: Any, new: Any) -> Iterator[tuple[slice, np.ndarray, Any]]:
-        """Some new samples, their kernel with training samples, and which these are if not all."""
+        """Some new samples, their kernel with training samples, and the row of each of those."""
         data, kernel, support = self._data, self._kernel, self._support
         shape = n_training, n_new = len(self._samples.squares), new.shape[0]
         distances = kernel.kernel == "rbf"
         pairs_with = partial(self._samples.pairs_with, distances=distances)
         # These matrices must not push those of training out of the cache.
         if not data.has_room_for(4 * n_training * (n_training / 2 + 2 * n_new)):
-            for columns in slices(n_new, max(1, 2**19 // max(len(support), 1))):
-                yield columns, exact_values(kernel, pairs_with(new[columns], support)), support
+            places = support.searchsorted(np.arange(n_training))
+            for columns in slices(n_new, max(1, 4 * BLOCK // max(len(support), 1))):
+                yield columns, exact_values(kernel, pairs_with(new[columns], support)), places
             return
 
-        def shared(key: Hashable, compute: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        def shared(key: Hashable, compute: Callable[[np.ndarray], np.ndarray]) -> LazyMatrix:
             matrix = data.about(X, ("SVM prediction", key), lambda: LazyMatrix(shape))
             seconds_before = matrix.seconds
             matrix.fill(support, compute)
             self._charge(matrix, seconds_before)
-            return matrix.matrix
+            return matrix
 
         values = pairs = shared(distances, partial(pairs_with, new))
         if kernel.kernel != "linear":
-            values = shared(kernel, lambda rows: exact_values(kernel, pairs[rows]))
-        yield slice(None), values, None
+            values = shared(kernel, lambda rows: exact_values(kernel, pairs.take(rows)))
+        yield slice(None), values.stored, values.places
 
 
 def _classify(

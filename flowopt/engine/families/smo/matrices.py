@@ -19,26 +19,34 @@ _FUNCTION_ERROR = 32 * _EPSILON
 
 
 class LazyMatrix:
-    """The system gives memory only to the rows that are written."""
+    """Rows are stored in the order in which they come, so the rest takes no real memory."""
 
-    def __init__(self, shape: tuple[int, int], dtype: Any = np.float64) -> None:
-        self.matrix, self.has_row = np.empty(shape, dtype), np.zeros(shape[0], bool)
-        self.batch_size = max(32, 2 * BLOCK // shape[1])
+    def __init__(
+        self, shape: tuple[int, int], dtype: Any = np.float64, least_batch: int = 32
+    ) -> None:
+        self.stored = np.empty(shape, dtype)
+        #: Where each row is in ``stored``, or -1.
+        self.places = np.full(shape[0], -1, np.intp)
+        self.batch_size = max(least_batch, 2 * BLOCK // shape[1])
         #: The time that its rows have taken so far.
         self.seconds = 0.0
+        self._count = 0
 
-    def fill(self, rows: np.ndarray, compute: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """The whole matrix, of which at least these rows are valid."""
-        started, lacking = perf_counter(), rows[~self.has_row[rows]]
-        for block in slices(len(lacking), self.batch_size):
-            self.matrix[lacking[block]] = compute(lacking[block])
-        self.has_row[lacking] = True
+    def fill(self, rows: np.ndarray, compute: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Store those of these distinct rows that it lacks."""
+        started, lacking = perf_counter(), rows[self.places[rows] < 0]
+        for batch in (lacking[part] for part in slices(len(lacking), self.batch_size)):
+            start, stop = self._count, self._count + len(batch)
+            self.stored[start:stop] = compute(batch)
+            self.places[batch], self._count = np.arange(start, stop), stop
         self.seconds += perf_counter() - started
-        return self.matrix
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        return self.stored[self.places[rows]]
 
     def seconds_for(self, rows: np.ndarray) -> float:
         """About what these of its rows took."""
-        return self.seconds * len(rows) / max(int(np.count_nonzero(self.has_row)), 1)
+        return self.seconds * len(rows) / max(self._count, 1)
 
 
 class Samples:
@@ -51,10 +59,11 @@ class Samples:
                 raise StepAside("sparse data with repeated entries")
             self.transposed, self.squares = X.T.tocsr(), X.multiply(X) @ np.ones(X.shape[1])
         else:
-            self.X, self.transposed, self.squares = X, X.T, np.vecdot(X, X)
+            self.X, self.squares = X, np.vecdot(X, X)
         #: How far two orders of summing a product can differ, relative to the samples' lengths.
         self.rounding = 0 if issparse(X) or has_exact_products(X) else (X.shape[1] + 8) * _EPSILON
         self.lengths = np.sqrt(self.squares)
+        self.longest = self.lengths.max()
 
     def pairs_with(self, new: Any, rows: np.ndarray, *, distances: bool) -> np.ndarray:
         """The products or squared distances of these rows and new samples, as libsvm predicts."""
@@ -68,6 +77,13 @@ class Samples:
 def _sparse_parts(X: Any) -> steps.Sparse:
     X = X.sorted_indices()
     return X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)
+
+
+def _exact_products(left: np.ndarray, right: np.ndarray, i: np.ndarray, j: np.ndarray) -> Any:
+    """Those of the rows ``i`` on the left with the rows ``j`` on the right, as libsvm sums them."""
+    if len(i) * left.shape[1] < len(left) * len(right):
+        return np.vecdot(left[i], right[j])
+    return held_out_pairs(left, right, distances=False)[i, j]  # this copies no rows
 
 
 def exact_values(kernel: Kernel, pairs: np.ndarray) -> np.ndarray:
@@ -88,7 +104,8 @@ class TrainingKernel(LazyMatrix):
 
     def __init__(self, samples: Samples, kernel: Kernel) -> None:
         size = len(samples.squares)
-        super().__init__((size, size), np.float32)
+        # A large batch brings rows that are never used, but saves passes over wide samples.
+        super().__init__((size, size), np.float32, 12 if samples.X.shape[1] < 100 else 32)
         self._samples, self._kernel = samples, kernel
         self.diagonal = self._exact(samples.squares, 2 * samples.squares)
 
@@ -101,38 +118,41 @@ class TrainingKernel(LazyMatrix):
         return exact_values(self._kernel, pairs[None])[0]
 
     def _compute(self, rows: np.ndarray) -> np.ndarray:
-        X, squares = self._samples.X, self._samples.squares
-        products = X[rows] @ self._samples.transposed
-        values, errors = self._estimate(products.toarray() if issparse(X) else products, rows)
-        rounded, highest = np.empty((2, *values.shape), np.float32)
-        np.subtract(values, errors, out=rounded)
-        np.add(values, errors, out=highest)
-        if len(doubtful := np.flatnonzero(rounded != highest)):
-            places, columns = np.divmod(doubtful, len(squares))
-            if issparse(X):
-                exact = products.toarray()[places, columns]
-            elif len(places) * X.shape[1] < rounded.size:
-                exact = np.vecdot(X[rows[places]], X[columns])
-            else:  # copying so many samples would take longer than all products
-                exact = held_out_pairs(X[rows], X, distances=False)[places, columns]
-            rounded[places, columns] = self._exact(exact, squares[rows[places]] + squares[columns])
+        """In blocks of columns, since each large temporary array would cost fresh memory."""
+        X = self._samples.X
+        left, rounded = X[rows], np.empty((len(rows), X.shape[0]), np.float32)
+        sparse_products = (left @ self._samples.transposed).toarray() if issparse(X) else None
+        for columns in slices(X.shape[0], max(1, BLOCK // len(rows))):
+            exact = None if sparse_products is None else sparse_products[:, columns]
+            products = left @ X[columns].T if exact is None else exact.copy()
+            values, errors = self._estimate(products, rows, columns)
+            block, highest = rounded[:, columns], np.empty(values.shape, np.float32)
+            np.subtract(values, errors, out=block)
+            np.add(values, errors, out=highest)
+            if len(doubtful := np.flatnonzero(block != highest)):
+                i, j = np.divmod(doubtful, block.shape[1])
+                products = _exact_products(left, X[columns], i, j) if exact is None else exact[i, j]
+                squares = self._samples.squares
+                block[i, j] = self._exact(products, squares[rows[i]] + squares[columns][j])
         if not np.isfinite(rounded).all():
             raise StepAside("a kernel that is not finite")
         return rounded
 
-    def _estimate(self, products: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Any]:
+    def _estimate(
+        self, products: np.ndarray, rows: np.ndarray, columns: slice
+    ) -> tuple[np.ndarray, Any]:
         """The kernel, and bounds on its distance from libsvm's. It may overwrite ``products``."""
         kernel, samples = self._kernel, self._samples
-        largest = samples.lengths[rows, None] * samples.lengths.max()
+        largest = samples.lengths[rows, None] * samples.longest
         if kernel.kernel == "linear":
             return products, samples.rounding * largest
         if kernel.kernel == "rbf":
             products *= -2
-            products += samples.squares[rows, None] + samples.squares
+            products += samples.squares[rows, None] + samples.squares[columns]
             products *= -kernel.gamma
             values = np.exp(products, out=products)
             # The exponents' error is the relative one of the values.
-            error = 4 * kernel.gamma * samples.rounding * samples.squares.max() + _FUNCTION_ERROR
+            error = 4 * kernel.gamma * samples.rounding * samples.longest**2 + _FUNCTION_ERROR
             return values, values * error if error < 1e-6 else math.inf
         products *= kernel.gamma
         products += kernel.coef0

@@ -25,6 +25,7 @@ from .layout import (
     PAUSED,
     PEAK,
     PHASE,
+    PLACE,
     RECENT_END,
     RECENT_USED,
     RISE,
@@ -55,7 +56,7 @@ def advance(
     indices: Array,
     progress: Array,
     kernel: Array,
-    has_row: Array,
+    places: Array,
     ranks: Array,
     recent: Array,
     tol: float,
@@ -82,8 +83,9 @@ def advance(
             _forget_recent(indices, progress)
         i, rise, fall = _steepest(table, active, ranks)
         if rise + fall >= tol:
-            if not has_row[samples[i]]:
+            if places[samples[i]] < 0:
                 return samples[i]
+            indices[PLACE, i] = places[samples[i]]
             row_i = recent[_recall(i, indices, progress, kernel, recent) :][:active]
             j = _best_partner(table, active, i, row_i, ranks)
         if j < 0:
@@ -92,12 +94,13 @@ def advance(
             _widen(table, indices, progress, kernel)
             progress[PHASE] = CONFIRMING
             continue
-        if not has_row[samples[j]]:
+        if places[samples[j]] < 0:
             return samples[j]
+        indices[PLACE, j] = places[samples[j]]
         row_j = recent[_recall(j, indices, progress, kernel, recent) :][:active]
         new_i, new_j = _optimize_pair(table, i, j, row_i[j])
-        change_i = _assign(table, i, new_i, row_i, kernel, samples)
-        change_j = _assign(table, j, new_j, row_j, kernel, samples)
+        change_i = _assign(table, i, new_i, row_i, kernel, indices)
+        change_j = _assign(table, j, new_j, row_j, kernel, indices)
         slopes = table[SLOPE]
         for k in range(active):
             slopes[k] -= row_i[k] * change_i + row_j[k] * change_j
@@ -142,7 +145,7 @@ def _recall(i: int, indices: Array, progress: Array, kernel: Array, recent: Arra
     samples, active, end = indices[SAMPLE], progress[ACTIVE], np.int64(indices[RECENT_END, i])
     if end == 0:
         indices[RECENT_END, i] = progress[RECENT_USED] = end = progress[RECENT_USED] + active
-        row, out = kernel[samples[i]], recent[end - active : end]
+        row, out = kernel[indices[PLACE, i]], recent[end - active : end]
         for k in range(active):
             out[k] = row[samples[k]]
     return end - active
@@ -206,7 +209,7 @@ def _within(value: float, other: float, total: float, bound: float) -> tuple[flo
 
 
 @compiled
-def _assign(table: Array, i: int, value: float, row: Array, kernel: Array, samples: Array) -> float:
+def _assign(table: Array, i: int, value: float, row: Array, kernel: Array, indices: Array) -> float:
     """``row`` is its kernel with the active variables. Returns its change times its sign."""
     old, bound, sign = table[ALPHA, i], table[BOUND, i], table[SIGN, i]
     was_bounded, is_bounded = old >= bound, value >= bound
@@ -217,7 +220,8 @@ def _assign(table: Array, i: int, value: float, row: Array, kernel: Array, sampl
         slopes, factor = table[BOUNDED_SLOPE], sign * bound if is_bounded else -sign * bound
         for k in range(len(row)):
             slopes[k] -= factor * row[k]
-        _subtract_row(slopes[len(row) :], factor, kernel[samples[i]], samples[len(row) :])
+        whole_row, inactive = kernel[indices[PLACE, i]], indices[SAMPLE][len(row) :]
+        _subtract_row(slopes[len(row) :], factor, whole_row, inactive)
     return sign * (value - old)
 
 
@@ -237,7 +241,9 @@ def _widen(table: Array, indices: Array, progress: Array, kernel: Array) -> None
     for i in range(active):
         if 0 < table[ALPHA, i] < table[BOUND, i]:
             factor = table[SIGN, i] * table[ALPHA, i]
-            _subtract_row(table[SLOPE][active:], factor, kernel[samples[i]], samples[active:])
+            _subtract_row(
+                table[SLOPE][active:], factor, kernel[indices[PLACE, i]], samples[active:]
+            )
     progress[ACTIVE] = size
 
 
