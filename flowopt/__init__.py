@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from .boosters.node import BoosterNode
     from .chain.chain import NodeChain
+    from .chain.compare import compare
     from .chain.optimizer.base import ParameterOptimizationBase
     from .data import Batch, FeatureVector, Fold, PredictionVector, Recordings, TimeSeries
     from .errors import FlowoptError, InputError, SearchError, SpecError
@@ -58,6 +59,7 @@ _MODULES = {
     "StrategySearchCV": ".estimators.custom",
     "TimeSeries": ".data",
     "VectorizerNode": ".node.text",
+    "compare": ".chain.compare",
 }
 __all__ = [
     "AdaptiveGreedySearch",
@@ -91,6 +93,7 @@ __all__ = [
     "StrategySearchCV",
     "TimeSeries",
     "VectorizerNode",
+    "compare",
 ]
 
 

@@ -15,8 +15,9 @@ from ..report.progress import progress_for
 from ..spec.sequence import check_entries
 from ..spec.template import Template
 from ..spec.variables import check_bound, free_variables
-from .evaluation import Variant, evaluate, generated_data, results_table
+from .evaluation import Evaluation, Variant, evaluate, generated_data, results_table
 from .flow import FlowNode
+from .follow_ups import Requests, follow_up
 from .operation import Operation
 from .task import CLASSIFICATION, TASK, task_of
 
@@ -164,22 +165,36 @@ class NodeChain(FlowNode):
         groups: Any = None,
         sample_weight: Any = None,
         runs: int = 1,
+        permutations: int = 0,
+        importance: bool = False,
+        learning_curve: bool = False,
     ) -> "pd.DataFrame":
         """Score the chain on held-out data, through its splitter and its sink.
 
         Returns a row per run and split, with the metrics and what each optimizer chose. Its
-        ``attrs["summary"]`` has each metric over all splits. The chain itself stays untrained.
+        ``attrs["summary"]`` has each metric over all splits, and ``attrs["predictions"]`` a row per
+        held-out sample. ``permutations`` tests the score against chance, ``importance`` shuffles
+        each feature of the test parts, and ``learning_curve`` trains on less data: see
+        :doc:`conclusions`. The chain itself stays untrained.
         """
+        from .attributes import add_attributes
+
+        requests = Requests(permutations, importance, learning_curve)
+        result = self._evaluation(X, y, groups=groups, weights=sample_weight, runs=runs)
+        table = results_table([result]).drop(columns="__Dataset__")
+        with self._settings():
+            follow_up([result], requests)
+        add_attributes(table, result)
+        return table
+
+    def _evaluation(self, X: Any, y: Any = None, *, runs: int, **annotations: Any) -> Evaluation:
         self.validate()
         require(matches_type(runs, int) and runs >= 1, "runs", runs, "a whole number, 1 or more")
-        data = self._training_batch(X, y, is_split=True, groups=groups, weights=sample_weight)
+        data = self._training_batch(X, y, is_split=True, **annotations)
         with self._settings():
             first = current_context().run
             variant = Variant({}, self._nodes_for(self._task(data)))
-            [result] = evaluate([variant], Dataset("", data), range(first, first + runs))
-        table = results_table([result]).drop(columns="__Dataset__")
-        table.attrs["summary"] = result.summary()
-        return table
+            return evaluate([variant], Dataset("", data), range(first, first + runs))[0]
 
     @property
     def best_params_(self) -> dict[str, Any]:

@@ -25,12 +25,14 @@ from ..node.base import BaseNode, type_name
 from ..node.chaining import executed
 from ..node.registry import find_class
 from ..node.roles import SinkNode, SourceNode, SplitterNode
+from ..report.findings import FollowUps
 from ..search.record import SearchRecord
 from ..search.trial import Outcome
 from ..spec.sequence import Parts, final_estimator_type, take_apart
 from .covariances import with_shared_windows
 from .flow import merged_columns, store_states
 from .folds import Folding, about_inner_splitter
+from .patterns import spatial_patterns
 from .trials import as_trials
 
 if TYPE_CHECKING:
@@ -57,6 +59,8 @@ class SplitResult(NamedTuple):
     searches: list[SearchRecord]
     #: The trained nodes, if one of them has state to store.
     fitted: tuple[BaseNode, ...]
+    #: For the first split: the title, channels and weights of each spatial pattern.
+    patterns: Sequence[Any] = ()
 
 
 @dataclass
@@ -75,6 +79,10 @@ class Evaluation:
     folding: Folding
     #: The splits of runs that have the very folds of an earlier run, each with its original.
     repeats: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)
+    #: What made the folds, unless they were stored with the data; and the nodes after it.
+    splitter: SplitterNode | None = None
+    nodes: list[BaseNode] = field(default_factory=list)
+    follow_ups: FollowUps = field(default_factory=FollowUps)
 
     def __post_init__(self) -> None:
         """Forget each run that repeats both the folds and the results of an earlier one.
@@ -89,6 +97,19 @@ class Evaluation:
             rows[key[0]].add(freeze([self.repeats.get(key, key), metrics, split.columns]))
         first_runs = {frozenset(own): run for run, own in reversed(rows.items())}.values()
         self.splits = {key: split for key, split in self.splits.items() if key[0] in first_runs}
+
+    @property
+    def is_regression(self) -> bool:
+        return final_estimator_type(self.nodes) == "regressor"
+
+    def outputs(self) -> list[Batch]:
+        """What the chain gave for the test part of each split."""
+        return [split.predictions for split in self.splits.values()]
+
+    def tested_rows(self) -> dict[tuple[int, int], Any]:
+        """The rows of ``data`` that each of the ``splits`` held out."""
+        folds = dict(zip(self.folding.keys(), self.folding.folds, strict=True))
+        return {key: folds[key].test for key in self.splits}
 
     def distinct_splits(self) -> dict[tuple[int, int], list[SplitResult]]:
         """The results on each split: several, if runs with other seeds repeated it."""
@@ -196,7 +217,7 @@ def evaluate(
         own_data = dataset._replace(data=prepared.by(first.before))
         problem, folding = _held_out_problem(first, own_data, runs)
         repeats = folding.repeats()
-        outcomes = _run(problem, [parts[index].after for index in members], dataset.name)
+        outcomes = run_chains(problem, [parts[index].after for index in members], dataset.name)
         for index, own in zip(members, outcomes, strict=True):
             by_split = dict(zip(folding.keys(), own, strict=True))
             results[index] = Evaluation(
@@ -208,6 +229,8 @@ def evaluate(
                 problem.data,
                 folding,
                 repeats,
+                first.splitter,
+                parts[index].after,
             )
     return [results[index] for index in range(len(variants))]
 
@@ -228,7 +251,7 @@ class _Preparation:
 
 
 @dataclass
-class _HeldOutProblem(Problem):
+class HeldOutProblem(Problem):
     sink: SinkNode
     is_search = False
 
@@ -237,21 +260,26 @@ class _HeldOutProblem(Problem):
         test = stage.test[:] if len(stage.test) else stage.train[:0]  # this makes the predictions
         per_sample = (perf_counter() - started) / (len(test) or math.nan)
         times = dict(zip(_TIMES, (stage.seconds, per_sample), strict=True))
-        train = stage.train if self.sink.calc_train else None
-        if train is not None and any(node.resamples() for node in stage.fitted):
-            train = executed(stage.fitted, self.data.take(fold.train))  # the real rows
+        train = self.training_output(stage, fold) if self.sink.calc_train else None
         return 0.0, SplitResult(
             self.sink.metrics(test, train) | (times if self.sink.measure_times else {}),
             merged_columns(node.result_columns() for node in stage.fitted),
             test,
             [record for node in stage.fitted for record in node.search_records()],
             stage.fitted if any(node.stores() for node in stage.fitted) else (),
+            spatial_patterns(stage.fitted) if fold is self.folds[0] else (),
         )
+
+    def training_output(self, stage: Stage, fold: Fold) -> Batch:
+        """The chain's output for the real training rows, not for those that a sampler made."""
+        if any(node.resamples() for node in stage.fitted):
+            return executed(stage.fitted, self.data.take(fold.train))
+        return stage.train
 
 
 def _held_out_problem(
     parts: Parts, dataset: Dataset, runs: Sequence[int]
-) -> tuple[_HeldOutProblem, Folding]:
+) -> tuple[HeldOutProblem, Folding]:
     data, data_type = dataset.data, type_name(dataset.data)
     for node in parts.after:
         data_type = node.get_output_type(data_type)
@@ -276,10 +304,10 @@ def _held_out_problem(
         data = parts.splitter.handed_on(data)
         folding = Folding.draw(parts.splitter, data, runs, is_regression=is_regression)
     sink = sink.for_data(data, is_regression=is_regression)
-    return _HeldOutProblem(data, folding.folds, sink), folding
+    return HeldOutProblem(data, folding.folds, sink), folding
 
 
-def _run(problem: Problem, chains: list[list[BaseNode]], title: str) -> list[list[Outcome]]:
+def run_chains(problem: Problem, chains: list[list[BaseNode]], title: str) -> list[list[Outcome]]:
     """The outcomes of each chain on each fold."""
     problem = replace(problem, data=with_shared_windows(problem.data, chains))
     n_jobs, nodes_for = current_context().n_jobs, itemgetter("nodes")

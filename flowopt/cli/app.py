@@ -141,6 +141,16 @@ def run(
     column: Roles = None,
     settings: Settings = None,
     scheduler: Scheduler = None,
+    permutations: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Test against chance: repeat all with N permuted labels."),
+    ] = None,
+    importance: Annotated[
+        bool, typer.Option("--importance", help="Shuffle each feature of the held-out parts.")
+    ] = False,
+    learning_curve: Annotated[
+        bool, typer.Option("--learning-curve", help="Also train on parts of the training data.")
+    ] = False,
 ) -> None:
     """Score a spec on held-out data. Run it again to resume."""
     from . import commands
@@ -150,7 +160,13 @@ def run(
         source, storage, label_column, group_column, ignore_column or [], column or []
     )
     folder = output or Path("results", spec.stem)
-    commands.run(spec, settings or [], data, folder, jobs, scheduler)
+    analyses = {
+        "permutations": permutations,
+        "importance": importance or None,
+        "learning_curve": learning_curve or None,
+    }
+    given = {name: value for name, value in analyses.items() if value is not None}
+    commands.run(spec, settings or [], data, folder, jobs, scheduler, given)
 
 
 @_command(epilog="\b\nflowopt report results/quickstart")

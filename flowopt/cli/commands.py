@@ -14,10 +14,12 @@ from .._utils.parameters import require
 from ..boosters.node import BEST_ROUND
 from ..chain.chain import NodeChain
 from ..chain.evaluation import Evaluation, evaluate
+from ..chain.follow_ups import Requests, follow_up
 from ..chain.saveable import why_unsaveable
 from ..chain.task import task_of
 from ..context import Progress, use_context
 from ..errors import InputError, SearchError, describe
+from ..io.conclusions import expected_files, write_comparisons
 from ..io.folder import PARTIAL, REPORT, RESULTS, ResultsFolder
 from ..io.results import read_facts, write_facts, write_results
 from ..report import wording
@@ -43,11 +45,14 @@ def run(
     output: Path,
     jobs: int | None,
     scheduler: str | None,
+    analyses: Mapping[str, Any],
 ) -> None:
+    """``analyses`` are the options that override the spec's keys of the same names."""
     started, folder = perf_counter(), ResultsFolder(output)
     _check_jobs(jobs)
     with few_warnings() as warnings:
         operation = read_spec(spec, settings)
+        requests = Requests(**analyses)
         datasets = load_datasets(operation, operation.variants()[0].nodes, data)
         # Building the chains reads their windower files, which the folder must know as inputs.
         variants = [
@@ -55,10 +60,12 @@ def run(
             for dataset in datasets
         ]
         evaluations: list[Evaluation] = []
-        with folder.taken_over():
+        with folder.taken_over(expected_files(requests, len(variants[0]), datasets)):
             with _working(jobs, scheduler, folder.journal), _pointing_to_earlier(folder):
                 for dataset, chains in zip(datasets, variants, strict=True):
-                    evaluations += evaluate(chains, dataset, range(operation.keys.runs))
+                    own = evaluate(chains, dataset, range(operation.keys.runs))
+                    follow_up(own, requests)
+                    evaluations += own
             seconds = perf_counter() - started
             facts = partial(run_facts, spec.stem, seconds, evaluations, datasets, warnings)
             with _pointing_to_earlier(folder):
@@ -104,6 +111,7 @@ def _conclude(
 def _present(facts: RunFacts, folder: ResultsFolder) -> None:
     with folder.adding() as draft:
         write_facts(facts, draft)
+        write_comparisons(facts, draft)
     try:
         print_summary(facts)
     finally:  # a closed pipe must not cost the page

@@ -6,6 +6,7 @@ from typing import Any
 
 from .._utils.files import record_input, refuse_overwriting, refuse_replacing_in_input
 from ..chain.chain import NodeChain
+from ..chain.predictions import prediction_columns
 from ..data import PredictionVector
 from ..errors import SpecError
 from ..io import load_input, write_csv
@@ -35,27 +36,18 @@ def predict(model: Path, source: Sequence[str], output: Path) -> None:
     predictions = chain.transform(dataset.data)
     if not isinstance(predictions, PredictionVector):
         raise SpecError(f"{model} does not predict: it has no classifier or regressor.")
-    columns = _prediction_columns(predictions)
+    columns = _columns(predictions)
     for name, ids in dataset.ids.items():
         columns[f"{name} (input)" if name in columns else name] = ids
     write_csv(pd.DataFrame(columns), output)
     print(f"{len(predictions)} predictions are in {output}")
 
 
-def _prediction_columns(predictions: PredictionVector) -> dict[str, Any]:
+def _columns(predictions: PredictionVector) -> dict[str, Any]:
     columns = {
         "row": predictions.row_numbers,
         "recording": predictions.recordings,
         "start_ms": predictions.start_ms,
     }
-    targets = predictions.predicted.reshape(len(predictions), -1).T
-    for number, column in enumerate(targets, 1):
-        columns["prediction" + f"_{number}" * (len(targets) > 1)] = column
-    if (classes := predictions.classes) is not None:
-        scores = None if predictions.is_probability else predictions.X
-        for kind, values in (("score", scores), ("probability", predictions.probabilities)):
-            if values is not None and values.ndim == 1:
-                columns[f"{kind}_{classes[-1]}"] = values
-            elif values is not None:
-                columns |= {f"{kind}_{c}": each for c, each in zip(classes, values.T, strict=True)}
+    columns |= prediction_columns(predictions)
     return {name: values for name, values in columns.items() if values is not None}

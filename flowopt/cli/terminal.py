@@ -8,13 +8,16 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..report import wording
+from ..report import verdicts, wording
 from ..report.facts import EvaluationFacts, RunFacts, Score, SearchFacts
+from ..report.findings import Comparison
 from ..report.labels import setting_values
 from ..report.tuning import Tuning, causes, scope, split_labels, tunings_of
 
 _MOST_ROWS = 10
 _MOST_CAUSES = 3
+#: A wider table is left to the page.
+_MOST_COLUMNS = 6
 
 
 def print_summary(run: RunFacts) -> None:
@@ -27,6 +30,9 @@ def print_summary(run: RunFacts) -> None:
             for part in _ranking(ranking) if ranking[1:] else _evaluation(ranking[0]):
                 console.print(part)
             console.print()
+        for comparison in run.comparisons:
+            for part in _comparison(comparison) if comparison.n_tests else ():
+                console.print(part)
     for line in captured.get().splitlines():
         print(line.rstrip())
 
@@ -42,6 +48,7 @@ def _evaluation(evaluation: EvaluationFacts) -> Iterator[RenderableType]:
         yield Text("  This is no better than chance.", "yellow")
     yield from _about_leaks(evaluation)
     yield from _by_split(evaluation, "By what was held out:")
+    yield from _findings(evaluation, "")
     for tuning in tunings_of(evaluation):
         yield from _choices(tuning, "on each split's training data")
         yield from _failures(tuning.searches, "candidates")
@@ -53,7 +60,7 @@ def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
     header, rows = [*map(wording.name, keys)], []
     for score in best.scores:
         header += [_metric(score), "chance"]
-    for each, values in zip(shown, setting_values(shown), strict=True):
+    for each, values in zip(shown, setting_values([each.setting for each in shown]), strict=True):
         row = [Text(values.get(key, "")) for key in keys]
         for score in each.scores:
             row.append(Text(_with_spread(score), "bold cyan" if each is best else ""))
@@ -67,11 +74,56 @@ def _ranking(ranking: Sequence[EvaluationFacts]) -> Iterator[RenderableType]:
     yield Text("  The top score is a little flattered: these same splits picked it.", "dim")
     yield from _about_leaks(best)
     yield from _by_split(best, "The top setting, by what was held out:")
+    yield from _findings(best, " of the top setting")
     for tuning in tunings_of(best):
         yield from _choices(tuning, "under the top setting")
     splits = (split for each in ranking for split in each.splits)
     searches = [search for split in splits for search in split.searches]
     yield from _failures(searches, "candidates of all settings")
+
+
+def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
+    where = "all data sets" if comparison.dataset is None else wording.one_line(comparison.dataset)
+    rows = [
+        [
+            each.label,
+            wording.score(each.mean),
+            wording.score(each.difference) if rank else "best",
+            verdicts.interval(each),
+            verdicts.p_value(each.p_value),
+        ]
+        for rank, each in enumerate(comparison.standings[:_MOST_ROWS])
+    ]
+    yield Text(f"Against the best on {where}:", "bold")
+    yield _table(["", "mean", "difference", "95% interval", "p"], rows)
+    yield from _more(len(comparison.standings) - _MOST_ROWS, "setting")
+    yield Text(f"  {verdicts.method(comparison)}", "dim")
+    yield Text(f"  {verdicts.verdict(comparison)}\n", "bold")
+
+
+def _findings(evaluation: EvaluationFacts, whose: str) -> Iterator[RenderableType]:
+    """The confusion matrix if it is small, and the analyses that were asked for."""
+    found = evaluation.follow_ups
+    if (confusion := evaluation.confusion) and len(confusion.labels) <= _MOST_COLUMNS:
+        labels = [wording.one_line(label, 20) for label in confusion.labels]
+        counts = zip(labels, confusion.counts, strict=True)
+        yield Text(f"\nHeld-out predictions{whose}:", "bold")
+        rows = [[label, *map(wording.amount, row)] for label, row in counts]
+        yield _table(["true \\ predicted", *labels], rows)
+    if test := found.permutation_test:
+        yield Text(f"\nPermutation test{whose}:", "bold")
+        yield Text(f"  {verdicts.chance_verdict(test)}")
+        yield Text(f"  {verdicts.chance_method(test)}", "dim")
+    if importance := found.importance:
+        losses = zip(importance.features[:_MOST_ROWS], importance.means, strict=False)
+        yield Text(f"\nImportance{whose}, in {wording.one_line(importance.metric)}:", "bold")
+        yield _table([], [[wording.one_line(name, 60), wording.score(n)] for name, n in losses])
+        yield from _more(len(importance.features) - _MOST_ROWS, "feature")
+    if curve := found.learning_curve:
+        points = zip(curve.sizes, curve.held_out, curve.training, strict=True)
+        yield Text(f"\nLearning curve{whose}, in {wording.one_line(curve.metric)}:", "bold")
+        rows = [[f"{size:,.0f}", *map(wording.score, scores)] for size, *scores in points]
+        yield _table(["samples", "held out", "training"], rows)
 
 
 def _about_leaks(evaluation: EvaluationFacts) -> Iterator[Text]:
@@ -128,8 +180,7 @@ def _metric(score: Score) -> str:
 
 
 def _with_spread(score: Score) -> str:
-    spread = "" if score.spread is None else f" ± {wording.score(score.spread)}"
-    return wording.score(score.value) + spread
+    return wording.with_spread(score.value, score.spread)
 
 
 def _chance(score: Score) -> str:

@@ -18,11 +18,23 @@ from ..errors import InputError
 
 RESULTS, TRIALS, FACTS, REPORT = "results.csv", "trials.csv", "run.json", "report.html"
 CONFUSION, STATE, EARLIER = "confusion_counts.csv", "state", "earlier_run"
+PREDICTIONS, COMPARISON, PERMUTATIONS = "predictions.csv", "comparison.csv", "permutations.csv"
+BY_SUBJECT, BY_DATASET = "scores_by_subject.csv", "scores_by_dataset.csv"
+IMPORTANCE, LEARNING_CURVE = "importance.csv", "learning_curve.csv"
 _JOURNAL, _LOCK, _MANIFEST, _DRAFT = "journal.sqlite", ".lock", ".manifest", ".flowopt_draft"
 #: An empty file that marks the results of a run in which some settings failed.
 PARTIAL = ".partial"
 #: What every finished run leaves.
 _USUAL = (RESULTS, TRIALS, FACTS, REPORT)
+#: Columns by which a run's tables are known without a manifest, as after ``cp results/* copy``.
+_OWN_COLUMNS = {
+    TRIALS: b",__Key_Run__,__Key_Fold__,search,",
+    PREDICTIONS: b",__Key_Run__,__Key_Fold__,row,",
+    COMPARISON: b"mean,difference,low,high,p_value",
+    PERMUTATIONS: b",metric,permutation,score,p_value",
+    IMPORTANCE: b",metric,feature,importance,std",
+    LEARNING_CURVE: b",metric,n_train,held_out,training",
+}
 #: Where the first release, which kept no manifest, put what nodes had learnt.
 _UNLISTED_STATE = f"{STATE}/[0-9]*_*/run[0-9]*/[0-9]*_*/**/*_sp[0-9]*.json"
 
@@ -36,15 +48,20 @@ class ResultsFolder:
         self.journal, self.earlier = self.path / _JOURNAL, self.path / EARLIER
 
     @contextmanager
-    def taken_over(self) -> Iterator[None]:
-        """Lock the folder, and set the results that it holds aside."""
-        written = [self.path / name for name in (*_USUAL, CONFUSION, _LOCK, _MANIFEST)]
+    def taken_over(self, further: Iterable[str] = ()) -> Iterator[None]:
+        """Lock the folder, and set the results that it holds aside.
+
+        ``further`` names what the run will write beside the usual files, so that a user's file of
+        such a name stops it now rather than when the work is done.
+        """
+        names = [*_USUAL, *further]
+        written = [self.path / name for name in (*names, CONFUSION, _LOCK, _MANIFEST)]
         replaced = [*_own_files(self.path), *_own_files(self.earlier)]
         refuse_overwriting([*written, *replaced, *sqlite_files(self.journal)], "--output")
         with explaining("write", self.path):
             self.path.mkdir(parents=True, exist_ok=True)
         with only_writer(self.path / _LOCK):
-            _refuse_foreign(self.path, _USUAL)
+            _refuse_foreign(self.path, names)
             with explaining("write", self.path):
                 self._set_aside()
             yield
@@ -94,16 +111,19 @@ def _own_names(folder: Path) -> list[str]:
     if (folder / _MANIFEST).is_file():
         names = (folder / _MANIFEST).read_text("utf-8", "replace").splitlines()
         return [name for name in names if not Path(name).anchor and ".." not in Path(name).parts]
-    if _has_trials(folder):
+    if _has_own_columns(folder, TRIALS):
         states = (file.relative_to(folder).as_posix() for file in folder.glob(_UNLISTED_STATE))
-        return [*_USUAL, *states]
+        tables = (
+            name for name in _OWN_COLUMNS if name != TRIALS and _has_own_columns(folder, name)
+        )
+        return [*_USUAL, *states, *tables]
     return []
 
 
-def _has_trials(folder: Path) -> bool:
-    """Whether a run wrote to this folder, as far as that can be told without a manifest."""
-    with suppress(OSError), (folder / TRIALS).open("rb") as file:
-        return b",__Key_Run__,__Key_Fold__,search," in file.readline(100_000)
+def _has_own_columns(folder: Path, name: str) -> bool:
+    """Whether a run wrote this table, as far as that can be told without a manifest."""
+    with suppress(OSError), (folder / name).open("rb") as file:
+        return _OWN_COLUMNS[name] in file.readline(100_000)
     return False
 
 

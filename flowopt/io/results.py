@@ -23,6 +23,8 @@ from ..report.facts import (
     SplitFacts,
     params_as_text,
 )
+from ..report.findings import Comparison, Confusion, FollowUps, Pattern
+from .conclusions import write_evaluation_tables
 from .folder import CONFUSION, EARLIER, FACTS, RESULTS, STATE, TRIALS
 from .writing import inert, write_csv
 
@@ -51,6 +53,7 @@ def write_results(evaluations: Sequence[Evaluation], folder: Path) -> None:
     # As objects, 3 stays 3 in a column that also holds None.
     write_csv(pd.DataFrame(rows, dtype=object), folder / RESULTS)
     write_csv(_trials_table(evaluations), folder / TRIALS)
+    write_evaluation_tables(evaluations, folder)
     for number, evaluation in enumerate(evaluations):
         name = re.sub(r"\W+", "_", evaluation.dataset)
         evaluation.store_states(folder / STATE / f"{number}_{name}")
@@ -118,7 +121,9 @@ def read_facts(folder: Path) -> RunFacts:
             rows.setdefault(tuple(int(row[column]) for column in _SEARCH_KEY), []).append(row)
         evaluations = [_evaluation(each, i, rows) for i, each in enumerate(stored["evaluations"])]
         datasets = [DatasetFacts(**each) for each in stored.get("datasets", ())]
-        return replace(RunFacts(**stored), evaluations=evaluations, datasets=datasets)
+        comparisons = list(map(Comparison.from_plain, stored.get("comparisons", ())))
+        run = RunFacts(**stored)
+        return replace(run, evaluations=evaluations, datasets=datasets, comparisons=comparisons)
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -136,7 +141,14 @@ def _evaluation(stored: dict[str, Any], index: int, rows: dict[Any, Any]) -> Eva
         ]
         splits.append(replace(SplitFacts(**split), searches=searches))
     scores = [Score(**score) for score in stored["scores"]]
-    return replace(EvaluationFacts(**stored), scores=scores, splits=splits)
+    return replace(
+        EvaluationFacts(**stored),
+        scores=scores,
+        splits=splits,
+        confusion=Confusion(**stored["confusion"]) if stored.get("confusion") else None,
+        patterns=[Pattern(**each) for each in stored.get("patterns", ())],
+        follow_ups=FollowUps.from_plain(stored.get("follow_ups", {})),
+    )
 
 
 def _search(stored: dict[str, Any], rows: list[dict[str, str]]) -> SearchFacts:

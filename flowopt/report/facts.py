@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 from ..search.ranges import Range
 from ..search.record import SearchRecord
 from ..search.space import is_listed
+from .findings import Comparison, Confusion, Curve, FollowUps, Pattern
 from .models import leaders_of
 from .wording import as_number
 
@@ -208,6 +209,16 @@ class EvaluationFacts:
     #: Sentences on how the data was split, and on each feature that alone gives away the label.
     split_notes: list[str] = field(default_factory=list)
     giveaways: list[str] = field(default_factory=list)
+    #: What the held-out predictions show, and what the chain learnt on its first split.
+    confusion: Confusion | None = None
+    diagnostics: list[Curve] = field(default_factory=list)
+    patterns: list[Pattern] = field(default_factory=list)
+    follow_ups: FollowUps = field(default_factory=FollowUps)
+
+    @property
+    def has_figures(self) -> bool:
+        drawn = (self.follow_ups.permutation_test, self.follow_ups.learning_curve)
+        return any([self.curves, self.diagnostics, self.patterns, *drawn])
 
 
 @dataclass
@@ -236,9 +247,10 @@ class RunFacts:
     evaluations: list[EvaluationFacts]
     #: Why each setting that has no results failed.
     failures: list[str]
-    #: The folders of the first release have neither of these.
+    #: The folders of the first release have none of these.
     datasets: list[DatasetFacts] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
 
     def rankings(self) -> list[list[EvaluationFacts]]:
         """The evaluations that can be compared with each other, the best first."""

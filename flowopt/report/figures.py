@@ -214,12 +214,17 @@ def _paths(search: SearchFacts, is_walk: bool) -> list[tuple[str, list[Candidate
 
 
 def curve(drawn: Mapping[str, Any]) -> Figure:
-    """One of a sink's figures."""
+    """Named lines, as a sink gives them. A ``guide`` is the line that they are judged against."""
     traces = [
-        _line(name, number, list(x), list(y)) | {"mode": "lines"}
+        _line(name, number, list(x), list(y)) | {"mode": drawn.get("mode", "lines")}
         for number, (name, (x, y)) in enumerate(drawn["lines"].items())
     ]
-    return _figure(traces, _axis(drawn["x_label"]), _axis(drawn["y_label"]), 340)
+    if "guide" in drawn:
+        dotted = {"line": _OUTLINE | {"dash": "dot"}, "showlegend": False, "hoverinfo": "skip"}
+        traces.append(_line("", 0, *drawn["guide"]) | {"mode": "lines"} | dotted)
+    figure = _figure(traces, _axis(drawn["x_label"]), _axis(drawn["y_label"]), 340)
+    figure["layout"]["showlegend"] = True  # also for a single line, which is that of one class
+    return figure
 
 
 def _by_status(candidates: Sequence[Candidate]) -> dict[str, list[Candidate]]:

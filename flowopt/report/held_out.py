@@ -13,8 +13,12 @@ from ..data import PredictionVector
 from ..data.labels import CONFUSION_COUNTS
 from ..errors import FlowoptError
 from .chance import chance, scored
+from .comparison import Entrant, comparisons
+from .diagnostics import diagnose
 from .facts import DatasetFacts, EvaluationFacts, RunFacts, Score, SearchFacts, SplitFacts
+from .findings import Pattern
 from .giveaways import giveaway_warnings
+from .scores import shown_metrics, tuned_metrics
 
 if TYPE_CHECKING:
     from ..chain.evaluation import Evaluation, SplitResult
@@ -34,26 +38,23 @@ def run_facts(
     datasets: Sequence[Dataset] = (),
     warnings: Sequence[str] = (),
 ) -> RunFacts:
-    """The metrics that the optimizers tuned lead, and the sink's own follows."""
     finished = [evaluation for evaluation in evaluations if not evaluation.failures]
-    tuned = dict.fromkeys(
-        record.metric
-        for evaluation in finished
-        for split in evaluation.splits.values()
-        for record in reversed(split.searches)
-        if not record.is_nested
-    )
+    tuned = tuned_metrics(finished)
     chances: _Chances = {}
-    facts = [_evaluation_facts(evaluation, list(tuned), chances) for evaluation in finished]
+    facts = [_evaluation_facts(evaluation, tuned, chances) for evaluation in finished]
     giveaways: dict[int, list[str]] = {}  # settings mostly share their data
     for evaluation, own in zip(finished, facts, strict=True):
         if id(evaluation.data.X) not in giveaways:
             giveaways[id(evaluation.data.X)] = _giveaways(evaluation)
         own.giveaways = giveaways[id(evaluation.data.X)]
     failures = [evaluation.failure_message() for evaluation in evaluations if evaluation.failures]
-    return RunFacts(
-        title, seconds, facts, failures, list(map(_dataset_facts, datasets)), [*warnings]
-    )
+    entrants = [
+        Entrant(evaluation, lead.metric, lead.value)
+        for evaluation, own in zip(finished, facts, strict=True)
+        if (lead := own.scores[0]).value is not None
+    ]
+    described = list(map(_dataset_facts, datasets))
+    return RunFacts(title, seconds, facts, failures, described, [*warnings], comparisons(entrants))
 
 
 def _giveaways(evaluation: Evaluation) -> list[str]:
@@ -74,16 +75,13 @@ def _evaluation_facts(
     evaluation: Evaluation, tuned: list[str], chances: _Chances
 ) -> EvaluationFacts:
     sink, splits, summary = evaluation.sink, evaluation.splits, evaluation.summary()
-    try:
-        own = sink.default_metric()
-    except NotImplementedError:
-        own = next(iter(summary))
     scores = []
-    for metric in dict.fromkeys([*tuned, own]):
+    for metric in shown_metrics(evaluation, tuned):
         with suppress(FlowoptError, KeyError):  # an optimizer's sink may have other metrics
             scores.append(_score(evaluation, metric, summary, chances))
     held_out = evaluation.folding.held_out()
     others = [name for name in summary if not name.startswith(_NOT_SHOWN)][:_MOST_METRICS]
+    confusion, curves = diagnose(evaluation.outputs(), sink)
     return EvaluationFacts(
         evaluation.dataset,
         {str(name): str(value) for name, value in evaluation.setting.items()},
@@ -93,9 +91,13 @@ def _evaluation_facts(
             _split_facts(key, split, held_out[key])
             for key, (split, *_) in evaluation.distinct_splits().items()
         ],
-        sink.curves([split.predictions for split in splits.values()]),
+        sink.curves(evaluation.outputs()),
         _finite(summary.get("Training_time", math.nan) * len(splits)),
         evaluation.notes(),
+        confusion=confusion,
+        diagnostics=list(curves),
+        patterns=[Pattern(*each) for each in next(iter(splits.values())).patterns],
+        follow_ups=evaluation.follow_ups,
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from . import wording
 from .facts import EvaluationFacts
@@ -56,16 +56,20 @@ def _numbered(labels: Sequence[str]) -> list[str]:
     ]
 
 
-def setting_values(ranking: Sequence[EvaluationFacts]) -> list[dict[str, str]]:
-    """The setting of each evaluation, with its values as labels."""
-    keys = dict.fromkeys(key for each in ranking for key in each.setting)
+def setting_values(settings: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
+    """Each setting, with its values as labels."""
+    keys = dict.fromkeys(key for setting in settings for key in setting)
     labels = {
-        key: distinct_labels((e.setting[key] for e in ranking if key in e.setting), _SETTING_WIDTH)
+        key: distinct_labels((each[key] for each in settings if key in each), _SETTING_WIDTH)
         for key in keys
     }
-    return [{key: labels[key][text] for key, text in each.setting.items()} for each in ranking]
+    return [{key: labels[key][text] for key, text in each.items()} for each in settings]
+
+
+def labels_of_settings(settings: Sequence[Mapping[str, str]]) -> list[str]:
+    """A name for each setting. Where ``hide_parameters`` leaves two alike, it has their rank."""
+    return _numbered([wording.assignments(values) for values in setting_values(settings)])
 
 
 def setting_labels(ranking: Sequence[EvaluationFacts]) -> list[str]:
-    """A name for each setting. Where ``hide_parameters`` leaves two alike, it has their rank."""
-    return _numbered([wording.assignments(values) for values in setting_values(ranking)])
+    return labels_of_settings([each.setting for each in ranking])

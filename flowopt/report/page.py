@@ -11,7 +11,7 @@ from .. import __version__
 from .._utils.files import atomic_write
 from ..errors import InputError
 from ..search.record import SearchRecord
-from . import figures, wording
+from . import conclusion_figures, figures, verdicts, wording
 from .facts import EvaluationFacts, RunFacts, SearchFacts
 from .figures import Figure
 from .labels import setting_labels
@@ -127,7 +127,7 @@ class Report:
         )
         environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
         words = ("assignments", "both_ends", "duration", "name", "one_line", "score", "whole_value")
-        environment.filters |= {word: getattr(wording, word) for word in words}
+        environment.filters |= {word: getattr(wording, word) for word in ("amount", *words)}
         return environment.get_template("page.html.j2").render(
             run=self._run,
             views=self._views,
@@ -136,6 +136,8 @@ class Report:
             count=wording.count,
             causes=causes,
             curve=figures.curve,
+            drawing=conclusion_figures,
+            verdicts=verdicts,
             scope=scope,
             setting_labels=setting_labels,
             scale_of=_Scale.of,

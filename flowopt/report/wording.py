@@ -62,6 +62,15 @@ def score(number: float | None) -> str:
     return f"{number:z,.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
 
 
+def with_spread(mean: float | None, spread: float | None) -> str:
+    return score(mean) + ("" if spread is None else f" ± {score(spread)}")
+
+
+def amount(number: float) -> str:
+    """A count of samples, which weights can make a fraction."""
+    return f"{number:,.0f}" if number == round(number) else score(number)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -163,7 +163,7 @@ def test_an_unfinished_run_keeps_the_earlier_results_whole_and_apart(ending, mon
     assert "earlier_run" in done.err
     assert results_in("o/earlier_run") == first
     if ending == "partial failure":
-        assert len(results_in("o")) == len(USUAL) + 2
+        assert len(results_in("o")) == len(USUAL) + 3  # and the predictions and two states
         assert list(pd.read_csv("o/results.csv")["__N__"]) == [2, 2]
     else:
         assert results_in("o") == {}

@@ -110,8 +110,10 @@ def copy_of(folder, target):
 
 def test_the_questions_come_in_order_with_the_scores_of_results_csv(busy):
     page = page_of(busy)
-    assert re.findall(r"<h2>([^<]*\?)", page)[:5] == [
+    assert re.findall(r"<h2>([^<]*\?)", page)[:7] == [
         "How well does it do on unseen data?",
+        "Is one setting better?",
+        "Where does it go wrong?",
         "Which parameters won?",
         "How firm is that choice?",
         "How did the search go?",
@@ -189,5 +191,5 @@ def test_in_a_browser_all_is_drawn_offline_and_text_stays_text(busy, tmp_path):
     assert seen["open"] == [True, True]
     assert not seen["zooms"]
     assert seen["papers"] == ["#1c232a"]
-    assert seen["drawn"] == [True] * 10
+    assert seen["drawn"] == [True] * 13
     assert any(tick.startswith(MARKUP[:20]) for tick in seen["ticks"])
