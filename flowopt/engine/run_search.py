@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from ..search.record import SearchRecord
 from ..search.sizes import Ensemble
 from ..search.space import Space
 from ..search.strategies.base import Strategy
-from ..search.trial import Objective, Outcome, Point
+from ..search.trial import Objective, Outcome, Point, Trial
 from ..search.winner import best_of
 from .engine import Engine
 from .problem import Problem
@@ -59,12 +60,16 @@ def run_search(
         for fixed in combinations:
             evaluator = _WithFixedValues(engine, fixed) if fixed else engine
             search = strategy.new_search(evaluator, objective, space)
+            if fixed and search.callback is not None:
+                search.callback = partial(_call_with_fixed_values, search.callback, fixed)
             (explore or strategy.explore)(search, space)
             fits_before = sum(earlier.n_fits for earlier in searches)
             for trial in dict.fromkeys([*search.trials, *filter(None, [search.chosen])]):
                 trial.params = {**trial.params, **fixed}
                 trial.fits_so_far += fits_before
             searches.append(search)
+            if search.is_stopped and search.winner() is not None:
+                break
     winners = [winner for search in searches if (winner := search.winner()) is not None]
     shape = problem.data.shape
     return SearchRecord(
@@ -82,6 +87,10 @@ def run_search(
         details=[search.details for search in searches],
         n_features=shape[1] if len(shape) == 2 else None,
     )
+
+
+def _call_with_fixed_values(callback: Callable[[Trial], Any], fixed: Point, trial: Trial) -> Any:
+    return callback(replace(trial, params={**trial.params, **fixed}))
 
 
 def sharing_table(record: SearchRecord) -> "pd.DataFrame":

@@ -31,7 +31,11 @@ from .sharing import SharedInput, StepWork, peers_by_input
 from .windows import unshared
 
 #: How NumPy, Cython, numba and Python itself say that an array may not be written to.
-_WRITE_REFUSED = re.compile(r"read.?only|write?able", re.IGNORECASE)
+_WRITE_REFUSED = re.compile(
+    r"^(?=.*(read.?only|write?able|not acceptable))"
+    r".*(array|buffer|destination|memory|output|writeback)",
+    re.IGNORECASE | re.DOTALL,
+)
 _NO_PEERS = Peers()
 _TOO_LARGE = "the data is larger than cache_mb"
 #: Below this size, a spare copy of the data is small beside the libraries that a process loads.
@@ -298,7 +302,7 @@ def _caused_by_sharing(error: BaseException | None) -> str | None:
     if isinstance(error, _CannotShare):
         return str(error)
     seen = set()
-    while error is not None and id(error) not in seen:
+    while error is not None and id(error) not in seen and not isinstance(error, OSError):
         if _WRITE_REFUSED.search(str(error)):
             return "a step writes to its input"
         seen.add(id(error))

@@ -66,7 +66,9 @@ class Search:
         self.max_fits = math.inf if max_fits is None else max_fits
         self.max_time = math.inf if max_time is None else max_time
         self.deadline = time.monotonic() + self.max_time
-        self._ties, self._callback = ties, callback
+        self._ties = ties
+        #: Hears of each candidate, until it asks for the search to stop.
+        self.callback, self.is_stopped = callback, False
         self._trials: dict[Trial, None] = {}
         self._by_point: dict[Hashable, Trial] = {}
         #: Every fold score so far, in order.
@@ -186,8 +188,8 @@ class Search:
             if not current_context().nested:
                 current_context().progress.improve(best.objective, best.params)
         for trial in fitted:
-            if self._callback is not None and self._callback(trial):
-                self._callback, self.deadline = None, -math.inf  # it ends as if time were up
+            if self.callback is not None and not self.is_stopped and self.callback(trial):
+                self.is_stopped, self.deadline = True, -math.inf  # it ends as if time were up
 
     def choose(self, point: Point, objective: float) -> None:
         """Name the winner, for a strategy that does not simply want the best score.

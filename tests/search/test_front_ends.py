@@ -18,7 +18,7 @@ from flowopt import Integer, NodeChain, Real, SearchError, SpecError, Strategy
 from flowopt.data import as_batch
 from flowopt.estimators.base import SearchEstimator
 from flowopt.node.registry import node_classes
-from flowopt_nodes import CrossValidationSplitterNode, ParameterOptimizationBase
+from flowopt_nodes import CrossValidationSplitterNode, GridSearchNode, ParameterOptimizationBase
 
 X, Y = load_wine(return_X_y=True)
 FOLDS = [(f.train, f.test) for f in CrossValidationSplitterNode(splits=3).split(as_batch(X, Y), 0)]
@@ -157,6 +157,14 @@ def test_a_callback_hears_each_candidate_and_can_stop_the_search(name, front_end
     assert [(t.params, t.score) for t in heard] == [(t.params, t.score) for t in whole[:3]]
     assert 3 <= len(record.trials) < len(whole)
     assert record.best.objective == max(trial.objective for trial in record.trials)
+
+
+def test_a_callback_sees_nominal_values_and_stops_all_their_searches():
+    heard = []
+    optimization = {"ranges": {"~~C~~": [1, 2]}, "callback": lambda t: not heard.append(t.params)}
+    nodes = [SVC(C="~~C~~", degree="~~D~~")]
+    node = GridSearchNode(nodes, optimization, nominal_ranges={"~~D~~": [2, 3]}).fit(X, Y)
+    assert heard == [node.best_params_] == [{"~~C~~": 1, "~~D~~": 2}]
 
 
 def test_a_parameter_keeps_its_default_in_an_alternative_that_lacks_its_variable():
