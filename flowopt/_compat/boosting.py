@@ -29,7 +29,8 @@ def quick_stages(
 
     If it ``is_bare``, the stages keep only what predictions need: the first one checks their input.
     """
-    usual_stage, tools = model._fit_stage, []
+    usual_stage = model._fit_stage
+    tools: list[Any] = []  # the first stage makes them, since only it is given the checked data
 
     def stage(
         i: int, X: Any, y: Any, scores: Any, weights: Any, bag: Any, rng: Any, **sparse: Any
@@ -45,13 +46,12 @@ def quick_stages(
         if model.subsample < 1:
             weights = weights * bag.astype(np.float64)
         residuals = -loss.gradient(y, scores).reshape(scores.shape)
+        is_slow = _has_slow_newton_steps(loss, weights)
+        set_leaves = _newton_steps if is_slow else _update_terminal_regions
         for k, own in enumerate(residuals.T):
             tree = builder.pruned(builder.build(own, weights, splitter_seed(rng)))
             truth = (y == k).astype(np.float64) if loss.is_multiclass else y
-            update = _newton_steps if _has_slow_newton_steps(loss, weights) else None
-            (update or _update_terminal_regions)(
-                loss, tree, X, truth, own, scores, weights, bag, model.learning_rate, k
-            )
+            set_leaves(loss, tree, X, truth, own, scores, weights, bag, model.learning_rate, k)
             make = SimpleNamespace if is_bare and i else partial(changed, template)
             model.estimators_[i, k] = make(tree_=tree)
         return scores

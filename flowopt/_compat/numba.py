@@ -14,9 +14,9 @@ WITHOUT_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 def cache_in(folder: Path, function: Any) -> None:
     """Let one compiled function keep its code in this folder, whatever the user's own ones do."""
-    usual = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(folder)
+    config: Any = numba.config  # it gets its attributes when it is imported
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
         function.enable_caching()
     finally:
-        numba.config.CACHE_DIR = usual
+        config.CACHE_DIR = usual
