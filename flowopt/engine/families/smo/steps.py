@@ -43,7 +43,8 @@ Array = np.ndarray
 Sparse = tuple[Array, Array, Array]
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", **WITHOUT_RUNTIME}
 entry_point = njit(nogil=True, **_OPTIONS)
-compiled = njit(forceinline=True, **(_OPTIONS | WITHOUT_WRAPPERS))
+_INLINED: dict[str, Any] = {"forceinline": True, **WITHOUT_WRAPPERS}
+compiled: Any = njit(**_OPTIONS, **_INLINED)
 
 #: Takes the place of a curvature that is not positive.
 _LEAST_CURVATURE = 1e-12
