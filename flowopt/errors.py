@@ -42,9 +42,12 @@ class SpecError(FlowoptError):
         self.place: str | None = None
         #: The nodes that lead to the fault, outermost first.
         self.path: list[str] = []
+        #: Further faults of the same spec. The message lists each on a line of its own.
+        self.others: list[SpecError] = []
 
     def __str__(self) -> str:
-        return ": ".join(filter(None, [self.place, " > ".join(self.path), super().__str__()]))
+        own = ": ".join(filter(None, [self.place, " > ".join(self.path), super().__str__()]))
+        return "\n".join([own, *map(str, self.others)])
 
 
 class UnknownNameError(SpecError):

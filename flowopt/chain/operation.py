@@ -1,16 +1,19 @@
 """A spec file as a whole: a chain, or a pySPACE operation that varies chains over settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from .._utils.parameters import from_mapping, require
+from .._utils.parameters import from_mapping, matches_type, require
 from ..data.schema import ROLES
 from ..errors import SpecError, suggestion
 from ..search.space import Space
 from ..spec import advise, advise_overridden, load_yaml, parse_yaml
-from ..spec.section import like, located
+from ..spec.faults import add_faults, chain_faults, peeled_faults
+from ..spec.locations import find_beside
+from ..spec.section import like, locate, located
 from ..spec.sequence import check_entries
 from ..spec.template import Template
 from ..spec.variables import (
@@ -80,17 +83,20 @@ class Operation:
             tree = [like(tree, {"node": "EEG_Source", "parameters": tree})]
         if isinstance(tree, list):
             tree = {"node_chain": tree}
-        with located(tree):
+        folder = Path() if is_text else Path(spec).parent
+        with _naming_all_faults(tree, folder, parameters or {}), located(tree):
             if "node" in tree:
                 raise SpecError("a chain is a list: begin each node with '- node:'.", "node")
-            operation = cls(_read_keys(tree), Path() if is_text else Path(spec).parent)
+            operation = cls(_read_keys(tree), folder)
             operation._read_chains()
             operation._read_settings(tree, parameters or {})
         return operation
 
     def _read_chains(self) -> None:
         if self.keys.templates:
-            chains = {name: load_yaml(self._template_path(name)) for name in self.keys.templates}
+            chains = {
+                name: load_yaml(_template_path(self.folder, name)) for name in self.keys.templates
+            }
         elif self.keys.node_chain is not None:
             chains = {"": self.keys.node_chain}
         else:
@@ -98,12 +104,6 @@ class Operation:
         for name, entries in chains.items():
             check_entries(entries)
             self.chains[name] = Template(entries)
-
-    def _template_path(self, name: str) -> Path:
-        for folder in ("node_chains", "../node_chains", "."):
-            if (path := self.folder / folder / name).is_file():
-                return path
-        raise SpecError(f"there is no template {name!r} in node_chains or beside it.", "templates")
 
     def _read_settings(self, tree: Mapping[str, Any], parameters: Mapping[str, Any]) -> None:
         keys = self.keys
@@ -133,11 +133,16 @@ class Operation:
     ) -> list[Variant]:
         """Each chain under each setting, checked."""
         defined = {INPUT_DATASET: dataset, RESULT_DIRECTORY: result_directory, TASK: task}
-        return [
-            Variant(self._columns(name, setting), chain.checked_nodes({**defined, **setting}))
-            for name, chain in self.chains.items()
-            for setting in self.settings
-        ]
+        try:
+            return [
+                Variant(self._columns(name, setting), chain.checked_nodes({**defined, **setting}))
+                for name, chain in self.chains.items()
+                for setting in self.settings
+            ]
+        except SpecError as error:
+            for chain in self.chains.values():
+                add_faults(error, chain_faults(chain.entries, [*defined, *self.settings[0]]))
+            raise
 
     def only_variant(self, task: str = CLASSIFICATION) -> Variant:
         """The chain of a spec that is to give one model."""
@@ -159,6 +164,46 @@ class Operation:
     def _columns(self, template: str, setting: Mapping[str, Any]) -> dict[str, Any]:
         columns = {_TEMPLATE: template, **setting} if len(self.chains) > 1 else setting
         return {k: v for k, v in columns.items() if k not in self.keys.hide_parameters}
+
+
+def _template_path(folder: Path, name: str) -> Path:
+    if path := find_beside(folder, name, ("node_chains", ".")):
+        return path
+    raise SpecError(f"there is no template {name!r} in node_chains or beside it.", "templates")
+
+
+@contextmanager
+def _naming_all_faults(
+    tree: Mapping[str, Any], folder: Path, parameters: Mapping[str, Any]
+) -> Iterator[None]:
+    try:
+        yield
+    except SpecError as error:
+        if "node" not in tree:
+            add_faults(error, _operation_faults(tree, folder, parameters))
+        raise
+
+
+def _operation_faults(
+    tree: Mapping[str, Any], folder: Path, parameters: Mapping[str, Any]
+) -> Iterator[SpecError]:
+    for fault in peeled_faults(_read_keys, tree):
+        locate(fault, tree)
+        yield fault
+    chains = [tree.get("node_chain")]
+    names = tree.get("templates", ())
+    for name in names if matches_type(names, Sequence[str]) else ():
+        try:
+            chains.append(load_yaml(_template_path(folder, name)))
+        except SpecError as fault:
+            locate(fault, tree)
+            yield fault
+    # The settings may be what is wrong, so any placeholder that is named outside a chain counts.
+    outside = repr([value for key, value in tree.items() if key != "node_chain"])
+    for chain in chains:
+        used = free_variables(chain)
+        given = [*_DEFINED, *spelled_as(used, parameters), *(n for n in used if n in outside)]
+        yield from chain_faults(chain, given)
 
 
 def _read_keys(tree: Mapping[str, Any]) -> _Keys:

@@ -1,5 +1,6 @@
 """From the names in a spec to classes."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from functools import cache
@@ -11,6 +12,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from ..errors import SpecError, UnknownNameError, close_match
+from .absent import replacement_for
 from .base import BaseNode
 from .optional import OPTIONAL_CLASSES, import_optional
 
@@ -38,8 +40,12 @@ def node_classes() -> dict[str, type[BaseNode]]:
 
 def find_class(name: Any) -> type:
     """The node or estimator called ``name``. A dotted name finds any installed estimator."""
+    if isinstance(name, type):
+        return name
     if not isinstance(name, str):
         raise SpecError(f"a node's name must be text, not {name!r}.", "node")
+    if found := users_class(name):
+        return found
     if "." in name:
         return _import_estimator(name)
     key = normalized(name)
@@ -54,8 +60,44 @@ def find_class(name: Any) -> type:
         *OPTIONAL_CLASSES,
         *(cls.__name__ for cls in _estimators_by_key().values()),
     ]
-    hint = close_match(name, names) or "`flowopt nodes` lists the nodes."
+    hints = filter(None, [close_match(name, names), replacement_for(key)])
+    hint = " ".join(hints) or "`flowopt nodes` lists the nodes."
     raise UnknownNameError(f"unknown node {name!r}. {hint}", "node")
+
+
+def users_class(name: str) -> type | None:
+    """The class of this name that the running script or notebook, or a module of it, has defined.
+
+    A node of the script itself goes before an installed one, so that a new release cannot take its
+    name. Any other class counts only if the name is free.
+    """
+    key = normalized(name.removeprefix("__main__."))
+    in_script = [
+        cls
+        for cls in list(vars(sys.modules["__main__"]).values())
+        if isinstance(cls, type) and cls.__module__ == "__main__" and key in _keys_of(cls)
+    ]
+    if nodes := [cls for cls in in_script if issubclass(cls, BaseNode)]:
+        return nodes[-1]
+    if "." in key or any(key in each for each in (_nodes_by_key(), _OPTIONAL_BY_KEY)):
+        return None
+    if key in _estimators_by_key():
+        return None
+    own = [cls for cls in _subclasses(BaseNode) if key in _keys_of(cls) and not _is_built_in(cls)]
+    own += [cls for cls in in_script if issubclass(cls, BaseEstimator)]
+    return own[-1] if own else None
+
+
+def _keys_of(cls: type) -> list[str]:
+    aliases = vars(cls).get("aliases", ()) if issubclass(cls, BaseNode) else ()
+    return [normalized(name) for name in (cls.__name__, *aliases)]
+
+
+def _subclasses(cls: type) -> Iterator[type]:
+    """A class that was defined again, as in a notebook, comes after its earlier self."""
+    for subclass in cls.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)
 
 
 def _installed_nodes() -> Iterator[Any]:

@@ -16,10 +16,11 @@ from ..boosters import library_of
 from ..boosters.node import as_booster_node
 from ..errors import SpecError, UnknownNameError
 from ..node.base import BaseNode
-from ..node.registry import find_class
+from ..node.registry import find_class, users_class
 from ..node.wrapping import as_node
 from .advice import advise
-from .section import Section, located
+from .locations import find_beside
+from .section import Section, like, located
 from .variables import free_variables
 
 _ENTRY_FORM = "{node: NAME, parameters: {...}}"
@@ -29,7 +30,11 @@ _BOOSTER_NODE_PARAMETERS = (*_ADAPTER_PARAMETERS, "validation_fraction")
 _LISTS_OF_TUPLES = ("steps", "transformers", "transformer_list", "estimators")
 _FUNCTION_PARAMETERS = ("func", "inverse_func", "pooling_func")
 #: Where a file that a spec names is looked for, from the spec's folder.
-_SPEC_FILE_FOLDERS = (".", "windower", "node_chains/windower", "../node_chains/windower")
+_SPEC_FILE_FOLDERS = (".", "windower", "node_chains/windower")
+
+
+class MissingParameterError(SpecError):
+    """A parameter without a default is not given."""
 
 
 def build_node(entry: Any) -> BaseNode:
@@ -37,7 +42,8 @@ def build_node(entry: Any) -> BaseNode:
     if isinstance(entry, Mapping):
         cls, parameters = _class_and_parameters(entry)
         if issubclass(cls, BaseNode):
-            return _construct(cls, parameters)
+            holds_nodes = "nodes" in parameters or "choices" in parameters
+            return _construct(cls, _with_own_classes(parameters) if holds_nodes else parameters)
         own = _constructor(cls)
         for_node = _BOOSTER_NODE_PARAMETERS if library_of(cls) else _ADAPTER_PARAMETERS
         outer = [name for name in for_node if name in parameters and name not in own]
@@ -50,13 +56,26 @@ def build_node(entry: Any) -> BaseNode:
     return _wrapped(entry)
 
 
+def _with_own_classes(tree: Any) -> Any:
+    """A worker could not find a script's class by its name, so the entries get the class itself."""
+    if type(tree) is list:
+        return [_with_own_classes(item) for item in tree]
+    if type(tree) not in (dict, Section):
+        return tree
+    copied = like(tree, {key: _with_own_classes(item) for key, item in tree.items()})
+    if isinstance(name := tree.get("node"), str) and (cls := users_class(name)):
+        copied["node"] = cls
+    return copied
+
+
 def _wrapped(estimator: Any, **options: Any) -> BaseNode:
     return as_booster_node(estimator, **options) or as_node(estimator, **options)
 
 
 def at_entry(entry: Any, index: int, node: BaseNode | None = None) -> AbstractContextManager[None]:
     """Give errors from a block the place and the name of a chain's entry."""
-    name = entry.get("node") if isinstance(entry, Mapping) else type(entry).__name__
+    name = entry.get("node") if isinstance(entry, Mapping) else type(entry)
+    name = getattr(name, "__name__", name)
     if isinstance(node := node or entry, BaseNode):
         name = node.name
     return located(entry, f"nodes[{index}] ({name})" if name else f"nodes[{index}]")
@@ -87,7 +106,7 @@ def _construct(cls: type, parameters: Mapping[str, Any]) -> Any:
     check_known(parameters, list(accepted))
     for name, parameter in accepted.items():
         if parameter.default is Parameter.empty and name not in parameters:
-            raise SpecError(f"the parameter {name!r} is required.")
+            raise MissingParameterError(f"the parameter {name!r} is required.")
     if not issubclass(cls, BaseNode) and (safe := without_caches(parameters)) is not parameters:
         advise(
             f"{cls.__name__} is given a cache folder, which is ignored: such caches are pickles, "
@@ -157,8 +176,7 @@ def _function(parameter: str, name: str, functions: Mapping[str, Any]) -> Any:
 def _find_file(name: Any, entry: Mapping[Any, Any], key: str) -> Any:
     if not isinstance(name, str) or not isinstance(entry, Section):
         return name
-    folder = Path(entry.source).parent
-    for path in (*(folder / inner / name for inner in _SPEC_FILE_FOLDERS), Path(name)):
-        if path.is_file():
-            return str(path.resolve())
+    found = find_beside(Path(entry.source).parent, name, _SPEC_FILE_FOLDERS)
+    if path := found or find_beside(Path(), name, (".",)):
+        return str(path.resolve())
     raise SpecError(f"there is no file {name!r} beside the spec or in its folder windower.", key)

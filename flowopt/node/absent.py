@@ -1,0 +1,40 @@
+"""What to use in place of those nodes of pySPACE that flowopt does not have."""
+
+import re
+
+#: For a name in lower case and without underscores, the first pattern that is found in it counts.
+_ADVICE = {
+    r"ensemble|gating|adaboost|bagging": (
+        "Same_Input_Layer with Voting_Gating_Function, or StackingClassifier or BaggingClassifier"
+    ),
+    r"plot|visuali|spectrum$|scatter|histogram$": (
+        "the report, and what store: True writes for a node"
+    ),
+    r"sink$": "Classification_Performance_Sink",
+    r"source$": "Time_Series_Source, Feature_Vector_Source or EEG_Source",
+    r"splitter$": "CV_Splitter, TrainTestSplitter or TransferSplitter",
+    r"normali[sz]ation$|scaling$": (
+        "Gaussian_Feature_Normalization, Euclidean_Feature_Normalization, RobustScaler or "
+        "QuantileTransformer"
+    ),
+    r"(sensor|electrode|channel)selection": "Channel_Selection",
+    r"featureselection|featurefilter|relief": "SelectKBest, RFE or SelectFromModel",
+    r"instanceselection|reduceoverrepresented|randomi[sz]er": "RandomUnderSampler",
+    r"svr|regression|regressor": "SVR, Ridge or another of scikit-learn's regressors",
+    r"svm|rmm|perceptron|passiveaggressive|liblinear": (
+        "LibSVM_Classifier, LinearSVC or SGDClassifier"
+    ),
+    r"lda|fda|discriminant": "Shrinkage_LDA or QuadraticDiscriminantAnalysis",
+    r"classifier$|bayes|knn": "GaussianNB, KNeighborsClassifier or another scikit-learn classifier",
+    r"csp|xdawn|spatial": "CSP, xDAWN, or pyRiemann's estimators by their dotted names",
+    r"filter$|sampling$|decimation": "Butterworth_Filter, which can also lower the rate",
+    r"features?$": "Time_Domain_Features or Band_Power, or a node of your own",
+    r"fit$|scoretransformation|calibration": "PSF or Threshold_Optimization",
+    r"search$|optimi[sz]ation$": "Grid_Search, Random_Search, Pattern_Search or AGS_Search",
+}
+
+
+def replacement_for(key: str) -> str:
+    """A sentence on what does a similar job; empty if the name gives no clue."""
+    advice = (text for pattern, text in _ADVICE.items() if re.search(pattern, key))
+    return next((f"In its place you can use {text}." for text in advice), "")
