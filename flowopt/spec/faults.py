@@ -51,7 +51,7 @@ def peeled_faults(check: Callable[[Any], Any], mapping: Mapping[Any, Any]) -> It
             check(mapping)
             return
         except SpecError as error:
-            if isinstance(error, MissingParameterError) and left_out:
+            if error.key in left_out or (isinstance(error, MissingParameterError) and left_out):
                 return  # it was left out here, or it is the one that was misspelt
             yield error
             # Without its ranges, all of an optimizer's variables would seem to lack values.

@@ -78,11 +78,11 @@ def check_order(
     """Check that each node stands where it may, and gets the type of data that it takes."""
     for index, (node, entry) in enumerate(zip(nodes, entries, strict=True)):
         with at_entry(entry, index, node):
-            _check_position(node, nodes[:index], nodes[index + 1 :])
+            check_position(node, nodes[:index], nodes[index + 1 :])
             input_type = node.get_output_type(input_type)
 
 
-def _check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence[BaseNode]) -> None:
+def check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence[BaseNode]) -> None:
     def among(nodes: Sequence[BaseNode], kind: type) -> bool:
         return any(isinstance(other, kind) for other in nodes)
 

@@ -70,7 +70,9 @@ def test_faults_of_order_are_named_beside_others():
         NodeChain.from_yaml("- node: Noop\n- node: PCA\n- node: CV_Splitter\n- node: SVM\n")
 
 
-VALID = sorted([*ROOT.glob("specs/*.yaml"), *SHARED.glob("pyspace/cases/*/spec.yaml")])
+# The cases of splitters list several of them, and are no chains.
+CASES = [path for path in SHARED.glob("pyspace/cases/*/spec.yaml") if "/split_" not in str(path)]
+VALID = sorted([*ROOT.glob("specs/*.yaml"), *CASES])
 
 
 @pytest.mark.parametrize("path", VALID, ids=lambda path: f"{path.parent.name}/{path.stem}")
