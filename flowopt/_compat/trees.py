@@ -130,8 +130,11 @@ class TreeBuilder:
 
 def are_identical(tree: Any, other: Any) -> bool:
     """Whether two bare trees agree in every field of every node."""
-    ours, theirs = tree.__getstate__(), other.__getstate__()
-    return all(np.array_equal(ours[part], theirs[part]) for part in theirs)
+    ours, theirs = tree.__getstate__()["nodes"], other.__getstate__()["nodes"]
+    pairs = [(tree.max_depth, other.max_depth), (tree.value, other.value)]
+    pairs += [(ours[field], theirs[field]) for field in NODE_DTYPE.names]
+    # Weights of very different sizes can give a node the impurity NaN.
+    return all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
 
 
 def _count(amount: Any, n_samples: int) -> int:
