@@ -66,6 +66,11 @@ def band_features(band):
     )
 
 
+def first_best(results):
+    """Scores that differ only by rounding tie, as they do in an optimizer node."""
+    return results["mean_test_score"].round(12).argmax()
+
+
 def with_mne(data, permutations):
     filters = [butter(4, band, "bandpass", fs=data.sfreq, output="sos") for band in BANDS]
     X = np.stack([sosfiltfilt(each, data.X) for each in filters], axis=1)
@@ -75,7 +80,7 @@ def with_mne(data, permutations):
         LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"),
     )
     folds = {"scoring": "roc_auc", "cv": LeaveOneGroupOut()}
-    search = GridSearchCV(pipeline, {"selectkbest__k": FEATURES}, **folds)
+    search = GridSearchCV(pipeline, {"selectkbest__k": FEATURES}, refit=first_best, **folds)
     relabelling, groups = Relabelling.of(data, Dependence()), {"groups": data.groups}
     labels = [data.y, *(relabelling.draw(data, (0, n))["y"] for n in range(permutations))]
     scores = [cross_val_score(search, X, y, **groups, **folds, params=groups) for y in labels]

@@ -5,11 +5,15 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import make_classification
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
 
-from flowopt import BaseNode, FeatureVector, NodeChain, SpecError, TimeSeries
+from flowopt import BaseNode, FeatureVector, Fold, NodeChain, SpecError, TimeSeries
+from flowopt.chain.evaluation import Variant, evaluate
+from flowopt.chain.follow_ups import Requests, follow_up
 from flowopt.chain.relabelling import Relabelling
+from flowopt.data import Dataset
 from flowopt.node.guards import Dependence
 
 SPLITTER = {"node": "CV_Splitter", "parameters": {"splits": 2}}
@@ -102,6 +106,16 @@ def test_a_permutation_is_a_whole_evaluation_with_its_folds_and_its_tuning():
         assert score == chain.evaluate(X, labels).attrs["summary"]["Balanced_accuracy"]
     assert test["p_value"] == 1 / 4
     assert "at least 19" in test["verdict"]
+
+
+def test_stored_test_parts_keep_their_share_of_each_class():
+    folds = {0: [Fold(ROWS[:80], ROWS[80:])]}
+    dataset = Dataset("", FeatureVector(ROWS[:, None], ROWS % 4 == 0), folds)
+    nodes = NodeChain([DummyClassifier(), {"node": "Classification_Performance_Sink"}])
+    [evaluation] = evaluate([Variant({}, nodes.planned_nodes())], dataset, [0])
+    evaluation.sink.default_metric = lambda: "Accuracy"
+    follow_up([evaluation], Requests(permutations=5))
+    assert evaluation.follow_ups.permutation_test.scores == [0.75] * 5
 
 
 class CountingNode(BaseNode):

@@ -19,6 +19,7 @@ from ..engine.problem import Stage
 from ..engine.windows import CACHE_MB, SharedWindows
 from ..errors import InputError
 from ..node.base import BaseNode
+from ..node.guards import Dependence
 from ..report.chance import scored
 from ..report.findings import LearningCurve, PermutationTest
 from ..report.scores import leading_metric, metric_of_each_split, tuned_metrics
@@ -142,7 +143,7 @@ class _Peers:
 
     def permuted_scores(self, count: int) -> dict[int, tuple[str, np.ndarray]]:
         """By the id of each member: how the labels were permuted, and its scores with them."""
-        relabelling = Relabelling.of(self.first.data, self.first.folding.dependence)
+        relabelling = Relabelling.of(self.first.data, self._dependence())
         progress, rows = current_context().progress, []
         progress.begin("Permutations", count)
         try:
@@ -155,6 +156,16 @@ class _Peers:
             progress.end()
         columns = zip(self.members, np.transpose(rows), strict=True)
         return {id(member): (relabelling.scheme, scores) for member, scores in columns}
+
+    def _dependence(self) -> Dependence:
+        """Stored folds cannot be drawn again, so each test part keeps its labels, like a group."""
+        if self.first.splitter is not None:
+            return self.first.folding.dependence
+        parts = np.zeros(len(self.first.data), int)
+        for number, fold in enumerate(self.folds, 1):
+            if fold.run == self.runs[0]:
+                parts[fold.test] = number
+        return Dependence(groups=parts)
 
     def _scores_with(self, labels: dict[str, Any]) -> list[float]:
         """Each chain's score with other labels; NaN if it has none.

@@ -25,6 +25,7 @@ from ..spec.variables import (
     spelled_as,
 )
 from .evaluation import Variant
+from .follow_ups import Requests
 from .task import CLASSIFICATION, TASK
 
 #: Placeholders that every run defines.
@@ -46,6 +47,9 @@ class _Keys:
     ignore_columns: Sequence[str] = ()
     columns: Mapping[str | int, str] = field(default_factory=dict)
     runs: int = 1
+    permutations: int = 0
+    importance: bool = False
+    learning_curve: bool = False
     node_chain: Any = None
     templates: Sequence[str] | None = None
     parameter_ranges: Any = None
@@ -57,6 +61,9 @@ class _Keys:
     storage_format: Any = None
     compression: Any = None
     old_parameter_constraints: Any = None
+
+    def requests(self) -> Requests:
+        return Requests(self.permutations, self.importance, self.learning_curve)
 
 
 @dataclass
@@ -210,6 +217,7 @@ def _read_keys(tree: Mapping[str, Any]) -> _Keys:
     outside_chain = like(tree, {key: v for key, v in tree.items() if key not in _FILLED_LATER})
     keys = from_mapping(_Keys, {**tree, **fill(outside_chain, {})})
     require(1 <= keys.runs <= 10_000, "runs", keys.runs, "from 1 to 10,000")
+    keys.requests()  # this checks them
     for column, role in keys.columns.items():
         if role not in ROLES:
             raise SpecError(

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -14,7 +15,7 @@ from .._utils.parameters import require
 from ..boosters.node import BEST_ROUND
 from ..chain.chain import NodeChain
 from ..chain.evaluation import Evaluation, evaluate
-from ..chain.follow_ups import Requests, follow_up
+from ..chain.follow_ups import follow_up
 from ..chain.saveable import why_unsaveable
 from ..chain.task import task_of
 from ..context import Progress, use_context
@@ -52,7 +53,7 @@ def run(
     _check_jobs(jobs)
     with few_warnings() as warnings:
         operation = read_spec(spec, settings)
-        requests = Requests(**analyses)
+        requests = replace(operation.keys.requests(), **analyses)
         datasets = load_datasets(operation, operation.variants()[0].nodes, data)
         # Building the chains reads their windower files, which the folder must know as inputs.
         variants = [

@@ -21,6 +21,7 @@ def null_distribution(test: PermutationTest) -> Figure:
     }
     figure = figures.curve({"x_label": test.metric, "y_label": "Permutations", "lines": lines})
     figure["data"][0]["fill"] = "tozeroy"
+    figure["data"][1]["line"]["width"] = 3
     return figure
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 #: The share of false findings that the verdicts and the intervals allow.
 LEVEL = 0.05
+#: For so few pairs with tied ranks, SciPy is slow to try all signs, and before 1.15 it is inexact.
+_MOST_ENUMERATED = 13
 
 
 def corrected_t_test(differences: np.ndarray, test_to_train: float) -> float:
@@ -27,11 +29,16 @@ def corrected_t_test(differences: np.ndarray, test_to_train: float) -> float:
 
 def signed_rank_test(differences: np.ndarray) -> float:
     """The p-value of Wilcoxon's test. Pairs that tie are left out."""
-    from scipy.stats import wilcoxon
+    from scipy.stats import rankdata, wilcoxon
 
     differences = _without_rounding_errors(differences)
     unequal = differences[differences != 0]
-    return float(wilcoxon(unequal).pvalue) if len(unequal) > 1 else 1.0
+    if len(unequal) > _MOST_ENUMERATED:
+        return float(wilcoxon(unequal).pvalue)
+    ranks, sums = rankdata(np.abs(unequal)), np.zeros(1)
+    for rank in ranks:  # the sum of the ranks under each choice of signs
+        sums = np.concatenate([sums - rank, sums + rank])
+    return float(np.mean(np.abs(sums) >= abs(ranks @ np.sign(unequal))))
 
 
 def least_p_value(n_pairs: int) -> float:

@@ -59,6 +59,12 @@ def test_the_signed_rank_test_keeps_its_level_although_the_best_is_picked():
     assert np.mean(found) <= paired.LEVEL
 
 
+def test_tied_ranks_get_an_exact_p_value():
+    differences = np.array([1, 1, -1, 2, 0, 3, 3, -4, 5]) / 10
+    expected = stats.wilcoxon(differences[differences != 0], method=stats.PermutationMethod())
+    assert paired.signed_rank_test(differences) == pytest.approx(expected.pvalue)
+
+
 def test_holm_steps_down_and_counts_the_tests_that_were_not_made():
     assert paired.holm(np.array([0.04, 0.01, 0.03]), 3) == pytest.approx([0.06, 0.03, 0.06])
     assert paired.holm(np.array([0.5, 0.01]), 6) == pytest.approx([1, 0.06])

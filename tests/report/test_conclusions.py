@@ -7,6 +7,8 @@ from commandline import flowopt
 
 MARKUP = "=<b>é</b>"
 SPEC = """
+permutations: 5
+importance: True
 parameter_ranges: {__MODEL__: [DummyClassifier, GaussianNB]}
 node_chain:
   - {node: CV_Splitter, parameters: {splits: 2}}
@@ -32,7 +34,7 @@ def study(tmp_path_factory):
     )
     (folder / "spec.yaml").write_text(SPEC)
     done = flowopt(
-        "run --permutations 2 --importance --learning-curve",
+        "run --permutations 2 --learning-curve",
         *(folder / "spec.yaml", "--input", folder / "eeg.npz", "--output", folder / "out"),
     )
     assert (done.status, done.err) == (0, "")

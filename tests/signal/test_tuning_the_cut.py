@@ -186,3 +186,12 @@ def test_crop_goes_by_the_time_from_the_event():
         CropNode(0, 500).execute(windows)
     with pytest.raises(InputError, match="holds no sample"):
         CropNode(0.1, 0.5).execute(windows)
+
+
+def test_permuted_labels_and_shuffled_channels_reach_windows_that_are_cut_later():
+    chain = NodeChain.from_yaml(spec(band="[[8, 12]]", start="[500]", end="[1000]"))
+    results = chain.evaluate(recordings(), permutations=2, importance=True)
+    test = results.attrs["permutation_test"]
+    assert max(test["scores"]) < 0.75 < test["score"]
+    assert results.attrs["importance"]["feature"][0] == "0"
+    assert sorted(results.attrs["predictions"]["row"]) == list(range(59))  # the last is cut off
