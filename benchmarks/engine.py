@@ -18,7 +18,7 @@ import numpy as np
 from sklearn import model_selection
 from sklearn.linear_model import SGDClassifier
 from threadpoolctl import threadpool_limits
-from timing import CLOCKS, best_times, verdict
+from timing import CLOCKS, best_times, compile_ahead, verdict
 from workloads import WORKLOADS, Workload, classes
 
 import flowopt
@@ -126,5 +126,6 @@ def main():
 
 
 if __name__ == "__main__":
+    compile_ahead()
     with threadpool_limits(1):
         sys.exit(main())

@@ -18,7 +18,7 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
-from timing import verdict
+from timing import compile_ahead, verdict
 from xgboost import XGBClassifier
 
 import flowopt
@@ -69,5 +69,6 @@ def compare(name):
 
 
 if __name__ == "__main__":
+    compile_ahead()
     are_met = [compare(name) for name in sys.argv[1:] or SEARCHES]
     sys.exit(not all(are_met))

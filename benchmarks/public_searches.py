@@ -22,7 +22,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
-from timing import CLOCKS, best_times, verdict
+from timing import CLOCKS, best_times, compile_ahead, verdict
 
 import flowopt
 
@@ -74,6 +74,7 @@ def compare(name, case, jobs, is_repeatable):
 
 def warm_up(jobs):
     """Load the libraries and the compiled code, and start both pools, which outlive a search."""
+    compile_ahead()
     forest = RandomForestClassifier(60, random_state=0)
     for library in (model_selection, flowopt) * 2:
         search = library.GridSearchCV(forest, {"min_samples_leaf": [1, 2, 3]}, n_jobs=jobs)

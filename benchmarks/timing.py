@@ -2,6 +2,8 @@
 
 import gc
 import math
+import subprocess
+import sys
 import time
 
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
@@ -27,6 +29,12 @@ def best_times(functions, *, clock=time.perf_counter, seconds=3, most_runs=5):
 def best_time(function, **options):
     """The result and the best time of a function that is not compared with a peer."""
     return best_times({"": function}, **options)[""]
+
+
+def compile_ahead():
+    """Do now what a machine's first large search does in the background, once."""
+    for package in ("smo", "tree_builder"):
+        subprocess.run([sys.executable, "-m", f"flowopt.engine.families.{package}"], check=True)
 
 
 def verdict(what, value, *, least=-math.inf, most=math.inf):

@@ -63,7 +63,7 @@ class Cells:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=1)[1:]
 
-    def per_row(self, per_word: Sequence[Any], empty: Any = np.nan) -> np.ndarray:
+    def per_row(self, per_word: Sequence[Any] | np.ndarray, empty: Any = np.nan) -> np.ndarray:
         """An object array that has each row's entry of ``per_word``."""
         return np.array([*per_word, empty], object)[self.codes]
 

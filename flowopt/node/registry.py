@@ -95,7 +95,8 @@ def _keys_of(cls: type) -> list[str]:
 
 def _subclasses(cls: type) -> Iterator[type]:
     """A class that was defined again, as in a notebook, comes after its earlier self."""
-    for subclass in cls.__subclasses__():
+    subclasses: list[type] = cls.__subclasses__()
+    for subclass in subclasses:
         yield subclass
         yield from _subclasses(subclass)
 

@@ -98,13 +98,20 @@ class Variable:
         numbers = sorted(listed - self._always_failing(search))
         if len(numbers) < 2 or self._is_tied(search, listed):
             return None
-        for side, (end, inner, *_) in (("lowest", numbers), ("highest", numbers[::-1])):
+        for side, ordered in (("lowest", numbers), ("highest", numbers[::-1])):
+            end, inner, other_end = ordered[0], ordered[1], ordered[-1]
             # A walk that stops far from its bound was not held back by it.
-            is_near = abs(bounds.get(side, end) - end) <= 2 * abs(end - inner)
+            is_near = self._is_near(bounds.get(side, end), end, inner, other_end)
             is_open = side == "highest" and not {"None", "inf"}.isdisjoint(texts)
             if won == end and is_near and not is_open and not self._is_limit(side, end, search):
                 return side
         return None
+
+    def _is_near(self, bound: float, end: float, inner: float, other_end: float) -> bool:
+        """Whether the gap to the bound is small beside the last step and all that was tried."""
+        scale = math.log if self.is_logarithmic and min(bound, end, other_end) > 0 else float
+        gap, step, span = (abs(scale(x) - scale(end)) for x in (bound, inner, other_end))
+        return gap <= min(2 * step, span / 4)
 
     def _always_failing(self, search: SearchFacts) -> set[float | None]:
         failed: set[float | None] = set()

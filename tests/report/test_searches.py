@@ -158,7 +158,8 @@ def test_ten_thousand_trials_are_quick_and_small(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("high", "remark"), [(2.5, "its highest value tried won, near the bound 2.5"), (100, "")]
+    ("high", "remark"),
+    [(2.5, "its highest value tried won, near the bound 2.5"), (4, ""), (100, "")],
 )
 def test_a_walk_is_at_an_edge_only_near_its_bound(high, remark):
     [variable] = tuning_of(won_by(2, [0, 1, 2], Range(-np.inf, high))).variables
