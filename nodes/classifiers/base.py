@@ -68,12 +68,16 @@ class ClassifierBase(EstimatorNode):
         X = data.table(self.name)
         return data if X is data.X else data.replace(X=X)
 
+    def _learn(self, data: Batch, work: SharedWork | None) -> None:
+        """Set ``estimator_``, by default by fitting what ``as_estimator`` gives."""
+        super()._fit(data, work, transform=False)
+
     def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> None:
         if not self.retrain:
-            super()._fit(data, work, transform=transform)
+            self._learn(data, work)
             return
         data = self._inputs(data)
-        super()._fit(data, None, transform=transform)
+        self._learn(data, None)
         # Only what could be learnt is kept, and as a copy: the caller may fill its arrays anew.
         self.seen_ = deepcopy([data.X, data.y, data.weights])
 

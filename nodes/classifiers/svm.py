@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Any, Literal
 
 import numpy as np
@@ -33,6 +34,7 @@ class _Svm(ClassifierBase):
     max_iterations: float | None = None
     multinomial: bool = False
     svm_type: Literal["C-SVC", "one-class SVM", "epsilon-SVR", "nu-SVR"] = "C-SVC"
+    debug: bool = field(default=False, kw_only=True)
 
     # As in pySPACE, PSF and Threshold_Optimization learn from the scores of the training rows.
     passes_training_scores = True
@@ -101,6 +103,8 @@ class LibSVMClassifierNode(_Svm):
         The solver stops at this precision.
     max_iterations : int, optional
         Has no effect, as in LIBSVM itself.
+    debug : bool, default=False
+        For pySPACE's specs. It has no effect.
     multinomial : bool, default=False
         Give calibrated probabilities. Several classes work with or without it.
     svm_type : {"C-SVC", "one-class SVM", "epsilon-SVR", "nu-SVR"}, default="C-SVC"

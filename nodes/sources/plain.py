@@ -33,3 +33,17 @@ class TimeSeriesSourceNode(SourceNode):
     input_types = ("TimeSeries",)
     output_type = "TimeSeries"
     row_wise = True
+
+
+class ExternalGeneratorSourceNode(SourceNode):
+    """Start a chain that a program feeds, with windows, features or predictions.
+
+    Examples
+    --------
+    .. code-block:: yaml
+
+        - node: External_Generator_Source_Node
+    """
+
+    aliases = ("External_Generator_Source",)
+    row_wise = True

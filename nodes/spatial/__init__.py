@@ -1,4 +1,12 @@
 from .channels import AverageReferenceNode, ChannelNameSelectorNode
+from .components import ICAWrapperNode, PCAWrapperNode
 from .filters import CSPNode, XDAWNNode
 
-__all__ = ["AverageReferenceNode", "CSPNode", "ChannelNameSelectorNode", "XDAWNNode"]
+__all__ = [
+    "AverageReferenceNode",
+    "CSPNode",
+    "ChannelNameSelectorNode",
+    "ICAWrapperNode",
+    "PCAWrapperNode",
+    "XDAWNNode",
+]

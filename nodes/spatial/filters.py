@@ -17,10 +17,10 @@ from flowopt.node.base import BaseNode, type_name
 from ..signals import channel_names
 
 #: Directions with less than this share of the strongest one's variance are not in the data.
-_RANK_TOLERANCE = 1e-11
+RANK_TOLERANCE = 1e-11
 
 
-class _Components(NamedTuple):
+class Components(NamedTuple):
     """All filters of a decomposition as columns, the most useful first."""
 
     filters: np.ndarray
@@ -34,25 +34,20 @@ class SpatialFilterBase(BaseNode):
     """Mixes the channels into a few components. A subclass implements ``_decompose``."""
 
     retained_channels: int | None = None
-    center: bool = False
-    visualize_pattern: bool = False
 
     input_types = ("TimeSeries",)
 
-    def _decompose(self, data: TimeSeries) -> _Components:
+    def _decompose(self, data: TimeSeries) -> Components:
         raise NotImplementedError
 
     def _decomposition_key(self) -> Hashable:
-        return (self.name, self.center)
+        return self.name
 
-    def _count(self, found: _Components) -> int:
+    def _count(self, found: Components) -> int:
         """Whole rounds, and at least one, as far as the data's rank allows."""
         available = len(found.names)
         rounds = max(min(self.retained_channels or available, available) // found.per_round, 1)
         return min(rounds * found.per_round, available)
-
-    def is_supervised(self) -> bool:
-        return True
 
     def validate(self) -> None:
         super().validate()
@@ -83,7 +78,20 @@ class SpatialFilterBase(BaseNode):
         return self.get_own_transformation().sensor_ranking()
 
 
-class XDAWNNode(SpatialFilterBase):
+class SupervisedFilterBase(SpatialFilterBase):
+    """A spatial filter that learns from the labels."""
+
+    center: bool = False
+    visualize_pattern: bool = False
+
+    def _decomposition_key(self) -> Hashable:
+        return (self.name, self.center)
+
+    def is_supervised(self) -> bool:
+        return True
+
+
+class XDAWNNode(SupervisedFilterBase):
     """Find the mixtures of channels in which an evoked response stands out most.
 
     The filters maximize the power of one class's mean window over the power of all windows
@@ -115,17 +123,17 @@ class XDAWNNode(SpatialFilterBase):
     def _decomposition_key(self) -> Hashable:
         return (super()._decomposition_key(), repr(self.erp_class_label))
 
-    def _decompose(self, data: TimeSeries) -> _Components:
+    def _decompose(self, data: TimeSeries) -> Components:
         classes = np.unique(data.y)
         target = classes[label_index(self.erp_class_label, classes, "erp_class_label")]
         response = TimeSeries(data.numeric()[data.y == target].mean(axis=0, keepdims=True))
         total = data.scatter(center=self.center)
         filters = _generalized_eigenvectors(response.scatter(center=self.center), total)
         names = [f"xDAWN{index:03}" for index in range(filters.shape[1])]
-        return _Components(filters, total @ filters, names)
+        return Components(filters, total @ filters, names)
 
 
-class CSPNode(SpatialFilterBase):
+class CSPNode(SupervisedFilterBase):
     """Find the mixtures of channels whose power differs most between the classes.
 
     These are the common spatial patterns. The outputs are signals, strong in the first class and
@@ -159,7 +167,7 @@ class CSPNode(SpatialFilterBase):
         count = self.retained_channels
         require(count != 1, "retained_channels", count, "at least 2, one for each class")
 
-    def _decompose(self, data: TimeSeries) -> _Components:
+    def _decompose(self, data: TimeSeries) -> Components:
         classes = np.unique(data.y)
         if not 2 <= len(classes) <= max(len(data) // 2, 2):
             raise InputError(
@@ -178,7 +186,7 @@ class CSPNode(SpatialFilterBase):
             ranked = [_against_the_rest(own, total, len(classes)) for own in powers]
             order = np.arange(ranked[0].shape[1])
             filters = np.stack(ranked, axis=2).reshape(len(total), -1)[:, order]
-        return _Components(filters, total @ filters, [f"csp{i:03}" for i in order], len(classes))
+        return Components(filters, total @ filters, [f"csp{i:03}" for i in order], len(classes))
 
 
 def _against_the_rest(own: np.ndarray, total: np.ndarray, n_classes: int) -> np.ndarray:
@@ -197,8 +205,12 @@ def _generalized_eigenvectors(part: np.ndarray, total: np.ndarray) -> np.ndarray
     # Channels are brought to one scale, so that their units play no part in the rank.
     scale = 1 / np.where(amplitudes > FLAT * amplitudes.max(), amplitudes, np.inf)
     variances, directions = np.linalg.eigh(total * np.outer(scale, scale))
-    present = variances > _RANK_TOLERANCE * variances[-1]
+    present = variances > RANK_TOLERANCE * variances[-1]
     whitening = scale[:, None] * directions[:, present] / np.sqrt(variances[present])
     filters = whitening @ np.linalg.eigh(whitening.T @ part @ whitening).eigenvectors[:, ::-1]
-    # The solver's signs are arbitrary: make each filter's largest weight positive.
+    return with_fixed_signs(filters)
+
+
+def with_fixed_signs(filters: np.ndarray) -> np.ndarray:
+    """A solver's signs are arbitrary, so make each filter's largest weight positive."""
     return filters * np.sign(filters[np.abs(filters).argmax(axis=0), np.arange(filters.shape[1])])
