@@ -1,7 +1,7 @@
 """What the nodes that work on signals have in common."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import KW_ONLY
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -10,6 +10,8 @@ import numpy as np
 
 from flowopt._utils.parameters import require
 from flowopt.data import Recordings, TimeSeries
+from flowopt.data.amplitude import FLAT
+from flowopt.data.batch import positions_by_name
 from flowopt.errors import InputError
 from flowopt.node.base import BaseNode, type_name
 from flowopt.node.rates import known_rate, pass_rate_on
@@ -98,6 +100,32 @@ def _as_matrix(process: Callable[..., np.ndarray], samples: int, design: tuple) 
 def channel_names(data: TimeSeries) -> tuple[str, ...]:
     """The channels' names, or else their numbers."""
     return tuple(data.channel_names or map(str, range(data.shape[1])))
+
+
+def is_selected(data: TimeSeries, selected: Sequence[str | int] | None) -> np.ndarray:
+    """For each channel, whether it is among those named. ``None`` names them all."""
+    names = channel_names(data)
+    if selected is None:
+        return np.ones(len(names), dtype=bool)
+    positions = positions_by_name([str(name) for name in selected], names, "channel")
+    return np.isin(np.arange(len(names)), positions)
+
+
+def sample_positions(data: TimeSeries, points: Sequence[int], parameter: str) -> tuple[int, ...]:
+    """These samples of a window counted from its start; negative ones count from its end."""
+    samples = data.shape[2]
+    if not -samples <= min(points) <= max(points) < samples:
+        raise InputError(
+            f"{parameter} must lie from {-samples} to {samples - 1}, since the windows have "
+            f"{samples} samples here."
+        )
+    return tuple(point % samples for point in points)
+
+
+def floored(power: np.ndarray) -> np.ndarray:
+    """Powers with a finite logarithm: a flat channel's lies far below its window's strongest."""
+    strongest = power.max(axis=tuple(range(1, power.ndim)), keepdims=True)
+    return np.maximum(power, FLAT**2 * strongest + np.finfo(float).tiny)
 
 
 def to_samples(milliseconds: Any, sfreq: float) -> Any:

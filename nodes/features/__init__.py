@@ -7,15 +7,18 @@ from .normalization import (
     OutlierFeatureNormalizationNode,
 )
 from .signal import LocalStraightLineFeatureNode, LogVarianceFeaturesNode, TimeDomainFeaturesNode
+from .spectrogram import FrequencyBandFeatureNode, STFTFeaturesNode
 
 __all__ = [
     "BandPowerNode",
     "DateFeaturesNode",
     "EuclideanFeatureNormalizationNode",
+    "FrequencyBandFeatureNode",
     "GaussianFeatureNormalizationNode",
     "LocalStraightLineFeatureNode",
     "LogVarianceFeaturesNode",
     "OneHotEncodingNode",
     "OutlierFeatureNormalizationNode",
+    "STFTFeaturesNode",
     "TimeDomainFeaturesNode",
 ]

@@ -7,10 +7,9 @@ import numpy as np
 
 from flowopt._utils.parameters import require
 from flowopt.data import FeatureVector, TimeSeries
-from flowopt.data.amplitude import FLAT
 from flowopt.errors import InputError
 
-from ..signals import RateNodeBase, channel_names, to_samples
+from ..signals import RateNodeBase, channel_names, floored, to_samples
 
 
 class BandPowerNode(RateNodeBase):
@@ -65,9 +64,7 @@ class BandPowerNode(RateNodeBase):
                 f"The band {band.tolist()} holds no frequency: {length} samples at {sfreq:g} Hz "
                 f"resolve steps of {sfreq / length:.3g} Hz, up to {sfreq / 2:g} Hz."
             )
-        power = _spectra(data.numeric(), length) @ in_band.T
-        floor = FLAT**2 * power.max(axis=(1, 2), keepdims=True) + np.finfo(float).tiny
-        power = np.maximum(power, floor)
+        power = floored(_spectra(data.numeric(), length) @ in_band.T)
         if self.relative:
             power /= power.sum(axis=2, keepdims=True)
         bands = [f"{low:g}-{high:g}Hz" for low, high in self.bands]

@@ -1,5 +1,14 @@
-from .filters import ButterworthFilterNode, DecimationFIRNode, FFTBandPassFilterNode
+from .filters import ButterworthFilterNode, FFTBandPassFilterNode
+from .fir_iir import FIRFilterNode, HighPassFilterNode, IIRFilterNode
 from .rejection import AmplitudeRejectionNode
+from .resampling import (
+    DecimationFIRNode,
+    DecimationIIRNode,
+    DownsamplingNode,
+    FFTResamplingNode,
+    SubsamplingNode,
+)
+from .scaling import DetrendingNode, DevariancingNode, SubsetNormalizationNode
 from .windows import BaselineCorrectionNode, CropNode, LocalStandardizationNode, WindowFuncNode
 
 __all__ = [
@@ -8,7 +17,17 @@ __all__ = [
     "ButterworthFilterNode",
     "CropNode",
     "DecimationFIRNode",
+    "DecimationIIRNode",
+    "DetrendingNode",
+    "DevariancingNode",
+    "DownsamplingNode",
     "FFTBandPassFilterNode",
+    "FFTResamplingNode",
+    "FIRFilterNode",
+    "HighPassFilterNode",
+    "IIRFilterNode",
     "LocalStandardizationNode",
+    "SubsamplingNode",
+    "SubsetNormalizationNode",
     "WindowFuncNode",
 ]

@@ -1,9 +1,9 @@
-"""Filters along time, and changes of the sampling rate."""
+"""What all filters along time share, and the Butterworth and Fourier filters."""
 
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +29,18 @@ class TemporalNodeBase(RateNodeBase):
     def _filtered(self, data: TimeSeries, X: np.ndarray, **changes: Any) -> TimeSeries:
         # The mark tells a source further on that these are not the windows it would have cut.
         return data.replace(X=X, filtered_by=self.name, **changes)
+
+    def _check_edge(self, edge: float, sfreq: float) -> None:
+        if edge >= sfreq / 2:
+            raise InputError(
+                f"{self.name} has an edge at {edge:g} Hz, but a signal sampled at {sfreq:g} Hz "
+                f"holds only frequencies below {sfreq / 2:g} Hz."
+            )
+
+
+def reduction(sfreq: float, target: float) -> int:
+    """The largest whole factor that leaves at least the target rate."""
+    return max(math.floor(round(sfreq / target, 9)), 1)
 
 
 class ButterworthFilterNode(TemporalNodeBase):
@@ -118,14 +130,10 @@ class ButterworthFilterNode(TemporalNodeBase):
     def _design(self, data: TimeSeries) -> tuple[tuple, int]:
         """The arguments of ``_sections``, and the step between the samples that are kept."""
         sfreq, band, stop_bands = self._rate(data), self._band(), self._stop_bands()
-        step = _reduction(sfreq, self.target_frequency or sfreq)
+        step = reduction(sfreq, self.target_frequency or sfreq)
         edges = [edge for each in (band, *stop_bands) for edge in each if edge]
-        for edge, rate in [(max(edges), sfreq), (band[1] or 0, sfreq / step)]:
-            if edge >= rate / 2:
-                raise InputError(
-                    f"{self.name} has an edge at {edge:g} Hz, but a signal sampled at {rate:g} Hz "
-                    f"holds only frequencies below {rate / 2:g} Hz."
-                )
+        self._check_edge(max(edges), sfreq)
+        self._check_edge(band[1] or 0, sfreq / step)
         return (self.order, band, stop_bands, sfreq), step
 
 
@@ -216,76 +224,3 @@ def _keep_bins(X: np.ndarray, low: int, high: int) -> np.ndarray:
 def _check_band(band: Sequence[float | None]) -> None:
     is_rising = len(band) == 2 and 0 <= (band[0] or 0) < (math.inf if band[1] is None else band[1])
     require(is_rising, "pass_band", band, "[low, high] in Hz, with 0 <= low < high")
-
-
-class DecimationFIRNode(TemporalNodeBase):
-    """Lower the sampling rate by a whole factor, behind a low-pass filter of 33 taps.
-
-    Factors above 10 take two stages. The signal counts as 0 beyond its ends, so remove its
-    offset first, with ``Standardization`` or a high-pass.
-
-    Parameters
-    ----------
-    target_frequency : float
-        The least rate of the output, in Hz: 256 Hz asked for 25 gives 25.6.
-    time_shift : {"middle"}, default="middle"
-        The filter is centred, and delays nothing.
-    comp_type : {"normal", "parallel"}, default="normal"
-        For pySPACE's specs. Both compute the same.
-    sfreq : float, optional
-        The sampling rate, for data that does not give it.
-
-    Examples
-    --------
-    .. code-block:: yaml
-
-        - node: Decimation
-          parameters: {target_frequency: 25}
-    """
-
-    target_frequency: float
-    time_shift: Literal["middle"] = "middle"
-    comp_type: Literal["normal", "parallel"] = "normal"
-
-    aliases = ("Decimation",)
-
-    def validate(self) -> None:
-        super().validate()
-        require(self.target_frequency > 0, "target_frequency", self.target_frequency, "positive")
-
-    def _process(self, data: TimeSeries) -> TimeSeries:
-        sfreq = self._rate(data)
-        if (factor := _reduction(sfreq, self.target_frequency)) == 1:
-            return data
-        X = apply_linear(_decimate, data.numeric(), factor)
-        return self._filtered(data, X, sfreq=sfreq / factor)
-
-
-def _reduction(sfreq: float, target: float) -> int:
-    """The largest whole factor that leaves at least the target rate."""
-    return max(math.floor(round(sfreq / target, 9)), 1)
-
-
-def _decimate(X: np.ndarray, factor: int) -> np.ndarray:
-    from scipy.signal import upfirdn
-
-    for step, taps in _stages(factor):
-        # Leading zeros put the filter's centre on a sample that is kept.
-        lead = -(len(taps) // 2) % step
-        first, count = (len(taps) // 2 + lead) // step, math.ceil(X.shape[-1] / step)
-        X = upfirdn(np.pad(taps, (lead, 0)), X, down=step)[..., first : first + count]
-    return X
-
-
-@lru_cache(maxsize=256)
-def _stages(factor: int) -> list[tuple[int, np.ndarray]]:
-    from scipy.signal import firwin
-
-    stages = [(factor, 1 / 6)]
-    if factor > 10:
-        # pySPACE's ideal first factor, in a form that is defined at 11 too.
-        ideal = 12 * factor / (11 + math.sqrt(11 * factor))
-        divisor = max(d for d in range(1, math.ceil(ideal)) if factor % d == 0)
-        second, first = sorted((divisor, factor // divisor))
-        stages = [(first, 1 / 3 - 1 / (2 * first)), (second, 1 / 6)]
-    return [(step, firwin(33, 2 / (3 * step), width=width)) for step, width in stages]

@@ -25,7 +25,7 @@ class ChannelNameSelectorNode(SignalNodeBase):
         Names, in any letter case. Channels without names are numbered from 0. ``brain`` stands
         for all the channels that were not set aside.
     inverse : bool, default=False
-        Keep all other channels instead.
+        Keep all other channels instead. An empty list then keeps every channel.
 
     Examples
     --------
@@ -45,7 +45,9 @@ class ChannelNameSelectorNode(SignalNodeBase):
     def validate(self) -> None:
         super().validate()
         chosen = self.selected_channels
-        require(0 < len(chosen) == len(set(chosen)), "selected_channels", chosen, "distinct names")
+        require(len(chosen) == len(set(chosen)), "selected_channels", chosen, "distinct names")
+        rule = "at least one name, unless inverse is true"
+        require(len(chosen) or self.inverse, "selected_channels", chosen, rule)
 
     def _process(self, data: TimeSeries) -> TimeSeries:
         names = channel_names(data)
