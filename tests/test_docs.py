@@ -5,6 +5,7 @@ import shutil
 import textwrap
 
 import pytest
+from commandline import flowopt
 from shared_files import ROOT
 
 from flowopt.chain.operation import Operation
@@ -26,6 +27,23 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     for number, source in enumerate(blocks(page, "python")):
         exec(compile(source, f"{page.name}, example {number}", "exec"), namespace)
     assert len(namespace) > 2
+
+
+def test_the_tutorial_shows_what_its_commands_print(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "specs", tmp_path / "specs")
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs" / "tutorial.rst"
+    write_new_rows = blocks(page, "python")[0]
+    exec(write_new_rows, {})
+    spec = (tmp_path / "specs" / "tutorial.yaml").read_text()
+    (tmp_path / "typo.yaml").write_text(spec.replace("{k:", "{kk:"))
+
+    transcripts = "".join(blocks(page, "console")).split("$ flowopt ")[1:]
+    assert transcripts
+    for transcript in transcripts:
+        command, shown = transcript.split("\n", 1)
+        done = flowopt(command)
+        assert (done.out + done.err).split() == shown.split(), command
 
 
 def test_whole_yaml_examples_are_valid():
