@@ -56,10 +56,10 @@ def main():
     curve = np.mean(regrets, axis=0)
     print("Regret:", ", ".join(f"{curve[at - 1]:.3f} after {at}" for at in (25, *CHECKPOINTS)))
     for peer, theirs in peers.items():
-        if peer.startswith("optuna"):
+        if peer.startswith("Optuna"):
             for at in CHECKPOINTS:
                 title = f"Times fewer candidates than {peer} at {at}"
-                verdict(title, tasks.speedup(curve, theirs, at), least=1.8 if "gp" in peer else 2.5)
+                verdict(title, tasks.speedup(curve, theirs, at), least=1.8 if "GP" in peer else 2.5)
 
 
 if __name__ == "__main__":

@@ -83,8 +83,10 @@ class Swarm:
         self._racing = search.rule if isinstance(search.rule, Racing) else None
         self._evidence = Evidence(lattice, search.n_folds, search.objective.std_weight)
         self._sizing = sizing
-        # With a time limit the backlog follows the number of workers instead.
-        ahead = _AHEAD if self._racing and search.max_time == math.inf else 0
+        # With a time limit the backlog follows the number of workers instead. To plan a whole
+        # candidate ahead, as it would with a single fold, costs more candidates than it saves time.
+        plans_ahead = self._racing and search.max_time == math.inf
+        ahead = min(_AHEAD, search.n_folds - 1) if plans_ahead else 0
         self._backlog = Backlog(search, sizing, ahead)
         self._budget = Budget(search, self._backlog)
         self._finale = Finale(search, self._budget, Leaders(search, space), sizing)
