@@ -58,6 +58,11 @@ class TimeSeries(Signals):
     """
 
     first_sample_ms: float = 0.0
+    #: ``X`` as it was at an earlier node, and the attributes that described it there.
+    history: np.ndarray | None = None
+    history_layout: Mapping[str, Any] = {}
+
+    per_sample = (*Signals.per_sample, "history")
 
     def __init__(
         self,
@@ -99,6 +104,15 @@ class TimeSeries(Signals):
         return self.replace(
             X=X[:, kept], channel_names=[present[index] for index in kept], spare=self.spare
         )
+
+    def remembered(self) -> Self:
+        """These windows, which :meth:`recalled` gives back after later nodes have changed them."""
+        described = ("sfreq", "channel_names", "first_sample_ms")
+        return self.replace(history=self.X, history_layout={n: getattr(self, n) for n in described})
+
+    def recalled(self) -> Self:
+        """The windows as they were last remembered."""
+        return self.replace(X=self.history, **self.history_layout)
 
     # Windows that the engine shares answer the next four from what it has computed before.
 

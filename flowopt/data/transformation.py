@@ -9,7 +9,7 @@ import numpy as np
 #: The names that the signal feature nodes give, with the channel as the group.
 _FEATURE_NAME = re.compile(r"(?:TD|LSFOffset|LSFSlope|LogVar)_(.+?)(?:_[\d.]+(?:sec|smp))*")
 #: The outputs of spatial filters, which are not sensors.
-_COMPONENT_NAME = re.compile(r"(?:xDAWN|csp)\d{3,}")
+_COMPONENT_NAME = re.compile(r"(?:xDAWN|csp|pca|ica)\d{3,}")
 
 
 class Transformation(NamedTuple):

@@ -4,6 +4,7 @@ import re
 
 #: For a name in lower case and without underscores, the first pattern that is found in it counts.
 _ADVICE = {
+    r"sklearn$": "an estimator that this scikit-learn has, by its class name",
     r"ensemble|gating|adaboost|bagging": (
         "Same_Input_Layer with Voting_Gating_Function, or StackingClassifier or BaggingClassifier"
     ),
@@ -17,16 +18,16 @@ _ADVICE = {
         "Gaussian_Feature_Normalization, Euclidean_Feature_Normalization, RobustScaler or "
         "QuantileTransformer"
     ),
-    r"(sensor|electrode|channel)selection": "Channel_Selection",
+    r"(sensor|electrode|channel)selection": "Electrode_Selection_Ranking or Channel_Selection",
     r"featureselection|featurefilter|relief": "SelectKBest, RFE or SelectFromModel",
     r"instanceselection|reduceoverrepresented|randomi[sz]er": "RandomUnderSampler",
     r"svr|regression|regressor": "SVR, Ridge or another of scikit-learn's regressors",
     r"svm|rmm|perceptron|passiveaggressive|liblinear": (
         "LibSVM_Classifier, LinearSVC or SGDClassifier"
     ),
-    r"lda|fda|discriminant": "Shrinkage_LDA or QuadraticDiscriminantAnalysis",
+    r"lda|fda|discriminant": "LDA, QDA, BLDA_Classifier or Shrinkage_LDA",
     r"classifier$|bayes|knn": "GaussianNB, KNeighborsClassifier or another scikit-learn classifier",
-    r"csp|xdawn|spatial": "CSP, xDAWN, or pyRiemann's estimators by their dotted names",
+    r"csp|xdawn|spatial": "CSP, xDAWN, PCA, ICA, or pyRiemann's estimators by their dotted names",
     r"filter$|sampling$|decimation": "Butterworth_Filter, which can also lower the rate",
     r"features?$": "Time_Domain_Features or Band_Power, or a node of your own",
     r"fit$|scoretransformation|calibration": "PSF or Threshold_Optimization",

@@ -25,6 +25,8 @@ class BaseNode(EstimatorApi, Inspection):
         In an evaluation, learn each test sample after predicting it.
     buffering : bool, default=False
         Queue the samples that pass through, for ``present_label`` to learn from.
+    keep_in_history : bool, default=False
+        Keep the windows that the node puts out, for an electrode selection that adds channels.
 
     Examples
     --------

@@ -55,6 +55,7 @@ class Declaration(_AnnotationsAreParameters, BaseEstimator):
     store: bool = False
     retrain: bool = False
     buffering: bool = False
+    keep_in_history: bool = False
 
     #: Names that do not follow from the class name. The first is the one that listings show.
     aliases: ClassVar[tuple[str, ...]] = ()
@@ -107,6 +108,10 @@ class Declaration(_AnnotationsAreParameters, BaseEstimator):
 
     def runs_searches(self) -> bool:
         """Whether training runs a search, in this node or in one inside it."""
+        return False
+
+    def reads_history(self) -> bool:
+        """Whether it needs the output of an earlier node that has ``keep_in_history``."""
         return False
 
     def validates_internally(self) -> bool:

@@ -9,7 +9,7 @@ from importlib.metadata import entry_points
 from inspect import isclass
 from typing import Any
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 
 from ..errors import SpecError, UnknownNameError, close_match
 from .absent import replacement_for
@@ -21,6 +21,11 @@ _EXPERIMENTAL = {
     "IterativeImputer": "enable_iterative_imputer",
     "HalvingGridSearchCV": "enable_halving_search_cv",
     "HalvingRandomSearchCV": "enable_halving_search_cv",
+}
+_KINDS = {
+    "classifier": ClassifierMixin,
+    "regressor": RegressorMixin,
+    "transformer": TransformerMixin,
 }
 
 
@@ -53,7 +58,7 @@ def find_class(name: Any) -> type:
         return found
     if key in _OPTIONAL_BY_KEY:
         return import_optional(_OPTIONAL_BY_KEY[key])
-    if found := _estimators_by_key().get(key):
+    if found := _estimators_by_key().get(key) or suffixed_estimator(name)[0]:
         return found
     names = [
         *node_classes(),
@@ -63,6 +68,20 @@ def find_class(name: Any) -> type:
     hints = filter(None, [close_match(name, names), replacement_for(key)])
     hint = " ".join(hints) or "`flowopt nodes` lists the nodes."
     raise UnknownNameError(f"unknown node {name!r}. {hint}", "node")
+
+
+def suffixed_estimator(name: str) -> tuple[type | None, str]:
+    """The class and the kind that a name of pySPACE's like ``SVCClassifierSklearnNode`` means.
+
+    The kind follows the class's name, unless that holds the word already.
+    """
+    key = normalized(name)
+    stem = key.removesuffix("sklearn")
+    for kind, mixin in _KINDS.items() if stem != key else ():
+        for candidate in (stem, stem.removesuffix(kind)) if kind in stem else ():
+            if (cls := _estimators_by_key().get(candidate)) and issubclass(cls, mixin):
+                return cls, kind
+    return None, ""
 
 
 def users_class(name: str) -> type | None:

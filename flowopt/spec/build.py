@@ -16,7 +16,8 @@ from ..boosters import library_of
 from ..boosters.node import as_booster_node
 from ..errors import SpecError, UnknownNameError
 from ..node.base import BaseNode
-from ..node.registry import find_class, users_class
+from ..node.pyspace_names import CHANNEL_PCA, EitherPCANode, SuffixedSklearnNode
+from ..node.registry import find_class, normalized, suffixed_estimator, users_class
 from ..node.wrapping import as_node
 from .advice import advise
 from .locations import find_beside
@@ -25,7 +26,7 @@ from .variables import free_variables
 
 _ENTRY_FORM = "{node: NAME, parameters: {...}}"
 #: What a spec may set on any estimator, because the node around it takes it.
-_ADAPTER_PARAMETERS = ("store", "retrain", "buffering", "role")
+_ADAPTER_PARAMETERS = ("store", "retrain", "buffering", "keep_in_history", "role")
 _BOOSTER_NODE_PARAMETERS = (*_ADAPTER_PARAMETERS, "validation_fraction")
 _LISTS_OF_TUPLES = ("steps", "transformers", "transformer_list", "estimators")
 _FUNCTION_PARAMETERS = ("func", "inverse_func", "pooling_func")
@@ -44,6 +45,8 @@ def build_node(entry: Any) -> BaseNode:
         if issubclass(cls, BaseNode):
             holds_nodes = "nodes" in parameters or "choices" in parameters
             return _construct(cls, _with_own_classes(parameters) if holds_nodes else parameters)
+        if node := _as_in_pyspace(entry["node"], cls, parameters):
+            return node
         own = _constructor(cls)
         for_node = _BOOSTER_NODE_PARAMETERS if library_of(cls) else _ADAPTER_PARAMETERS
         outer = [name for name in for_node if name in parameters and name not in own]
@@ -54,6 +57,27 @@ def build_node(entry: Any) -> BaseNode:
     if not hasattr(entry, "fit"):
         raise SpecError(f"a chain lists nodes as {_ENTRY_FORM}, but this entry is {entry!r}.")
     return _wrapped(entry)
+
+
+def _as_in_pyspace(name: Any, cls: type, parameters: Mapping[str, Any]) -> BaseNode | None:
+    """The node for an estimator's name, if pySPACE means more by that name than the estimator."""
+    if not isinstance(name, str):
+        return None
+    options = {key: as_switch(parameters[key]) for key in _ADAPTER_PARAMETERS if key in parameters}
+    own = {key: value for key, value in parameters.items() if key not in options}
+    if normalized(name) == "pca":
+        if not own:
+            return EitherPCANode(cls(), **options)
+        over_channels = find_class(CHANNEL_PCA)
+        is_meant = own.keys() & _constructor(over_channels).keys()
+        return _construct(over_channels, parameters) if is_meant else None
+    found, kind = suffixed_estimator(name)
+    if found is not cls:
+        return None
+    if kind == "classifier":
+        options["class_labels"] = own.pop("class_labels", None)
+    options.setdefault("role", "transform" if kind == "transformer" else "predict")
+    return SuffixedSklearnNode(_construct(cls, own), **options)
 
 
 def _with_own_classes(tree: Any) -> Any:

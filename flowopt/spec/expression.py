@@ -29,6 +29,13 @@ _SYNTAX = (
     *(ast.List, ast.Tuple, ast.Dict, ast.ListComp, ast.GeneratorExp, ast.DictComp),
 )
 _WIDE_FORMAT = re.compile(r"%(\([^)]*\))?[-+ #0]*(\d{0,3}\.)?(\*|\d{4})")
+#: pySPACE's specs reach a library as in ``__import__('numpy').logspace(0, 2, 3)``. Nothing is
+#: imported here: what follows is looked up among the functions of this language.
+_IMPORT = re.compile(
+    r"""__import__\(\s*(['"])(?:numpy|scipy|pylab|matplotlib(?:\.\w+)?)\1\s*\)\.(?:mlab\.|pylab\.)?"""
+)
+#: The functions that those specs hand to a node. The node is given the name.
+_IMPORTED_FUNCTION = re.compile(rf"\s*{_IMPORT.pattern}(?P<function>detrend_\w+|std|var)\s*")
 _NUMPY_VALUES = (np.generic, np.ndarray)
 _TOO_LARGE = f"a number passes the limit of 2**{MAX_BITS}"
 
@@ -43,6 +50,9 @@ def evaluate(text: str, names: Mapping[str, Any], shown: str | None = None) -> A
     try:
         if len(text) > MAX_CHARACTERS:
             raise _RefusalError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters")
+        if named := _IMPORTED_FUNCTION.fullmatch(text):
+            return named["function"]
+        text = _IMPORT.sub("", text)
         return _Interpreter(names, shown).eval(text, _parse(text.strip()))
     except (simpleeval.NameNotDefined, simpleeval.FunctionNotDefined) as error:
         name = getattr(error, "name", None) or error.func_name

@@ -8,6 +8,7 @@ from typing import Any
 from .._utils.keys import freeze
 from ..errors import SpecError
 from ..node.base import UNKNOWN_TYPE, BaseNode
+from ..node.history import with_history
 from .build import at_entry, build_node
 from .sequence import check_order, with_roles, working_nodes
 from .variables import fill, free_variables
@@ -35,17 +36,17 @@ class Template:
 
     def known_nodes(self, values: Mapping[str, Any]) -> list[BaseNode]:
         """Unchecked nodes: those whose class these values settle. Other variables stay as text."""
-        return with_roles([node for _, node in self._placed(values, checked=False)])
+        return with_roles([node for _, node in with_history(self._placed(values, checked=False))])
 
     def valid_nodes(self, values: Mapping[str, Any]) -> list[BaseNode]:
         """The nodes, each of them checked alone."""
-        return with_roles([node for _, node in self._placed(values, checked=True)])
+        return with_roles([node for _, node in with_history(self._placed(values, checked=True))])
 
     def checked_nodes(
         self, values: Mapping[str, Any], input_type: str = UNKNOWN_TYPE
     ) -> list[BaseNode]:
         """The nodes, with their order and their types checked too."""
-        placed = self._placed(values, checked=True)
+        placed = with_history(self._placed(values, checked=True))
         nodes = with_roles([node for _, node in placed])
         check_order(nodes, [entry for entry, _ in placed], input_type)
         return nodes

@@ -35,7 +35,7 @@ class SubflowNode(FlowNode):
     def chosen_entries(self) -> Sequence[Any] | None:
         """The entries that take this node's place in a chain, unless it has work of its own."""
         is_plain = isinstance(self.nodes, list | tuple) and not self.buffering
-        return self.nodes if is_plain else None
+        return self.nodes if is_plain and not self.keep_in_history else None
 
     def validate(self) -> None:
         super().validate()

@@ -13,8 +13,7 @@ from flowopt.data import Batch, FeatureVector, concatenate
 from flowopt.data.labels import find_label, spelt_as
 from flowopt.errors import InputError, SpecError, listing
 from flowopt.node.adapter import EstimatorNode
-
-from ..class_labels import check_class_labels, code_labels
+from flowopt.node.class_labels import check_class_labels, code_labels
 
 
 class ClassifierBase(EstimatorNode):

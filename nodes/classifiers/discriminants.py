@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from flowopt._utils.parameters import require
-from flowopt.context import SharedWork
+from flowopt.context import SharedWork, offering
 from flowopt.data import Batch, PredictionVector
 from flowopt.errors import InputError, listing
 
@@ -39,6 +39,10 @@ class DiscriminantBase(ClassifierBase):
         return super()._inputs(data)
 
     def _learn(self, data: Batch, work: SharedWork | None) -> None:
+        with offering(work):
+            self._learn_rule(data)
+
+    def _learn_rule(self, data: Batch) -> None:
         inputs = self._inputs(data)
         codes, classes = self._targets(data)
         if classes is None or len(classes) != 2:

@@ -13,8 +13,8 @@ from flowopt.context import SharedWork, current_context, shared
 from flowopt.data import Batch, PredictionVector
 from flowopt.data.labels import find_label
 from flowopt.errors import InputError, SpecError
+from flowopt.node.class_labels import code_labels
 
-from ..class_labels import code_labels
 from ..features.normalization import is_flat
 from .base import ClassifierBase
 
@@ -212,6 +212,8 @@ class SorSvmNode(_Svm):
         Penalize the squares of the errors.
     omega : float, default=1
         Has no effect: relaxation changes the solver's path, not the solution.
+    debug : bool, default=False
+        For pySPACE's specs. It has no effect.
 
     Examples
     --------

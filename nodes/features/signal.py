@@ -43,7 +43,7 @@ class TimeDomainFeaturesNode(SignalNodeBase):
     datapoints: Sequence[int] | None = None
     absolute: bool = False
 
-    aliases = ("Time_Domain_Features", "TDF")
+    aliases = ("Time_Domain_Features", "TDF", "BBCI_Features")
     output_type = "FeatureVector"
 
     def validate(self) -> None:

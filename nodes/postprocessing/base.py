@@ -12,9 +12,9 @@ from flowopt.data.labels import find_label
 from flowopt.errors import InputError, listing
 from flowopt.node import plain
 from flowopt.node.base import BaseNode
+from flowopt.node.class_labels import check_class_labels, code_labels
 from flowopt.node.roles import SplitterNode
 
-from ..class_labels import check_class_labels, code_labels
 from ..splitters import CrossValidationSplitterNode
 
 

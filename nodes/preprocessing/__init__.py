@@ -1,5 +1,6 @@
 from .filters import ButterworthFilterNode, FFTBandPassFilterNode
 from .fir_iir import FIRFilterNode, HighPassFilterNode, IIRFilterNode
+from .pass_through import Int2FloatNode, NaN2NumberNode, TimeSeriesPlotNode
 from .rejection import AmplitudeRejectionNode
 from .resampling import (
     DecimationFIRNode,
@@ -26,8 +27,11 @@ __all__ = [
     "FIRFilterNode",
     "HighPassFilterNode",
     "IIRFilterNode",
+    "Int2FloatNode",
     "LocalStandardizationNode",
+    "NaN2NumberNode",
     "SubsamplingNode",
     "SubsetNormalizationNode",
+    "TimeSeriesPlotNode",
     "WindowFuncNode",
 ]

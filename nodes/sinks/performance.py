@@ -11,10 +11,10 @@ from flowopt._utils.parameters import matches_type, require
 from flowopt.data import Batch, Fold, PredictionVector, concatenate
 from flowopt.data.labels import CONFUSION_COUNTS, REST, find_label, label_index
 from flowopt.errors import FlowoptError, InputError, SpecError, listing, suggestion
+from flowopt.node.class_labels import check_class_labels, code_labels
 from flowopt.node.roles import SinkNode
 from flowopt.spec import advise
 
-from ..class_labels import check_class_labels, code_labels
 from . import figures
 from .confusion import confusion_columns, mean_table
 from .counts import SOFT_PREFIXES, Metric

@@ -1,6 +1,7 @@
 from .channels import AverageReferenceNode, ChannelNameSelectorNode
 from .components import ICAWrapperNode, PCAWrapperNode
 from .filters import CSPNode, XDAWNNode
+from .selection import SensorSelectionRankingNode
 
 __all__ = [
     "AverageReferenceNode",
@@ -8,5 +9,6 @@ __all__ = [
     "ChannelNameSelectorNode",
     "ICAWrapperNode",
     "PCAWrapperNode",
+    "SensorSelectionRankingNode",
     "XDAWNNode",
 ]

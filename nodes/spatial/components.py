@@ -96,7 +96,8 @@ class ICAWrapperNode(CentredFilterBase):
         white = np.tensordot(axes / spreads, data.numeric(), (0, 1)).reshape(len(kept), -1)
         white -= white.mean(axis=1, keepdims=True)
         seed = current_context().run
-        ica = FastICA(algorithm="deflation", fun=_cube, whiten=False, tol=1e-3, random_state=seed)
+        # With pySPACE's tolerance of 0.001 it can stop halfway between two sources.
+        ica = FastICA(algorithm="deflation", fun=_cube, whiten=False, tol=1e-7, random_state=seed)
         rotation = ica.fit(white.T).components_.T
         strength = np.linalg.norm(spreads[:, None] * rotation, axis=0)
         filters = with_fixed_signs(axes / spreads @ rotation[:, np.argsort(-strength)])

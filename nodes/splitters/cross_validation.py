@@ -10,10 +10,10 @@ from flowopt.data import Batch
 from flowopt.data.labels import encode, label_index
 from flowopt.data.timeline import Timeline
 from flowopt.errors import InputError
+from flowopt.node.class_labels import check_discrete
 from flowopt.node.guards import Dependence, SplitError, Splits
 from flowopt.spec import advise
 
-from ..class_labels import check_discrete
 from .base import GuardedSplitterBase, leave_each_out, strata
 from .forward import History
 from .partition import blocks, cut, fewest_groups_of_a_class, group_folds, per_class, permutation

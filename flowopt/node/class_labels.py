@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from flowopt._utils.parameters import require
-from flowopt.data.labels import REST, encode, find_label
-from flowopt.errors import InputError, listing
+from .._utils.parameters import require
+from ..data.labels import REST, encode, find_label
+from ..errors import InputError, listing
 
 
 def check_class_labels(class_labels: Sequence[Any] | None, parameter: str = "class_labels") -> None:
