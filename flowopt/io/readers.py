@@ -13,6 +13,7 @@ from typing import Any
 from .._utils.files import record_input
 from ..data import edf
 from ..errors import InputError, describe
+from .brainvision import with_first_line
 
 #: What MNE only warns of, though markers or samples are lost.
 _DAMAGE = re.compile(
@@ -47,8 +48,12 @@ def reading(path: Path) -> Iterator[None]:
 def read_with_mne(path: Path, reader: str, **options: Any) -> Any:
     """What one of MNE's functions, such as ``io.read_raw``, gives. A damaged file is an error."""
     read = attrgetter(reader)(library("mne", path))
-    with warnings.catch_warnings(record=True, action="always") as caught, reading(path):
-        content = read(path, verbose="warning", **options)
+    with (
+        warnings.catch_warnings(record=True, action="always") as caught,
+        reading(path),
+        with_first_line(path) as readable,
+    ):
+        content = read(readable, verbose="warning", **options)
     for text in (str(warning.message) for warning in caught):
         is_late = _LATE_MARKERS.search(text) and not _may_mark_outside(path, content)
         if (is_late or _DAMAGE.search(text)) and not edf.is_unfinished(path):

@@ -133,6 +133,21 @@ def test_fit_overwrites_no_part_of_a_recording_nor_its_windower(tmp_path, source
     assert (tmp_path / model).read_bytes() == before
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_brainvision_files_open_without_their_first_lines(tmp_path, monkeypatch, newline):
+    folder = tmp_path / "Messung für später"
+    folder.mkdir()
+    header = write_brainvision(folder)
+    for path in (header, header.with_suffix(".vmrk")):
+        path.write_text(path.read_text().partition("\n")[2], newline=newline)
+    monkeypatch.chdir(tmp_path)
+    recordings = read_recordings(header.relative_to(tmp_path))
+    assert_is_the_signal(cut(recordings, {"S  1": "a", "S  2": "b"}))
+    header.with_suffix(".vmrk").unlink()
+    with pytest.raises(InputError, match=r"incomplete.*run\.vmrk"):
+        read_recordings(header)
+
+
 def test_brainvision_markers_have_pyspace_names(tmp_path):
     recordings = read_recordings(write_brainvision(tmp_path))
     assert_is_the_signal(cut(recordings, {"S  1": "a", "S  2": "b"}))
