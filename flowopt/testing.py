@@ -15,7 +15,7 @@ from .chain.chain import NodeChain
 from .data import Batch, FeatureVector, TimeSeries
 from .node.base import BaseNode, type_name
 from .node.registry import normalized
-from .node.roles import SinkNode, SplitterNode
+from .node.roles import DatasetSinkNode, SinkNode, SplitterNode
 from .spec import parse_yaml
 from .spec.build import build_node
 from .spec.variables import fill
@@ -81,7 +81,7 @@ def check_node(cls: type[BaseNode], sample: Callable[..., Batch] | None = None) 
     before = deepcopy(data.X)
     if isinstance(node, SplitterNode):
         _check_splitter(node, data)
-    elif isinstance(node, SinkNode):
+    elif isinstance(node, SinkNode) and not isinstance(node, DatasetSinkNode):
         sink = node.for_data(data, is_regression=False)
         metric = sink.default_metric()
         assert_allclose(sink.metric(metric, data), sink.metrics(data)[metric])

@@ -211,7 +211,7 @@ def evaluate(
         alike[freeze([before, splitter, sink, final_estimator_type(after)])].append(index)
 
     results: dict[int, Evaluation] = {}
-    prepared = _Preparation(dataset.data)
+    prepared = Preparation(dataset.data)
     for members in alike.values():
         first = parts[members[0]]
         own_data = dataset._replace(data=prepared.by(first.before))
@@ -222,7 +222,7 @@ def evaluate(
             by_split = dict(zip(folding.keys(), own, strict=True))
             results[index] = Evaluation(
                 dataset.name,
-                variants[index].setting,
+                dataset.setting_with(variants[index].setting),
                 problem.sink,
                 {key: o.details for key, o in by_split.items() if not o.error},
                 {key: outcome.error for key, outcome in by_split.items() if outcome.error},
@@ -235,7 +235,7 @@ def evaluate(
     return [results[index] for index in range(len(variants))]
 
 
-class _Preparation:
+class Preparation:
     """Runs the nodes before the splitter, reusing what they share with the previous chain's."""
 
     def __init__(self, data: Batch) -> None:
@@ -280,31 +280,42 @@ class HeldOutProblem(Problem):
 def _held_out_problem(
     parts: Parts, dataset: Dataset, runs: Sequence[int]
 ) -> tuple[HeldOutProblem, Folding]:
-    data, data_type = dataset.data, type_name(dataset.data)
+    sink = parts.sink or find_class(DEFAULT_SINK)()
+    dataset = dataset._replace(data=checked_input(parts, dataset.data, sink))
+    is_regression = final_estimator_type(parts.after) == "regressor"
+    data, folding = split_dataset(parts.splitter, dataset, runs, is_regression=is_regression)
+    sink = sink.for_data(data, is_regression=is_regression)
+    return HeldOutProblem(data, folding.folds, sink), folding
+
+
+def checked_input(parts: Parts, data: Batch, sink: SinkNode) -> Batch:
+    """The samples that are to be split, if the nodes after the splitter and the sink take them."""
+    data_type = type_name(data)
     for node in parts.after:
         data_type = node.get_output_type(data_type)
     data = as_trials(data, parts.after)
     data.require_labels("An evaluation")
-    is_regression = final_estimator_type(parts.after) == "regressor"
-    sink = parts.sink or find_class(DEFAULT_SINK)()
     sink.get_output_type(data_type)
+    return data
+
+
+def split_dataset(
+    splitter: SplitterNode | None, dataset: Dataset, runs: Sequence[int], *, is_regression: bool
+) -> tuple[Batch, Folding]:
+    """The data for the nodes after the splitter, and its folds: the stored ones, or new ones."""
     if dataset.folds is not None:
-        if parts.splitter is not None:
-            raise SpecError(f"{dataset.name} is split already. Remove {parts.splitter.name}.")
+        if splitter is not None:
+            raise SpecError(f"{dataset.name} is split already. Remove {splitter.name}.")
         stored = list(dataset.folds.values())
-        folding = Folding(
-            [fold._replace(run=run) for run in runs for fold in stored[run % len(stored)]]
-        )
-    elif parts.splitter is None:
+        folds = [fold._replace(run=run) for run in runs for fold in stored[run % len(stored)]]
+        return dataset.data, Folding(folds)
+    if splitter is None:
         raise SpecError(
             "the chain has no splitter, so there is no held-out data to score. Put CV_Splitter "
             "or TrainTestSplitter before the first node that learns."
         )
-    else:
-        data = parts.splitter.handed_on(data)
-        folding = Folding.draw(parts.splitter, data, runs, is_regression=is_regression)
-    sink = sink.for_data(data, is_regression=is_regression)
-    return HeldOutProblem(data, folding.folds, sink), folding
+    data = splitter.handed_on(dataset.data)
+    return data, Folding.draw(splitter, data, runs, is_regression=is_regression)
 
 
 def run_chains(problem: Problem, chains: list[list[BaseNode]], title: str) -> list[list[Outcome]]:

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from .._utils.parameters import from_mapping, matches_type, require
 from ..data.schema import ROLES
 from ..errors import SpecError, suggestion
+from ..node.roles import DatasetSinkNode
 from ..search.space import Space
 from ..spec import advise, advise_overridden, load_yaml, parse_yaml
 from ..spec.faults import add_faults, chain_faults, peeled_faults
@@ -33,7 +34,7 @@ INPUT_DATASET, RESULT_DIRECTORY = "__INPUT_DATASET__", "__RESULT_DIRECTORY__"
 _DEFINED = (INPUT_DATASET, RESULT_DIRECTORY, TASK)
 _TEMPLATE = "__Template__"
 _FILLED_LATER = ("node_chain", "constraints")
-_WITHOUT_EFFECT = ("backend", "storage_format", "compression", "old_parameter_constraints")
+_WITHOUT_EFFECT = ("backend", "compression", "old_parameter_constraints")
 
 
 @dataclass(kw_only=True)
@@ -150,6 +151,31 @@ class Operation:
             for chain in self.chains.values():
                 add_faults(error, chain_faults(chain.entries, [*defined, *self.settings[0]]))
             raise
+
+    def written_format(self, variants: Sequence[Variant]) -> str | None:
+        """The format of the data sets that these variants write; ``None`` if they give scores."""
+        ends, given = [variant.nodes[-1] for variant in variants], self.keys.storage_format
+        sinks = [node for node in ends if isinstance(node, DatasetSinkNode)]
+        if not sinks:
+            if given is not None:
+                advise("storage_format has no effect, since the chain writes no data set.")
+            return None
+        if len(sinks) < len(ends):
+            raise SpecError(
+                f"some chains end in {sinks[0].name}, and others give scores. Make them two "
+                "operations."
+            )
+        name = str((given[0] if isinstance(given, list) and given else given) or "npz").casefold()
+        if name == "pickle":
+            advise("storage_format: pickle gives npz, since a pickle can run any code.")
+            return "npz"
+        for sink in sinks:
+            if sink.file_stem and name not in (known := ("npz", *sink.export_formats)):
+                raise SpecError(
+                    f"{sink.name} cannot write storage_format {name!r}. {suggestion(name, known)}",
+                    "storage_format",
+                )
+        return name
 
     def only_variant(self, task: str = CLASSIFICATION) -> Variant:
         """The chain of a spec that is to give one model."""

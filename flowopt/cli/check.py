@@ -23,6 +23,7 @@ def check(spec: Path, settings: Sequence[str], data: DataOptions) -> None:
     with collect_advice() as remarks:
         operation = read_spec(spec, settings)
         variants = operation.variants()
+        operation.written_format(variants)
     for remark in remarks:
         print(f"note: {remark}")
     datasets = read_datasets(operation, variants[0].nodes, data) if any(data) else []

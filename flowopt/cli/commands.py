@@ -15,7 +15,7 @@ from .._utils.parameters import require
 from ..boosters.node import BEST_ROUND
 from ..chain.chain import NodeChain
 from ..chain.evaluation import Evaluation, evaluate
-from ..chain.follow_ups import follow_up
+from ..chain.follow_ups import Requests, follow_up
 from ..chain.saveable import why_unsaveable
 from ..chain.task import task_of
 from ..context import Progress, use_context
@@ -31,6 +31,7 @@ from ..report.progress_bar import progress_bar
 from .guards import stopping_promptly
 from .loading import DataOptions, load_datasets, only_dataset, read_spec
 from .messages import few_warnings, print_notes
+from .storing import targets_of, write_datasets
 from .terminal import print_summary
 
 #: More chosen values than this share one line.
@@ -54,17 +55,34 @@ def run(
     with few_warnings() as warnings:
         operation = read_spec(spec, settings)
         requests = replace(operation.keys.requests(), **analyses)
-        datasets = load_datasets(operation, operation.variants()[0].nodes, data)
+        plain = operation.variants()
+        storage_format = operation.written_format(plain)
+        if storage_format and requests != Requests():
+            raise InputError(
+                f"{plain[0].nodes[-1].name} gives no scores to analyse. Ask for permutations, "
+                "importance or a learning curve in the operation that classifies."
+            )
+        datasets = load_datasets(operation, plain[0].nodes, data)
         # Building the chains reads their windower files, which the folder must know as inputs.
         variants = [
             operation.variants(dataset.name, str(output), task_of(dataset.data))
             for dataset in datasets
         ]
+        if storage_format:
+            targets = targets_of(datasets, variants)
+            with (
+                folder.taken_over(target.metadata_file for target in targets),
+                _working(jobs, scheduler, folder.journal),
+                _pointing_to_earlier(folder),
+            ):
+                lines = write_datasets(targets, operation.keys.runs, storage_format, folder)
+            print(*lines, f"Results: {folder.path}", sep="\n")
+            return
         evaluations: list[Evaluation] = []
         with folder.taken_over(expected_files(requests, len(variants[0]), datasets)):
             with _working(jobs, scheduler, folder.journal), _pointing_to_earlier(folder):
                 for dataset, chains in zip(datasets, variants, strict=True):
-                    own = evaluate(chains, dataset, range(operation.keys.runs))
+                    own = evaluate(chains, dataset, range(dataset.runs_for(operation.keys.runs)))
                     follow_up(own, requests)
                     evaluations += own
             seconds = perf_counter() - started

@@ -1,7 +1,5 @@
 """Reading windows that are already cut: NumPy archives and MNE's epochs files."""
 
-import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
@@ -16,6 +14,7 @@ from ..data.levels import GROUP, LEVELS, Grouping
 from ..data.recordings import matched_to_first
 from ..data.study import level_of, with_columns, with_named_levels
 from ..errors import InputError, listing
+from .archives import is_written_archive, opened, read_archive
 from .eeglab import holds_epochs, read_eeglab_epochs
 from .paths import as_files, file_names, whole_paths
 from .readers import read_with_mne
@@ -89,6 +88,8 @@ def _read_mne_epochs(path: Path) -> Any:
 
 def _read_archive(path: Path) -> Batch:
     try:
+        if is_written_archive(path):
+            return read_archive(path)
         arrays = _load(path)
         return _with_levels(_as_batch(arrays), arrays, path).replace(has_chosen_groups=False)
     except InputError as error:
@@ -96,19 +97,16 @@ def _read_archive(path: Path) -> Batch:
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            _check_spelling(archive.files)
-            arrays = {key: _array(archive, key) for key in _KEYS if key in archive}
-            for key in (key for key in archive.files if key not in _KEYS):
-                if _level(key):
+    with opened(path) as archive:
+        _check_spelling(archive.files)
+        arrays = {key: _array(archive, key) for key in _KEYS if key in archive}
+        for key in (key for key in archive.files if key not in _KEYS):
+            if _level(key):
+                arrays[key] = _array(archive, key)
+            else:  # it matters only if a splitter goes by it
+                with suppress(InputError):
                     arrays[key] = _array(archive, key)
-                else:  # it matters only if a splitter goes by it
-                    with suppress(InputError):
-                        arrays[key] = _array(archive, key)
-            return arrays
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"cannot read it as a NumPy archive: {error}.") from None
+        return arrays
 
 
 def _level(key: str) -> str | None:

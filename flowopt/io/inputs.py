@@ -90,7 +90,7 @@ def load_input(
     if paths:
         datasets.append(_read_files(paths, choice, input_type))
     names = [dataset.name for dataset in datasets]
-    if not names or len(set(names)) < len(names):
+    if not names or len({(each.name, str(each.setting)) for each in datasets}) < len(names):
         raise InputError(f"Give one or more data sets of different names, not [{listing(names)}].")
     return datasets
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -268,3 +268,32 @@ class SinkNode(BaseNode):
     def curves(self, tests: Sequence[Any]) -> list[dict[str, Any]]:
         """Figures for the report: ``{"title", "x_label", "y_label", "lines": {name: (x, y)}}``."""
         return []
+
+
+class DatasetSinkNode(SinkNode):
+    """A sink that scores nothing: ``flowopt run`` writes what reaches it as a data set."""
+
+    #: How the names of its files begin; ``None`` if it keeps no samples.
+    file_stem: ClassVar[str | None] = None
+    #: The formats in which a copy can be written beside the archives.
+    export_formats: ClassVar[tuple[str, ...]] = ()
+
+    # As class variables, the options of scoring are no parameters of these sinks.
+    calc_train: ClassVar[bool] = False  # type: ignore[misc]
+    measure_times: ClassVar[bool] = False  # type: ignore[misc]
+    sum_up_splits: ClassVar[bool] = False  # type: ignore[misc]
+
+    def for_data(self, data: Batch, *, is_regression: bool) -> SinkNode:
+        raise self._scores_nothing()
+
+    def default_metric(self) -> str:
+        raise self._scores_nothing()
+
+    def check_metric(self, name: str) -> None:
+        raise self._scores_nothing()
+
+    def _scores_nothing(self) -> SpecError:
+        return SpecError(
+            f"{self.name} gives no scores: it ends an operation whose output `flowopt run` writes. "
+            "To score, end the chain in a classifier and Classification_Performance_Sink."
+        )
