@@ -3,6 +3,8 @@
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 
+from flowopt.testing import sample_windows
+
 
 class Spy(TransformerMixin, BaseEstimator):
     """Passes data on, and logs the first column, a row id in the tests, of what it trains on."""
@@ -33,3 +35,14 @@ class Constant(RegressorMixin, BaseEstimator):
 
     def predict(self, X):
         return np.full(len(X), float(self.value_))
+
+
+def cross_of_electrodes(seed=0):
+    """``sample_windows`` with a fifth channel, named so that C3 has a neighbour on every side."""
+    data = sample_windows(seed=seed)
+    X = np.hstack([data.X, data.X[:, :1, ::-1]])
+    return data.replace(X=X, channel_names=["C3", "FC3", "CP3", "C1", "C5"])
+
+
+#: The input of those nodes that can do nothing with the samples of ``flowopt.testing``.
+SPECIAL_SAMPLES = {"Laplacian_Reference": cross_of_electrodes}

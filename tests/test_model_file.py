@@ -14,7 +14,7 @@ import pytest
 import skops.io
 from commandline import flowopt
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import Constant
+from samples import SPECIAL_SAMPLES, Constant
 from scipy.stats import loguniform
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
@@ -122,7 +122,7 @@ def test_every_node_gives_the_same_once_loaded(name, path):
     takes = ["PredictionVector"] if isinstance(node, SplitterNode | SinkNode) else node.input_types
     data = sample_features()
     if "TimeSeries" in takes and "FeatureVector" not in takes:
-        data = sample_windows()
+        data = SPECIAL_SAMPLES.get(name, sample_windows)()
     if isinstance(node, SplitterNode):
         nodes, data = [node, SVC()], data.annotate(window_names=data.y)
     else:

@@ -1,4 +1,5 @@
 import pytest
+from samples import SPECIAL_SAMPLES
 
 from flowopt import BaseNode
 from flowopt.node.registry import node_classes
@@ -7,7 +8,7 @@ from flowopt.testing import check_node
 
 @pytest.mark.parametrize("name", sorted(node_classes()))
 def test_every_registered_node_keeps_the_contract(name):
-    check_node(node_classes()[name])
+    check_node(node_classes()[name], SPECIAL_SAMPLES.get(name))
 
 
 class Centering(BaseNode):

@@ -10,7 +10,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from flowopt._utils.parameters import require
 from flowopt.data import FeatureVector, TimeSeries
-from flowopt.data.amplitude import FLAT
 from flowopt.errors import InputError
 
 from ..signals import (
@@ -18,6 +17,8 @@ from ..signals import (
     SignalNodeBase,
     apply_linear,
     channel_names,
+    floored,
+    sample_positions,
     to_samples,
 )
 
@@ -55,12 +56,7 @@ class TimeDomainFeaturesNode(SignalNodeBase):
         X, samples = data.numeric(), data.shape[2]
         points: Sequence[int] = range(samples)
         if self.datapoints is not None:
-            if not -samples <= min(self.datapoints) <= max(self.datapoints) < samples:
-                raise InputError(
-                    f"datapoints must lie from {-samples} to {samples - 1}, since the windows "
-                    f"have {samples} samples here."
-                )
-            points = tuple(point % samples for point in self.datapoints)
+            points = sample_positions(data, self.datapoints, "datapoints")
             X = X[..., points]
         names = _sample_names(channel_names(data), points, data.sfreq)
         return _features(data, np.abs(X) if self.absolute else X, names)
@@ -161,10 +157,8 @@ class LogVarianceFeaturesNode(SignalNodeBase):
     output_type = "FeatureVector"
 
     def _process(self, data: TimeSeries) -> FeatureVector:
-        variances = data.variances()
-        floor = FLAT**2 * variances.max(axis=1, keepdims=True) + np.finfo(float).tiny
         names = [f"LogVar_{channel}" for channel in channel_names(data)]
-        return _features(data, np.log(np.maximum(variances, floor)), names)
+        return _features(data, np.log(floored(data.variances())), names)
 
 
 def _features(data: TimeSeries, X: np.ndarray, names: list[str]) -> FeatureVector:

@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count, product
 from typing import Literal
 
@@ -18,7 +18,12 @@ from ..signals import RateNodeBase, channel_names, floored, nearest
 _LEAST_BLOCK = 4
 #: Overlapping blocks take many times the signal's memory, so about this many values go at a time.
 _VALUES_AT_ONCE = 2**17
-_CRITERIA = {"max": np.max, "min": np.min, "median": np.median, "max_change": np.ptp}
+_CRITERIA: dict[str, Callable[..., np.ndarray]] = {
+    "max": np.max,
+    "min": np.min,
+    "median": np.median,
+    "max_change": np.ptp,
+}
 
 
 class STFTFeaturesNode(RateNodeBase):
@@ -126,7 +131,7 @@ class FrequencyBandFeatureNode(RateNodeBase):
         if (length := 2 * (samples // 4)) < _LEAST_BLOCK:
             raise InputError(f"{self.name} needs {2 * _LEAST_BLOCK} samples, but has {samples}.")
         in_band = np.array([_bins_in(band, length, sfreq) for band in bands])
-        kept = in_band.any(axis=0)
+        kept = np.logical_or.reduce(in_band)
         density, seconds = _spectrogram(data.numeric(), sfreq, length, 9 * length // 10, kept)
         power = in_band[:, kept].astype(float) @ density
         parts = [[f"{low:.2f}Hz_{high:.2f}Hz_{self.criterion}" for low, high in bands]]

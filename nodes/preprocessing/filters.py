@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,7 +19,7 @@ Band = tuple[float | None, float | None]
 class TemporalNodeBase(RateNodeBase):
     """A node whose output at one time depends on the input at others."""
 
-    input_types = ("TimeSeries", "Recordings")
+    input_types: ClassVar[tuple[str, ...]] = ("TimeSeries", "Recordings")
 
     def _execute(self, data: TimeSeries | Recordings) -> TimeSeries | Recordings:
         if isinstance(data, Recordings):

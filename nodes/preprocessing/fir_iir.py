@@ -19,8 +19,8 @@ from .stages import (
     StagedFilterBase,
     TimeShift,
     Window,
+    check_window,
     iir_sections,
-    is_window,
     low_pass_kernel,
     scipy_window,
 )
@@ -228,4 +228,4 @@ def _check_edges(band: Sequence[float]) -> None:
 def _check_design(taps: int, width: float | None, window: Window) -> None:
     require(taps >= 2, "taps", taps, "at least 2")
     require(width is None or 0 < width < math.inf, "width", width, "positive")
-    require(is_window(window), "window", window, "a window of SciPy's, such as [kaiser, 5] or hann")
+    check_window(window)

@@ -21,8 +21,8 @@ from .stages import (
     StagedFilterBase,
     TimeShift,
     Window,
+    check_window,
     iir_sections,
-    is_window,
     low_pass_kernel,
     mirrored,
     scipy_window,
@@ -169,8 +169,8 @@ class FFTResamplingNode(ResamplingBase):
 
     def validate(self) -> None:
         super().validate()
-        rule = "a window of SciPy's, such as [kaiser, 5] or hann"
-        require(self.window is None or is_window(self.window), "window", self.window, rule)
+        if self.window is not None:
+            check_window(self.window)
 
     def _process(self, data: TimeSeries) -> TimeSeries:
         sfreq, target, samples = self._rate(data), float(self.target_frequency), data.shape[2]

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from flowopt._utils.parameters import require
 from flowopt.data import TimeSeries
 from flowopt.errors import InputError
 
@@ -21,7 +22,7 @@ CAUSAL_SHIFTS = ("normal", "stream")
 Window = str | Sequence[Any]
 
 #: From this many taps for each sample that is kept, a convolution is quicker through the FFT.
-_FFT_TAPS = 32
+_FFT_TAPS = 48
 
 
 @dataclass(frozen=True)
@@ -136,15 +137,14 @@ def scipy_window(window: Window) -> Any:
     return window if isinstance(window, str) else tuple(window)
 
 
-def is_window(window: Window) -> bool:
-    """Whether SciPy knows this window."""
+def check_window(window: Window) -> None:
+    """Raise ``SpecError`` unless SciPy knows this window."""
     from scipy.signal import get_window
 
     try:
         get_window(scipy_window(window), 8)
     except (ValueError, TypeError, IndexError):
-        return False
-    return True
+        require(False, "window", window, "a window of SciPy's, such as [kaiser, 5] or hann")
 
 
 @lru_cache(maxsize=256)

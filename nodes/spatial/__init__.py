@@ -1,6 +1,7 @@
 from .channels import AverageReferenceNode, ChannelNameSelectorNode
 from .components import ICAWrapperNode, PCAWrapperNode
 from .filters import CSPNode, XDAWNNode
+from .laplacian import LaplacianReferenceNode
 from .selection import SensorSelectionRankingNode
 
 __all__ = [
@@ -8,6 +9,7 @@ __all__ = [
     "CSPNode",
     "ChannelNameSelectorNode",
     "ICAWrapperNode",
+    "LaplacianReferenceNode",
     "PCAWrapperNode",
     "SensorSelectionRankingNode",
     "XDAWNNode",
