@@ -104,7 +104,7 @@ def read_facts(folder: Path) -> RunFacts:
     import pandas as pd
 
     if not (folder / FACTS).is_file():
-        advice = "Name a folder that `flowopt run` wrote."
+        advice = "Name a folder in which `flowopt run` wrote scores."
         if (folder / EARLIER / FACTS).is_file():
             advice = f"Its last run has not finished. For the one before, name {folder / EARLIER}."
         raise InputError(f"{folder} has no {FACTS}. {advice}")

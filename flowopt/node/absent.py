@@ -11,7 +11,10 @@ _ADVICE = {
     r"plot|visuali|spectrum$|scatter|histogram$": (
         "the report, and what store: True writes for a node"
     ),
-    r"sink$": "Classification_Performance_Sink",
+    r"sink$": (
+        "Classification_Performance_Sink for scores, or Time_Series_Sink or Feature_Vector_Sink "
+        "to write a data set"
+    ),
     r"source$": "Time_Series_Source, Feature_Vector_Source or EEG_Source",
     r"splitter$": "CV_Splitter, TrainTestSplitter or TransferSplitter",
     r"normali[sz]ation$|scaling$": (

@@ -127,6 +127,12 @@ def _construct(cls: type, parameters: Mapping[str, Any]) -> Any:
     for name in parameters:
         if name not in accepted and issubclass(cls, BaseNode) and (home := cls.section_of(name)):
             raise UnknownNameError(f"{name} belongs in the section {home}.", name)
+    if "load_path" in parameters and "load_path" not in accepted:
+        raise UnknownNameError(
+            "load_path names a pickle, which is not opened, since one can run any code. Write the "
+            "nodes that it holds into the chain, so that they are trained with the others.",
+            "load_path",
+        )
     check_known(parameters, list(accepted))
     for name, parameter in accepted.items():
         if parameter.default is Parameter.empty and name not in parameters:
@@ -201,6 +207,9 @@ def _find_file(name: Any, entry: Mapping[Any, Any], key: str) -> Any:
     if not isinstance(name, str) or not isinstance(entry, Section):
         return name
     found = find_beside(Path(entry.source).parent, name, _SPEC_FILE_FOLDERS)
-    if path := found or find_beside(Path(), name, (".",)):
+    local = find_beside(Path(), name, (".",))
+    prefers_local = as_switch(entry["parameters"].get("local_window_conf")) is True
+    if path := (local or found) if prefers_local else (found or local):
         return str(path.resolve())
-    raise SpecError(f"there is no file {name!r} beside the spec or in its folder windower.", key)
+    where = "" if Path(name).is_absolute() else " beside the spec or in its folder windower"
+    raise SpecError(f"there is no file {name!r}{where}.", key)

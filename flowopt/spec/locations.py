@@ -11,6 +11,8 @@ def find_beside(folder: Path, name: str, subfolders: tuple[str, ...]) -> Path | 
     above = (
         each for each in (folder, *folder.resolve().parents) if (each / "node_chains").is_dir()
     )
-    places = (root / inner for root in (folder, next(above, folder)) for inner in subfolders)
+    roots = (folder, next(above, folder))
+    # An operation often has the name of its template, so node_chains must come before its folder.
+    places = (root / inner for inner in subfolders for root in roots)
     paths = (place / spelling for place in places for spelling in (name, f"{name}.yaml"))
     return next((path for path in paths if path.is_file()), None)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from flowopt.data.trials import Trials
 from flowopt.errors import InputError, SpecError, listing
 from flowopt.node.roles import SourceNode
 from flowopt.spec import load_yaml
+from flowopt.spec.build import MissingParameterError
 from flowopt.spec.section import like
 
 from ..signals import RateNodeBase, to_samples
@@ -56,6 +58,8 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
         Leave out the sample at ``endoffsetms``.
     sfreq : float, optional
         The sampling rate, for data that does not give it.
+    local_window_conf : bool, default=False
+        Look for ``windower_spec_file`` in the working directory first, rather than last.
 
     Examples
     --------
@@ -78,6 +82,7 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
     endmarker: Name | None = None
     nullmarker_stride_ms: float | None = 1000
     no_overlap: bool = False
+    local_window_conf: bool = field(default=False, kw_only=True)
 
     aliases = ("EEG_Source", "Offline_EEG_Source")
     input_types = ("Recordings", "TimeSeries")
@@ -96,7 +101,7 @@ class Stream2TimeSeriesSourceNode(SourceNode, RateNodeBase):
         inline = {k: v for k in Definitions.__annotations__ if (v := getattr(self, k)) is not None}
         if self.windower_spec_file is None:
             if "window_defs" not in inline:
-                raise SpecError(f"{self.name} needs windower_spec_file or window_defs.")
+                raise MissingParameterError(f"{self.name} needs windower_spec_file or window_defs.")
             return inline
         section = load_yaml(self.windower_spec_file)
         if not isinstance(section, Mapping):
