@@ -4,15 +4,23 @@ import json
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from shared_files import SHARED, needs_shared
 
+from flowopt import NodeChain
 from flowopt.io.epochs import read_epochs
+from flowopt.node.base import type_name
 from flowopt.spec import load_yaml
 from flowopt.spec.build import build_node
 from flowopt_nodes import ChannelNameSelectorNode
 
 pytestmark = needs_shared
+
+MORE_CASES = """
+    decimation_causal detrend_devariance fft_resampling filter_bank fir_band_pass fir_low_pass
+    frequency_bands high_pass iir_low_pass lda pass_through pca qda sklearn_name stft subsampling
+    voting
+""".split()  # noqa: SIM905
 
 
 def with_factors_of(expected, actual, n_channels, only_signs):
@@ -45,3 +53,20 @@ def test_every_stage_equals_pyspace(name):
             assert (data.sfreq, data.channel_names) == (stage["sfreq"], stage["channel_names"])
         else:
             assert data.feature_names[:4] == stage["first_feature_names"]
+
+
+@pytest.mark.parametrize("name", MORE_CASES)
+def test_the_output_of_further_nodes_equals_pyspace(name):
+    folder = SHARED / "pyspace/more_cases" / name
+    case = json.loads((folder / "expected.json").read_text())
+    expected, windows = np.load(folder / "expected.npz"), read_epochs(folder / "input.npz")
+    output = NodeChain.from_yaml(folder / "spec.yaml").fit(windows).transform(windows)
+    assert (type_name(output), list(output.shape)) == (case["output"], case["shape"])
+    actual = output.X
+    if case["free_sign"]:
+        actual = with_factors_of(expected["X"], actual, output.shape[1], only_signs=True)
+    assert_allclose(actual, expected["X"], rtol=0, atol=case["tolerance"])
+    for key in case.keys() & {"sfreq", "channel_names", "feature_names", "classes"}:
+        assert_array_equal(getattr(output, key), case[key])
+    if "predicted" in expected:
+        assert_array_equal(output.predicted, expected["predicted"])
