@@ -40,10 +40,11 @@ class _OutputProblem(Problem):
     is_search = False
 
     def judge(self, stage: Stage, fold: Fold) -> tuple[float, Any]:
+        run = list(dict.fromkeys(each.run for each in self.folds)).index(fold.run)
         of_run = [each for each in self.folds if each.run == fold.run]
         split = next(index for index, each in enumerate(of_run) if each is fold)
         parts = {"train": stage.train, "test": stage.test if len(stage.test) else stage.train[:0]}
-        return 0.0, self.keep(SplitOutput(fold.run, split, parts, stage.fitted))
+        return 0.0, self.keep(SplitOutput(run, split, parts, stage.fitted))
 
 
 def keep_outputs(
@@ -63,8 +64,15 @@ def keep_outputs(
         range(runs),
         is_regression=task_of(data) == REGRESSION,
     )
+    notes = folding.notes()
+    # The next operation would take copies of a split for further evidence.
+    if repeating := {run for run, _ in folding.repeats()}:
+        folding = Folding([fold for fold in folding.folds if fold.run not in repeating])
+        notes.append(
+            f"The same folds recur in {len(repeating)} of {runs} runs, which are left out."
+        )
     problem = _OutputProblem(data, folding.folds, keep)
-    return _run(problem, parts.after or [BaseNode()], folding, dataset.name), folding.notes()
+    return _run(problem, parts.after or [BaseNode()], folding, dataset.name), notes
 
 
 def _refuse_learning(parts: Parts) -> None:

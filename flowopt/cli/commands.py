@@ -63,6 +63,11 @@ def run(
                 "importance or a learning curve in the operation that classifies."
             )
         datasets = load_datasets(operation, plain[0].nodes, data)
+        if requests.permutations and any(dataset.folds for dataset in datasets):
+            raise InputError(
+                "A permutation test repeats all training on shuffled labels, but this data was "
+                "split and processed beforehand. Run the whole chain on the data before its split."
+            )
         # Building the chains reads their windower files, which the folder must know as inputs.
         variants = [
             operation.variants(dataset.name, str(output), task_of(dataset.data))

@@ -78,7 +78,8 @@ def test_an_archive_keeps_sparse_features_and_columns_of_text():
 
 @pytest.mark.parametrize("storage_format", [None, ["csv", "real"]])
 def test_two_operations_score_as_one_does(storage_format):
-    split = {"node": "TrainTestSplitter", "parameters": {"train_ratio": 0.5, "random": True}}
+    # Of so few groups, two runs would draw the same ones.
+    split = {"node": "TrainTestSplitter", "parameters": {"random": True, "by_group": False}}
     succeed("table.npz", "whole", split, SCALE, "SVC", runs=3)
     succeed("table.npz", "first", split, SCALE, FEATURES, runs=3, storage_format=storage_format)
     succeed("first", "second", "SVC")
@@ -97,6 +98,13 @@ def test_a_later_splitter_keeps_the_groups_apart():
 def test_stored_splits_cannot_be_split_again():
     succeed("table.npz", "first", "All_Train_Splitter", SCALE, FEATURES)
     assert "table is split already. Remove CV_Splitter" in run("first", "second", SPLIT, "SVC").err
+
+
+def test_copies_of_samples_are_no_further_evidence():
+    each_group = {"node": "CV_Splitter", "parameters": {"splits": 6}}
+    assert "recur in 2 of 3 runs" in succeed("table.npz", "first", each_group, FEATURES, runs=3).out
+    assert list(load_input("first")[0].folds) == [0]
+    assert "split and processed beforehand" in run("first", "second", "SVC", permutations=20).err
 
 
 def test_nothing_learns_from_data_that_is_yet_to_be_split():
