@@ -33,6 +33,8 @@ _RESPAWN_POOL = 40
 _SEEDS = 6
 #: Racing's rounds are small, so it plans the next while so many fits are still outstanding.
 _AHEAD = 2
+#: A budget for more whole candidates than this makes a long search.
+_LONG_SEARCH = 100
 
 Proposal = tuple[Climber, State]
 
@@ -83,11 +85,7 @@ class Swarm:
         self._racing = search.rule if isinstance(search.rule, Racing) else None
         self._evidence = Evidence(lattice, search.n_folds, search.objective.std_weight)
         self._sizing = sizing
-        # With a time limit the backlog follows the number of workers instead. To plan a whole
-        # candidate ahead, as it would with a single fold, costs more candidates than it saves time.
-        plans_ahead = self._racing and search.max_time == math.inf
-        ahead = min(_AHEAD, search.n_folds - 1) if plans_ahead else 0
-        self._backlog = Backlog(search, sizing, ahead)
+        self._backlog = Backlog(search, sizing, self._fits_ahead())
         self._budget = Budget(search, self._backlog)
         self._finale = Finale(search, self._budget, Leaders(search, space), sizing)
         self._defaults = space.defaults
@@ -115,6 +113,16 @@ class Swarm:
             climber.path = [trial.notes["state"] for trial in path]
             climber.current_score = path[-1].score
         return self.record
+
+    def _fits_ahead(self) -> int:
+        """How many fits may be outstanding when a round is planned, on any number of workers."""
+        search = self.search
+        if not self._racing or search.max_time < math.inf:  # then the backlog follows the workers
+            return 0
+        # On a short search of listed values, planning ahead costs as many fits as it saves time.
+        if not self.lattice.n_long_axes and search.max_fits <= _LONG_SEARCH * search.n_folds:
+            return 0
+        return min(_AHEAD, search.n_folds - 1)  # never a whole candidate
 
     def _deal_seeds(self) -> None:
         """States far apart, dealt out to the climbers. Each will start at the best of its own."""
