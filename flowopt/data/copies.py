@@ -69,7 +69,9 @@ def _which_are_copied(X: Any, rows: np.ndarray, sizes: np.ndarray, bands: np.nda
         return everything if np.mean(sizes > 1) <= 2 * np.mean(sizes[certain] > 1) else certain
 
     if fine := _fine_columns(X, rows, columns):
-        if _has_repeats(np.delete(bands, fine, axis=1).sum(axis=1)):
+        # Anything follows from a column that numbers the rows, so that would prove nothing.
+        is_numbered = (np.delete(shared_by, fine, axis=0) == 1).all(axis=1).any()
+        if is_numbered or _has_repeats(np.delete(bands, fine, axis=1).sum(axis=1)):
             measured = (shared_by[fine] == 1).any(axis=0)
             if (sizes[measured] > 1).any():
                 return extended(measured)
