@@ -194,7 +194,8 @@ class Engine(BaseEngine):
     def _dispatcher(self) -> LocalFirstDispatcher:
         has_all_cores = self._context.cores is None and not self._context.nested
         backend = self._cluster or LocalBackend(self._n_workers, has_all_cores=has_all_cores)
-        return self._new_dispatcher(LocalFirstDispatcher, backend, timeout=self._timeout)
+        with use_context(nested=True):  # the workers' fits are inside this search
+            return self._new_dispatcher(LocalFirstDispatcher, backend, timeout=self._timeout)
 
     @cached_property
     def _judge_may_crash(self) -> bool:
