@@ -22,9 +22,17 @@ def is_flat(estimator: Any) -> bool:
     if not isinstance(estimator, BaseEstimator):
         return False
     state = vars(estimator)
-    return _is_own_and_unfitted(type(estimator).__module__, *state) and _are_constant(
-        state.values()
-    )
+    is_own = type(estimator).__module__.startswith("sklearn.")
+    return is_own and _is_unfitted(*state) and _are_constant(state.values())
+
+
+def is_flat_xgboost(estimator: Any) -> bool:
+    """As ``is_flat``, for XGBoost's own. They keep their further keywords in a dict."""
+    if type(estimator).__module__ != "xgboost.sklearn":
+        return False
+    state = vars(estimator).copy()
+    keywords = state.pop("kwargs", {})
+    return _is_unfitted(*state) and _are_constant([*state.values(), *keywords.values()])
 
 
 def holds_only_constants(estimator: Any) -> bool:
@@ -35,9 +43,8 @@ def holds_only_constants(estimator: Any) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _is_own_and_unfitted(module: str, *attributes: str) -> bool:
-    is_unfitted = not any("_" in (name[0], name[-1]) for name in attributes)
-    return module.startswith("sklearn.") and is_unfitted
+def _is_unfitted(*attributes: str) -> bool:
+    return not any("_" in (name[0], name[-1]) for name in attributes)
 
 
 def _are_constant(values: Any) -> bool:
@@ -57,6 +64,9 @@ def quick_clone(estimator: Any, params: Mapping[str, Any] | None = None) -> Any:
         and all(name in parameter_names(kind) for name in params)
     ):
         return changed(estimator, **params)
+    if is_flat_xgboost(estimator) and _are_constant(params.values()):
+        keywords = {"kwargs": dict(estimator.kwargs)} if "kwargs" in vars(estimator) else {}
+        return changed(estimator, **keywords).set_params(**params)
     other = clone(estimator)
     if params:
         other.set_params(**clone(dict(params), safe=False))

@@ -1,4 +1,4 @@
-"""Tables among the ``attrs`` of a DataFrame.
+"""The size of a DataFrame, and tables among its ``attrs``.
 
 pandas copies ``attrs`` in every operation, compares them in ``concat`` and in printing, and writes
 them as JSON into a Parquet file. A table among them would make the first slow and the others fail.
@@ -37,3 +37,11 @@ class _Attrs(dict[str, Any]):
 def attach(frame: Any, makers: Mapping[str, Callable[[], Any]]) -> None:
     """Let ``frame.attrs[name]`` give what ``makers[name]`` makes when it is first asked for."""
     frame._attrs = _Attrs(frame.attrs, makers)  # the public setter would make a plain dict of it
+
+
+def frame_bytes(frame: Any) -> int:
+    """pandas' ``memory_usage`` makes a Series of every column, which can cost more than a fit."""
+    blocks = getattr(getattr(frame, "_mgr", None), "blocks", None)
+    if blocks is None:  # a table of another library, such as Modin
+        return int(frame.memory_usage(index=False).sum())
+    return sum(block.values.nbytes for block in blocks)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from .._compat.pandas import frame_bytes
 from .clock import Clock
 
 T = TypeVar("T")
@@ -116,7 +117,7 @@ def size_of(value: Any, arrays: dict[int, int], depth: int = 0) -> int:
         return _items_size(value.ravel() if isinstance(value, np.ndarray) else value, arrays, depth)
     if hasattr(type(value), "iloc"):
         if id(value) not in arrays:  # many steps refer to one table, and weighing it is slow
-            arrays[id(value)] = value.nbytes if value.ndim == 1 else _frame_size(value)
+            arrays[id(value)] = value.nbytes if value.ndim == 1 else frame_bytes(value)
         return 128
     if hasattr(type(value), "node_count"):  # a fitted tree keeps its arrays outside Python
         return int(value.node_count * 64 + value.value.nbytes)
@@ -136,14 +137,6 @@ def _items_size(items: Any, arrays: dict[int, int], depth: int) -> int:
     for item in items:
         n_bytes += sys.getsizeof(item) if type(item) in _ATOMS else size_of(item, arrays, depth + 1)
     return n_bytes
-
-
-def _frame_size(frame: Any) -> int:
-    """pandas' ``memory_usage`` makes a Series of every column, which can cost more than a fit."""
-    return sum(
-        dtype.itemsize * len(frame) if isinstance(dtype, np.dtype) else frame.iloc[:, index].nbytes
-        for index, dtype in enumerate(frame.dtypes)
-    )
 
 
 def _keys(mapping: dict[Any, Any]) -> int:

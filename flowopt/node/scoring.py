@@ -233,7 +233,9 @@ def _log_loss(y: np.ndarray, probabilities: np.ndarray, weights: Any, classes: A
 
 
 def _errors(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    _expect(predicted.ndim == 1 and predicted.dtype == np.float64 and y.dtype.kind in "iuf")
+    _expect(predicted.ndim == 1 and predicted.dtype.kind == "f" and y.dtype.kind in "iuf")
+    # XGBoost answers in single precision, which scikit-learn widens only for such targets.
+    _expect(predicted.dtype == np.float64 or (predicted.dtype, y.dtype) == (np.float32, np.float64))
     errors = y - predicted
     _expect(np.isfinite(errors).all())
     return errors

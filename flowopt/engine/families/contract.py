@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from sklearn.base import BaseEstimator
 
-from ..._compat.cloning import changed, check_parameters
+from ..._compat.boosters import booster_parameters
+from ..._compat.cloning import changed, check_parameters, is_flat_xgboost
 from ..._utils.keys import freeze
 
 if TYPE_CHECKING:
@@ -159,7 +160,9 @@ def unknown_parameter(family: Family, estimator: Any) -> str | None:
     if _has_usual_parameters(kind):  # get_params would inspect the class on every call
         unknown = {name: getattr(estimator, name) for name in _unknown(family, kind)}
     else:
-        unknown = {n: v for n, v in estimator.get_params(deep=False).items() if n not in known}
+        is_flat = is_flat_xgboost(estimator)
+        given = booster_parameters(estimator) if is_flat else estimator.get_params(deep=False)
+        unknown = {name: value for name, value in given.items() if name not in known}
     return next((name for name in unknown if not is_default(kind, name, unknown[name])), None)
 
 

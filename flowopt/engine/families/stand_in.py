@@ -117,7 +117,8 @@ class StandIn:
         if self._answers_key is None or args or kwargs:
             return self._answer(method, X, *args, **kwargs)
         answer = self._data.about(X, (self._answers_key, method), lambda: self._answer(method, X))
-        return deepcopy(answer)  # a metric may write to it
+        # A metric may write to it. A deep copy of labels that are text would visit each of them.
+        return answer.copy(order="K") if type(answer) is np.ndarray else deepcopy(answer)
 
     def _answer(self, method: str, X: Any, *args: Any, **kwargs: Any) -> Any:
         if (respond := getattr(self.model, method, None)) is None:

@@ -9,7 +9,6 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn import ensemble
 from sklearn.utils import check_random_state
-from sklearn.utils.class_weight import compute_sample_weight
 
 from ....._compat.cloning import changed
 from ....._compat.ensembles import Bootstrap, forest_weights, replaced
@@ -134,8 +133,15 @@ class _Draws:
             self._rng.seed(seed)
             rows, weights = self._bootstrap.draw(self._rng)
             if self._forest.class_weight == "balanced_subsample":
-                by_class = compute_sample_weight("balanced", self._y, indices=rows)
+                by_class = _balanced_weights(self._y, rows)
                 dtype = weights.dtype if weights.dtype.kind == "f" else np.float64
                 weights = (weights * by_class).astype(dtype)
         self._rng.seed(seed)
         return weights, splitter_seed(self._rng)
+
+
+def _balanced_weights(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """``compute_sample_weight("balanced", codes, indices=rows)``, whose checks outlast a tree."""
+    counts = np.bincount(codes[rows], minlength=codes.max() + 1)
+    divisors = np.count_nonzero(counts) * counts
+    return np.divide(len(rows), divisors, np.zeros(len(counts)), where=counts > 0)[codes]
