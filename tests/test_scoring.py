@@ -1,4 +1,5 @@
 import warnings
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -54,7 +55,7 @@ def test_class_scores_equal_those_of_scikit_learn_to_the_bit(seed):
     y = np.array(labels)[rng.integers(len(labels), size=60 + n)]
     model = [LogisticRegression(), KNeighborsClassifier(), RidgeClassifier()][seed // 6 % 3]
     model.fit(X[:60], y[:60])
-    truth = [np.asarray, pd.Series, list][rng.integers(3)](y[60:])
+    truth = [np.asarray, pd.Series, list, pd.DataFrame][rng.integers(4)](y[60:])
     params = {"sample_weight": rng.uniform(0.1, 2, n)} if seed >= 24 else {}
     own = [make_scorer(metrics.f1_score, pos_label=labels[0])]
     for scorer in [*map(get_scorer, FOR_CLASSES), *own]:
@@ -72,6 +73,25 @@ def test_regression_scores_equal_those_of_scikit_learn_to_the_bit(seed):
     model = LinearRegression().fit(X[:20], y[:20])
     for name in FOR_NUMBERS:
         assert_same(get_scorer(name), model, X[20:], y[20:], **params)
+
+
+@pytest.mark.parametrize("kind", ["float64", "float32", "int64"])
+def test_answers_in_single_precision_score_as_in_scikit_learn(kind):
+    X = np.random.default_rng(0).normal(size=(50, 2)).astype("float32")
+    model, y = LinearRegression().fit(X, X[:, 0]), (9.1 * X.sum(axis=1, dtype=float)).astype(kind)
+    for name in FOR_NUMBERS:
+        assert_same(get_scorer(name), model, X, y)
+        assert_same(get_scorer(name), model, X, y[:, None], sample_weight=np.arange(1, 51))
+
+
+def test_the_log_loss_of_sure_answers_is_rounded_as_in_scikit_learn():
+    """A mean of many different terms mostly hides the last digit of each."""
+    y = np.array([0, 1])
+    for doubt in [0, *np.logspace(-15, -1, 60)]:
+        answers = np.array([[1 - doubt, doubt], [doubt, 1 - doubt]])
+        model = SimpleNamespace(classes_=y, predict_proba=np.asarray)
+        ours = score(get_scorer("neg_log_loss"), predictions(model, answers, y))
+        assert ours == -metrics.log_loss(y, answers[:, 1])
 
 
 @pytest.fixture(scope="module")

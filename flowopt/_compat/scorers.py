@@ -1,10 +1,17 @@
 """The private classes behind scikit-learn's scorers, which tell what a scorer asks for."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+from scipy.special import xlogy
+from sklearn.metrics import _classification
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.utils.validation import _check_response_method
+
+#: The logarithm in ``log_loss``. Newer releases take NumPy's, which rounds otherwise than C's.
+loss_logarithm: Any = np.log if hasattr(_classification, "_xlogy") else partial(xlogy, 1.0)
 
 
 def is_metric_scorer(scorer: Any) -> bool:

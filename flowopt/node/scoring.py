@@ -11,11 +11,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 from sklearn import metrics
 from sklearn.utils import Tags, TargetTags
 
-from .._compat.scorers import ScorerParts, scorer_parts
+from .._compat.scorers import ScorerParts, loss_logarithm, scorer_parts
 from .._compat.versions import SKLEARN_RELEASE, untested_release
 from ..data import ModelPrediction, PredictionVector
 from ..data.predictions import defensive_copy
@@ -133,6 +132,7 @@ def _quick_score(scorer: ScorerParts, estimator: _Answers, weights: Any) -> floa
     method = next(filter(estimator.offers, scorer.methods), None)
     _expect(method in methods and scorer.options.keys() <= options)
     y = np.asarray(estimator.predictions.y)
+    y = y[:, 0] if y.shape[1:] == (1,) else y
     _expect(y.ndim == 1 and len(y) > 1)
     if weights is not None:
         weights = np.asarray(weights)
@@ -229,7 +229,7 @@ def _log_loss(y: np.ndarray, probabilities: np.ndarray, weights: Any, classes: A
     else:
         own = probabilities[np.arange(len(y)), codes]
     least = np.finfo(np.float64).eps
-    return _mean(-xlogy(1.0, own.clip(least, 1 - least)), weights)
+    return _mean(-loss_logarithm(own.clip(least, 1 - least)), weights)
 
 
 def _errors(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:

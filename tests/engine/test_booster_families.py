@@ -12,6 +12,7 @@ from sklearn.model_selection import ParameterSampler
 from xgboost import XGBClassifier, XGBRegressor
 
 from flowopt import GridSearchCV, NodeChain
+from flowopt._compat.cloning import quick_clone
 from flowopt.engine.families import Training
 from flowopt.engine.families.boosters import BoosterFamily
 from flowopt.engine.families.peers import Peers
@@ -238,6 +239,13 @@ def test_sizes_that_are_no_first_rounds_are_fitted_as_usual(estimator, reason):
 def test_invalid_settings_fail_as_in_scikit_learn(estimator):
     grid = [{"max_depth": [20, 20.5, "deep"]}, {"learning_rate": [-1]}, {"subsample": [1, 2]}]
     searched(estimator, [SIZES | each for each in grid])
+
+
+def test_keywords_of_xgboost_stay_with_their_candidate():
+    booster = XGBRegressor(eta=0.5)
+    candidate = quick_clone(booster, {"eta": 0.1, "max_depth": 2})
+    assert candidate.get_params() == XGBRegressor(eta=0.1, max_depth=2).get_params()
+    assert booster.get_params() == XGBRegressor(eta=0.5).get_params()
 
 
 def test_lightgbm_refuses_objects_as_targets_of_a_table():

@@ -4,6 +4,7 @@ import gc
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
@@ -47,6 +48,13 @@ def test_an_array_counts_once_for_as_long_as_anything_holds_it():
     assert cache.n_bytes == pytest.approx(MB, rel=0.01)
     cache.put("view", None)
     assert cache.n_bytes < 0.01 * MB
+
+
+def test_a_table_is_weighed_with_all_kinds_of_columns():
+    table = pd.DataFrame({"a": np.arange(10**5)}).assign(b=0.5, c="text", d=pd.NA, e="x")
+    table, cache = table.astype({"d": "Int64", "e": "category"}), Cache(100 * MB)
+    cache.put("table", table)
+    assert cache.n_bytes == pytest.approx(table.memory_usage(index=False).sum(), rel=0.01)
 
 
 def test_trees_and_long_lists_are_weighed():

@@ -4,10 +4,11 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 from family_checks import QUIRKS, Fold, awkward_data, compare, new_fold
 from sklearn import ensemble, feature_selection, linear_model, naive_bayes, svm, tree
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -338,6 +339,30 @@ def test_ridge_rounds_as_the_estimator_on_one_feature(kind):
     for seed in range(10):
         X, y = np.random.default_rng(seed).normal(size=(30, 1)), np.arange(30) % 3
         assert compare(new_fold(X, X[:9]), kind(0.3), y, {})
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector y")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        ensemble.RandomForestClassifier(3, class_weight="balanced", **SEED),
+        ensemble.ExtraTreesRegressor(3, **SEED),
+        ensemble.BaggingRegressor(n_estimators=3, **SEED),
+        tree.DecisionTreeClassifier(class_weight="balanced", **SEED),
+        tree.DecisionTreeRegressor(**SEED),
+        svm.SVC(class_weight="balanced"),
+        svm.SVR(),
+        svm.LinearSVC(**SEED),
+        linear_model.LogisticRegression(),
+        KNeighborsClassifier(),
+    ],
+)
+def test_a_single_column_of_targets_is_served(estimator):
+    train, y, test, fit_params = awkward_data("frame", estimator, np.random.default_rng(0))
+    fold, column = new_fold(train, test), pd.DataFrame({"target": y})
+    assert compare(fold, estimator, column, fit_params)
+    if not is_classifier(estimator):  # on the same fold, this one must still answer with a column
+        assert compare(fold, KNeighborsRegressor(), column, {}) is False
 
 
 def test_a_subclass_is_fitted_as_it_is():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from family_checks import compare, new_fold
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn import ensemble, model_selection
@@ -39,6 +40,12 @@ def test_classes_may_have_no_weight_or_a_large_one():
     weights = [{0: 0, 1: 1, 2: 1}, {0: 1000, 1: 1, 2: 3}]
     grid = {"class_weight": weights, "criterion": ["gini", "entropy"]}
     compared(DecisionTreeClassifier(random_state=0), grid)
+
+
+def test_each_tree_balances_only_the_classes_that_it_has_drawn():
+    labels = np.where(np.arange(len(y)) == 0, 3, y)
+    forest = ensemble.RandomForestClassifier(8, class_weight="balanced_subsample", random_state=0)
+    assert compare(new_fold(X, -X), forest.set_params(max_depth=2), labels, {})
 
 
 def test_an_out_of_bag_score_does_not_keep_a_forest_from_sharing():

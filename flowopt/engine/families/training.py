@@ -128,6 +128,13 @@ class Training(NamedTuple):
 
         return self.about(X, ("array", dtype, *demands.items()), checked)
 
+    def with_flat_targets(self) -> "Training":
+        """For an estimator that takes a single column, such as ``table[["y"]]``, as a vector."""
+        if getattr(self.y, "shape", ())[1:] != (1,) or issparse(self.y):
+            return self
+        y = self.memo("flat targets", lambda: np.asarray(self.y)[:, 0])
+        return self._replace(y=y, origin=(self.origin, "flat targets"))
+
     def labels(self) -> tuple[np.ndarray, np.ndarray]:
         """The sorted classes, and each sample's index into them."""
 

@@ -48,6 +48,7 @@ class TreeData:
     def __init__(self, model: Any, data: Training, prototype: Any) -> None:
         if prototype.criterion in ("poisson", "friedman_mse"):  # these have checks and warnings
             raise StepAside(f"the criterion {prototype.criterion}")
+        data = data.with_flat_targets()
         self.model, self.data, self._prototype = model, data, prototype
         is_classifier = isinstance(prototype, ClassifierMixin)
         self.classes: np.ndarray | None

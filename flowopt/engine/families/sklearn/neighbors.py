@@ -55,7 +55,7 @@ class NeighborsFamily(ScikitLearnFamily):
         if data.weights is not None:
             raise StepAside("sample weights")
         if type(knn) is KNeighborsClassifier:
-            return _Classifier(knn, data)
+            return _Classifier(knn, data.with_flat_targets())
         return _Regressor(knn, data, data.targets())
 
 

@@ -51,6 +51,7 @@ class SupportVectorFamily(ScikitLearnFamily):
     def fit(self, svm: Any, data: Training) -> "_Machine":
         if svm.kernel not in ("linear", "poly", "rbf", "sigmoid"):
             raise StepAside("a callable or precomputed kernel")
+        data = data.with_flat_targets()
         if type(svm) in (SVR, NuSVR):
             return _Machine(svm, data, data.targets().astype(np.float64), np.empty(0))
         if not _has_probabilities(svm):
@@ -74,6 +75,7 @@ class LinearFamily(ScikitLearnFamily):
     parameters = _LINEAR_PARAMETERS
 
     def fit(self, svm: Any, data: Training) -> Linear:
+        data = data.with_flat_targets()
         X, weights = _array(data, data.X), data.positive_weights()
         options = (
             (svm.loss, getattr(svm, "penalty", "l2"), svm.dual),

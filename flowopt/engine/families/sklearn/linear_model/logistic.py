@@ -51,6 +51,7 @@ class LogisticFamily(ScikitLearnFamily):
         solver, penalty = _solver(model), _penalty(model)
         if solver not in ("lbfgs", "newton-cg", "newton-cholesky", *_RANDOM_SOLVERS):
             raise StepAside(f"the solver {solver}")
+        data = data.with_flat_targets()
         key = ("logistic", solver, model.fit_intercept, freeze(model.class_weight))
         objective = data.memo(key, lambda: _Objective(model, data))
         if solver == "liblinear":
