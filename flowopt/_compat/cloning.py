@@ -19,11 +19,7 @@ def parameter_names(kind: Any) -> list[str]:
 
 def is_flat(estimator: Any) -> bool:
     """Whether it is scikit-learn's own, is unfitted, and holds nothing that can change."""
-    if not isinstance(estimator, BaseEstimator):
-        return False
-    state = vars(estimator)
-    is_own = type(estimator).__module__.startswith("sklearn.")
-    return is_own and _is_unfitted(*state) and _are_constant(state.values())
+    return _is_own_and_unfitted(estimator) and _are_constant(vars(estimator).values())
 
 
 def is_flat_xgboost(estimator: Any) -> bool:
@@ -40,6 +36,14 @@ def holds_only_constants(estimator: Any) -> bool:
     kind: Any = type(estimator)
     state = vars(estimator)
     return sorted(state) == parameter_names(kind) and _are_constant(state.values())
+
+
+def _is_own_and_unfitted(estimator: Any) -> bool:
+    return (
+        isinstance(estimator, BaseEstimator)
+        and type(estimator).__module__.startswith("sklearn.")
+        and _is_unfitted(*vars(estimator))
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -59,11 +63,15 @@ def quick_clone(estimator: Any, params: Mapping[str, Any] | None = None) -> Any:
     params = params or {}
     kind: Any = type(estimator)
     if (
-        is_flat(estimator)
+        _is_own_and_unfitted(estimator)
         and _are_constant(params.values())
         and all(name in parameter_names(kind) for name in params)
     ):
-        return changed(estimator, **params)
+        if _are_constant(vars(estimator).values()):
+            return changed(estimator, **params)
+        arguments = {name: getattr(estimator, name) for name in parameter_names(kind)}
+        if _are_constant(arguments.values()):  # a forest, whose constructor makes a sample tree
+            return changed(kind(**arguments), **params)
     if is_flat_xgboost(estimator) and _are_constant(params.values()):
         keywords = {"kwargs": dict(estimator.kwargs)} if "kwargs" in vars(estimator) else {}
         return changed(estimator, **keywords).set_params(**params)

@@ -48,6 +48,12 @@ def test_each_tree_balances_only_the_classes_that_it_has_drawn():
     assert compare(new_fold(X, -X), forest.set_params(max_depth=2), labels, {})
 
 
+def test_a_forest_weighs_its_classes_by_its_own_settings():
+    weights = [None, "balanced", "balanced_subsample", {0: 3, 1: 1, 2: 1}]
+    forest = ensemble.RandomForestClassifier(2, max_depth=2, random_state=0)
+    compared(forest, {"bootstrap": [True, False], "class_weight": weights})
+
+
 def test_an_out_of_bag_score_does_not_keep_a_forest_from_sharing():
     forest = ensemble.RandomForestClassifier(oob_score=True, max_depth=2, random_state=0)
     assert compared(forest, {"n_estimators": [20]}).sharing_.not_shared.sum() == 0

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 
 from ...._compat.trees import TreeBuilder, splitter_seed
+from ...._utils.keys import freeze
 from .. import Training
 from ..trees import GROWTH_PARAMETERS, TreeData, Trees
 from . import ScikitLearnFamily
@@ -28,7 +29,10 @@ class TreeFamily(ScikitLearnFamily):
         def build(new_builder: Callable[[], TreeBuilder], _: list[int]) -> list[Any]:
             weights = data.positive_weights()
             if tree.class_weight is not None:
-                by_class = compute_sample_weight(tree.class_weight, np.asarray(data.y))
+                by_class = data.memo(
+                    ("tree weights", freeze(tree.class_weight)),
+                    lambda: compute_sample_weight(tree.class_weight, np.asarray(data.y)),
+                )
                 weights = by_class if weights is None else weights * by_class
             is_seeded = tree.random_state is not None
             seed = data.memo(("splitter seed", tree.random_state), draw) if is_seeded else draw()

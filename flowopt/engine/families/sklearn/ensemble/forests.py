@@ -92,7 +92,10 @@ def _build(
 ) -> list[Any]:
     """The forest's tree for each seed."""
     forest, data, y = source.model, source.data, source.y
-    weights = forest_weights(forest, data.y, data.positive_weights(FLOATS))
+    weights = data.memo(
+        ("forest weights", type(forest), freeze([forest.bootstrap, forest.class_weight])),
+        lambda: forest_weights(forest, data.y, data.positive_weights(FLOATS)),
+    )
     drawn = {}
     if shares_draws and len(y) <= _FEW_ROWS and data.has_room_for(8 * len(y) * len(seeds)):
         key = ("draws", freeze([forest.bootstrap, forest.max_samples, forest.class_weight]))
