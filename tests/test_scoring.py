@@ -80,7 +80,8 @@ def test_answers_in_single_precision_score_as_in_scikit_learn(kind):
     X = np.random.default_rng(0).normal(size=(50, 2)).astype("float32")
     model, y = LinearRegression().fit(X, X[:, 0]), (9.1 * X.sum(axis=1, dtype=float)).astype(kind)
     for name in FOR_NUMBERS:
-        assert_same(get_scorer(name), model, X, y)
+        for form in (np.asarray, pd.Series, pd.DataFrame, list):
+            assert_same(get_scorer(name), model, X, form(y))
         assert_same(get_scorer(name), model, X, y[:, None], sample_weight=np.arange(1, 51))
 
 

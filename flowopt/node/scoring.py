@@ -141,7 +141,18 @@ def _quick_score(scorer: ScorerParts, estimator: _Answers, weights: Any) -> floa
         weights = weights.astype(np.float64, copy=False)
     response = estimator.respond(str(method))
     _expect(type(response) is np.ndarray and response.shape[:1] == y.shape)
+    if response.dtype == np.float32 and estimator.classes_ is None:  # as XGBoost answers
+        _expect(_widens_answers(estimator.predictions.y))
+        response = response.astype(np.float64)
     return scorer.sign * float(formula(y, response, weights, estimator.classes_, **scorer.options))
+
+
+def _widens_answers(y: Any) -> bool:
+    """Whether scikit-learn computes errors in double precision because the targets have it.
+
+    It goes by their ``dtype``, which a list or a DataFrame lacks, and from 1.10 on ignores them.
+    """
+    return SKLEARN_RELEASE < (1, 10) and getattr(y, "dtype", None) == np.float64
 
 
 def _mean(values: np.ndarray, weights: np.ndarray | None) -> Any:
@@ -233,9 +244,7 @@ def _log_loss(y: np.ndarray, probabilities: np.ndarray, weights: Any, classes: A
 
 
 def _errors(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    _expect(predicted.ndim == 1 and predicted.dtype.kind == "f" and y.dtype.kind in "iuf")
-    # XGBoost answers in single precision, which scikit-learn widens only for such targets.
-    _expect(predicted.dtype == np.float64 or (predicted.dtype, y.dtype) == (np.float32, np.float64))
+    _expect(predicted.ndim == 1 and predicted.dtype == np.float64 and y.dtype.kind in "iuf")
     errors = y - predicted
     _expect(np.isfinite(errors).all())
     return errors
