@@ -93,7 +93,7 @@ def _build(
     """The forest's tree for each seed."""
     forest, data, y = source.model, source.data, source.y
     weights = data.memo(
-        ("forest weights", type(forest), freeze([forest.bootstrap, forest.class_weight])),
+        ("forest weights", freeze([forest.bootstrap, forest.class_weight])),
         lambda: forest_weights(forest, data.y, data.positive_weights(FLOATS)),
     )
     drawn = {}
