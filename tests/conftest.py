@@ -1,6 +1,8 @@
 import os
 
+import numpy as np
 import pytest
+from numpy.random.mtrand import set_bit_generator
 from threadpoolctl import threadpool_limits
 
 import flowopt.chain.chain  # noqa: F401  (loads the native libraries that the limit applies to)
@@ -16,6 +18,12 @@ def one_native_thread():
     """The suite runs a process per core, and its fits are too small to gain from threads."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _unseeded_generator():
+    """A search notices whether ``numpy.random.seed`` was called, even by an earlier test."""
+    set_bit_generator(np.random.MT19937())
 
 
 @pytest.fixture(autouse=True)
