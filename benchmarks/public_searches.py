@@ -1,10 +1,11 @@
 """Time searches that are shaped like those in public code, beside scikit-learn, refit included.
 
-    python benchmarks/public_searches.py [--jobs 2] [--forests [--no-seed]] [NAME ...]
+    python benchmarks/public_searches.py [--jobs 2] [--further | --forests [--no-seed]] [NAME ...]
 
-The searches are read from ../shared/searches/searches.py. One worker is timed in CPU seconds, and
-two by the clock with both pools warm. ``--forests`` runs only the forests, at their full size. The
-exit status is 1 if a split score differs or a target is missed.
+The searches are read from ../shared/searches/searches.py, or with ``--further`` from
+further_searches.py. One worker is timed in CPU seconds, and two by the clock with both pools warm.
+``--forests`` runs only the forests, at their full size. The exit status is 1 if a split score
+differs or a target is missed.
 """
 
 import argparse
@@ -85,6 +86,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[""], help="parts of the searches' names")
     parser.add_argument("--jobs", type=int, choices=(1, 2), default=1)
+    parser.add_argument("--further", action="store_true")
     parser.add_argument("--forests", action="store_true")
     parser.add_argument("--no-seed", action="store_true")
     options = parser.parse_args()
@@ -92,9 +94,10 @@ def main():
         os.environ["FLOWOPT_TREES"] = "100"
     sys.path.insert(0, str(FOLDER))
     sys.dont_write_bytecode = True
+    suite = importlib.import_module("further_searches" if options.further else "searches")
     cases = {
         name: without_seeds(case) if options.no_seed else case
-        for name, case in importlib.import_module("searches").SEARCHES.items()
+        for name, case in suite.SEARCHES.items()
         if any(part in name for part in options.names) and (is_forest(case) or not options.forests)
     }
     warm_up(options.jobs)
