@@ -69,6 +69,23 @@ def test_rows_in_order_of_time_are_tested_on_what_follows(form):
     assert chain.fit(X, walks[:, 3]).score(X, walks[:, 3]) == 1
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+def test_the_order_of_dated_rows_changes_no_score_and_no_date_is_a_feature(as_text):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(120, 4)).cumsum(axis=0), columns=[*"abcy"])
+    days = pd.date_range("2020", periods=120)
+    days = days.strftime("%F") if as_text else days
+    table = table.assign(date=days, born=days[rng.permutation(120)])
+    chain = NodeChain([SPLITTER, KNeighborsRegressor(1)])
+    in_order, shuffled = (
+        chain.evaluate(rows.drop(columns="y"), rows.y)["R2"].tolist()
+        for rows in (table, table.sample(frac=1, random_state=0))
+    )
+    assert shuffled == pytest.approx(in_order)
+    X = table.drop(columns=["y", "date"])
+    assert chain.fit(X, table.y).score(X, table.y) == 1
+
+
 def test_polars_text_and_gaps_go_through_a_chain():
     X = pl.DataFrame({"city": ["Oslo", "Rome", None] * 4, "age": [1, None, 3] * 4})
     y = pl.Series(["a", "b", "c"] * 4)

@@ -8,7 +8,7 @@ import pytest
 from flowopt import NodeChain
 from flowopt.data.dates import holds_dates
 from flowopt.data.individuals import individual_column
-from flowopt.data.times import read_dates, times_in_order
+from flowopt.data.times import frame_times, read_dates
 from flowopt.errors import InputError
 
 DAYS = pd.date_range("2023-12-20", periods=60)
@@ -85,12 +85,13 @@ def test_of_nested_ids_the_outer_one_gives_the_groups():
         ),
     ],
 )
-def test_dates_in_any_spelling_and_either_direction_give_times(spelling):
+def test_dates_in_any_spelling_and_any_order_give_times(spelling):
     frame = pd.DataFrame({"x": 1.5, "when": DAYS.strftime(spelling)})
-    days = np.diff(times_in_order(frame)) / np.timedelta64(1, "D")
+    days = np.diff(frame_times(frame)) / np.timedelta64(1, "D")
     assert set(days) == {1}
-    assert (times_in_order(frame[::-1]) == times_in_order(frame)[::-1]).all()
-    assert times_in_order(frame.sample(frac=1, random_state=0)) is None
+    assert (frame_times(frame[::-1]) == frame_times(frame)[::-1]).all()
+    shuffled = frame.sample(frac=1, random_state=0)
+    assert (frame_times(shuffled) == frame_times(frame)[shuffled.index]).all()
 
 
 @pytest.mark.parametrize(
@@ -110,12 +111,56 @@ def test_dates_in_any_spelling_and_either_direction_give_times(spelling):
     ],
 )
 def test_other_forms_of_time(frame):
-    assert len(np.unique(times_in_order(frame))) == 60
+    assert len(np.unique(frame_times(frame))) == 60
 
 
 def test_sorted_numbers_and_birthdays_are_no_course_of_time():
-    assert times_in_order(pd.DataFrame({"time": range(60), "date_of_birth": DAYS})) is None
-    assert times_in_order(np.ones((9, 2))) is None
+    assert frame_times(pd.DataFrame({"time": range(60), "date_of_birth": DAYS})) is None
+    assert frame_times(np.ones((9, 2))) is None
+
+
+SHUFFLED = DAYS[np.random.default_rng(0).permutation(60)]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"x": 1.5}, index=SHUFFLED),
+        pd.DataFrame({"date": SHUFFLED.strftime("%Y%m%d").astype(int)}),
+        pd.DataFrame({"timestamp": [day.timestamp() for day in SHUFFLED]}),
+        pd.DataFrame({"year": SHUFFLED.year, "month": SHUFFLED.month, "day": SHUFFLED.day}),
+        pd.DataFrame({"shipped": SHUFFLED[::-1], "date": SHUFFLED, "dob": DAYS}),
+    ],
+)
+def test_rows_in_no_order_get_their_times(frame):
+    assert (frame_times(frame).argsort() == SHUFFLED.argsort()).all()
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        *({name: SHUFFLED} for name in ("BirthDate", "hire_date", "member_since", "expiry")),
+        {"returned": SHUFFLED.where(np.arange(60) % 3 > 0)},
+        {"time": [f"9:{day:02}" for day in SHUFFLED.day]},
+        {"timestamp": np.tile(np.arange(10) * 5000, 6)},
+        {"year": SHUFFLED.day + 1990},
+        {"year": np.repeat([1, 2, 3, 4], 15)},
+    ],
+)
+def test_what_does_not_say_when_a_row_was_observed_gives_no_times(columns):
+    assert frame_times(pd.DataFrame(columns)) is None
+
+
+def test_an_undated_row_among_unsorted_ones_is_in_no_past():
+    times = frame_times(pd.DataFrame({"date": SHUFFLED.where(np.arange(60) != 5)}))
+    assert times[5] == times.max()
+
+
+def test_a_year_gives_times_with_or_without_a_month():
+    months = pd.date_range("2019", periods=60, freq="MS")
+    frame = pd.DataFrame({"Year": months.year, "Month": months.month})
+    assert (np.diff(frame_times(frame)) > 0).all()
+    assert (frame_times(frame[["Year"]]) == months.year).all()
 
 
 def test_codes_that_begin_like_a_month_are_no_dates():

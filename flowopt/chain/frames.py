@@ -1,18 +1,19 @@
 """A DataFrame that is given to a chain gets its groups and times as a table file does."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data import Batch
+from ..data import Batch, FeatureVector
 from ..data.dates import holds_dates
 from ..data.features import column_names
 from ..data.individuals import id_kind, individual_column
+from ..data.levels import default_grouping
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
 from ..data.study import SPLIT_REASON, as_names, study_columns, with_columns
-from ..data.times import TimeOrder, find_time_order
+from ..data.times import find_time_order
 from ..errors import InputError, SpecError
 from ..node.base import BaseNode
 from ..node.registry import find_class
@@ -28,38 +29,76 @@ _KNOWN_PACKAGES = ("flowopt", "flowopt_nodes", "sklearn")
 def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: bool) -> Batch:
     """A frame's batch with the groups and times that its columns show, and with its schema.
 
-    The columns that gave them are no features, unless the nodes may pick columns themselves.
+    Those columns, and other dates, are no features unless the nodes may pick columns themselves.
     ``is_split`` says whether the rows will be split, without which no doubt is worth an error.
     """
-    frame = data.X
-    has_names = column_names(frame) is not None and frame.columns.is_unique
-    parts = list(parts_of(nodes))
-    named = {part for part in parts if type(part) is str}.intersection(frame.columns)
-    asked = split_columns(nodes)
-    study = _study_columns(frame, named, asked, data.groups is not None) if has_names else {}
-    data = with_columns(data, {key: as_names(frame[name]) for key, name in study.items()})
-    group = None
-    if has_names and data.groups is None:
-        settled = [name for name in study.values() if id_kind(frame, name) != "individual"]
-        group = _group_column(frame.drop(columns=settled), named - {*settled}, is_split)
-    if group is not None and not frame[group].hasnans:
-        data = data.annotate(groups=frame[group].to_numpy())
-        data = data.annotate(subjects=data.groups if data.subjects is None else None)
-        data = data.replace(has_chosen_groups=False)
+    frame, parts = data.X, list(parts_of(nodes))
+    data, unused = _with_groups(data, nodes, _ADVICE, is_split=is_split)
     order = find_time_order(frame, has_groups=data.groups is not None)
     data = data.annotate(times=order and order.times)
-    if not has_names:
+    if not _has_names(frame):
         return data
     left_out = {}
     if not any(map(_picks_columns, parts)):
-        unused = [Column(name, "id", reason=SPLIT_REASON) for name in study.values()]
-        unused += _groups_and_times(group, None if takes_dates(nodes) else order)
+        if not takes_dates(nodes):
+            unused = [*_date_columns(frame), *unused]
+            if order and order.column is not None:
+                unused.append(Column(order.column, "time", reason=order.reason))
+        named = _named_columns(frame, parts)
         left_out = {column.name: column for column in unused if column.name not in named}
     if len(left_out) == frame.shape[1]:
         raise InputError("no column is left to be a feature.")
     columns = [left_out.get(name) or _described(name, cells) for name, cells in frame.items()]
     X = frame.drop(columns=list(left_out)) if left_out else frame
     return data.replace(X=X, feature_names=list(X.columns), schema=Schema(tuple(columns)))
+
+
+def frame_groups(X: Any, estimator: Any, advice: str) -> np.ndarray | None:
+    """The group of each row that a chain of this estimator would hold out, if ``X`` is a frame.
+
+    ``advice`` ends the error about an id in doubt.
+    """
+    if column_names(X) is None:
+        return None
+    grouping = default_grouping(
+        _with_groups(FeatureVector(X), [estimator], advice, is_split=True).data
+    )
+    return None if grouping is None else grouping.codes
+
+
+class _Grouped(NamedTuple):
+    data: Batch
+    #: The columns that gave the groups, subjects, sessions and recordings.
+    columns: list[Column]
+
+
+def _with_groups(data: Batch, nodes: Sequence[Any], advice: str, *, is_split: bool) -> _Grouped:
+    frame = data.X
+    if not _has_names(frame):
+        return _Grouped(data, [])
+    named = _named_columns(frame, parts_of(nodes))
+    study = _study_columns(frame, named, split_columns(nodes), data.groups is not None)
+    data = with_columns(data, {key: as_names(frame[name]) for key, name in study.items()})
+    columns = [Column(name, "id", reason=SPLIT_REASON) for name in study.values()]
+    if data.groups is not None:
+        return _Grouped(data, columns)
+    settled = [name for name in study.values() if id_kind(frame, name) != "individual"]
+    group = _group_column(frame.drop(columns=settled), named - {*settled}, advice, is_split)
+    if group is not None:
+        columns.append(Column(group, "group", reason="it is an id that repeats"))
+        if not frame[group].hasnans:
+            data = data.annotate(groups=frame[group].to_numpy())
+            data = data.annotate(subjects=data.groups if data.subjects is None else None)
+            data = data.replace(has_chosen_groups=False)
+    return _Grouped(data, columns)
+
+
+def _has_names(frame: Any) -> bool:
+    return column_names(frame) is not None and frame.columns.is_unique
+
+
+def _named_columns(frame: Any, parts: Iterable[type | str]) -> set[str]:
+    return {part for part in parts if type(part) is str}.intersection(frame.columns)
 
 
 def takes_dates(nodes: Sequence[BaseNode]) -> bool:
@@ -89,20 +128,19 @@ def _study_columns(
     return study
 
 
-def _group_column(frame: Any, named: set[str], is_split: bool) -> str | None:
+def _group_column(frame: Any, named: set[str], advice: str, is_split: bool) -> str | None:
     """An unclear id that a node names is meant as a feature."""
     features = [name for name in named if id_kind(frame, name) != "individual"]
-    group = individual_column(frame.drop(columns=features), _ADVICE, stop_in_doubt=is_split)
+    group = individual_column(frame.drop(columns=features), advice, stop_in_doubt=is_split)
     if group is not None and is_split and frame[group].hasnans:
         raise InputError(f"column {group!r} gives the groups, but has gaps. Fill them in.")
     return group
 
 
-def _groups_and_times(group: str | None, order: TimeOrder | None) -> Iterator[Column]:
-    if group is not None:
-        yield Column(group, "group", reason="it is an id that repeats")
-    if order and order.column is not None:
-        yield Column(order.column, "time", reason="the rows are in its order")
+def _date_columns(frame: Any) -> Iterator[Column]:
+    for name, cells in frame.head(100).items():
+        if holds_dates(cells.to_numpy()):
+            yield Column(name, "ignore", "date", reason="it holds dates")
 
 
 def _described(name: str, cells: Any) -> Column:

@@ -1,8 +1,9 @@
-"""Finding out whether the rows of a table are in order of time."""
+"""Finding out when the rows of a table were observed."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -21,55 +22,133 @@ _TIME_NAME = re.compile(r"(.* )?(date|datum|date ?time|time ?stamp|unix time)( u
 _VAGUE_TIME_NAME = re.compile(r"time|day|ts|dt|epoch|created|(.* )?at")
 #: A number such as 20240131 is a date under any name.
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
-_BIRTH_NAME = re.compile(r".*(birth|born|\bdob\b).*")
+_BIRTH_NAME = re.compile(r".*(birth|born|\bdob\b|\bbday|geburt|naissance|nacimiento).*")
+#: Such a date describes the person or thing in a row. It is the row's own time only if the rows
+#: are sorted by it.
+_ATTRIBUTE_NAME = re.compile(
+    r".*(death|hire|join|sign ?up|signed up|since|regist|enrol|subscri|expir|renew|cancel|terminat"
+    r"|matur|deadline|found|establish|built|construct|manufactur|install|release|anniversar"
+    r"|\b(dod|doj|due|valid|until|first|last|next|prev|previous|member|account|customer)\b).*"
+)
+#: Of several dates in no order, one with such a name is the time of the row itself.
+_PLAIN_NAME = re.compile(r"date|datum|date ?time|time ?stamp|time|day|week|month|period|ds|dt|ts")
 #: The share of steps that may go against the order: late entries, or the end of summer time.
 _STRAY_STEPS = 0.02
 #: Fewer distinct times are batches rather than a course of time, and are in order by chance.
 _FEWEST_TIMES = 4
+#: A date in no order that is missing more often is that of an event which need not happen.
+_MOST_GAPS = 0.1
+#: Days, months or seconds of a calendar are larger numbers. Smaller ones may be a year of
+#: manufacture, or a stopwatch that starts anew for each recording.
+_LEAST_CALENDAR_NUMBER = 10_000
+_CALENDAR_PARTS = ("year", "month", "day")
 
 
 class TimeOrder(NamedTuple):
-    #: The column that holds the times, or ``None`` if it is the index or several columns.
+    #: The column that holds the times, or ``None`` if it is the index or the parts of a date.
     column: str | None
     times: np.ndarray
+    #: Whether the rows stand in this order, either way.
+    is_sorted: bool
+    #: Where the times are from, in words.
+    source: str
+
+    @property
+    def reason(self) -> str:
+        """Why the column gives the times."""
+        return "the rows are in its order" if self.is_sorted else "it dates the rows"
 
 
-def times_in_order(X: Any) -> np.ndarray | None:
-    """Each row's time, if ``X`` is a pandas or polars frame in order of time, either way."""
+class _Source(NamedTuple):
+    """Cells that may hold the times."""
+
+    column: str | None
+    cells: pd.Series
+    description: str
+
+
+def frame_times(X: Any) -> np.ndarray | None:
+    """Each row's time, if ``X`` is a pandas or polars frame that tells it."""
     frame = as_pandas(X)
     order = find_time_order(frame) if hasattr(frame, "columns") else None
     return None if order is None else order.times
 
 
 def find_time_order(frame: pd.DataFrame, *, has_groups: bool = False) -> TimeOrder | None:
-    """The index or the column by whose dates the rows are sorted. The finest one is taken.
+    """The index or the column that says when each row was observed.
 
-    With groups no step may go against the order, since the dates may start anew for each group.
+    One by which the rows are sorted goes first, then one with a plain name, then the finest. With
+    groups no step of sorted rows may go against the order, since dates may start anew for each.
     """
-    import pandas as pd
-
     if len(frame) < _FEWEST_TIMES:
         return None
-    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    sources = [(None, level.to_series()) for level in levels if holds_dates(level.to_numpy())]
+    stray_share = 0 if has_groups else _STRAY_STEPS
+    orders = [order for source in _sources(frame) if (order := _order_by(source, stray_share))]
+    return max(orders, key=_preference, default=None) or _order_by_year(frame)
+
+
+def _sources(frame: pd.DataFrame) -> Iterator[_Source]:
+    for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
+        if holds_dates(level.to_numpy()):
+            yield _Source(None, level.to_series(), "its index")
     top = frame.head(20).to_numpy(object).T
     for position, (name, first) in enumerate(zip(frame.columns, top, strict=True)):
         if _tells_time(name_words(name), first):
-            sources.append((name, frame.iloc[:, position]))
-    parts = {str(name).casefold(): name for name in frame.columns.drop_duplicates(keep=False)}
-    if {"year", "month", "day"} <= set(parts):
-        numbers = {part: frame[parts[part]] for part in ("year", "month", "day")}
-        calendar = (
-            pd.DataFrame(numbers).reset_index(drop=True).apply(pd.to_numeric, errors="coerce")
-        )
-        sources.append((None, calendar @ [10_000, 100, 1]))
-    orders = [
-        TimeOrder(name, times.ffill().bfill().to_numpy())
-        for name, cells in sources
-        for times in _possible_times(cells)
-        if _is_in_order(times, 0 if has_groups else _STRAY_STEPS)
-    ]
-    return max(orders, key=lambda order: len(pd.unique(order.times)), default=None)
+            yield _Source(name, frame.iloc[:, position], f"column {name!r}")
+    year, month, day = (_calendar_part(frame, part) for part in _CALENDAR_PARTS)
+    if year is not None and month is not None:
+        if day is not None:
+            yield _Source(None, 10_000 * year + 100 * month + day, "its year, month and day")
+        yield _Source(None, 100 * year + month, "its year and month")
+
+
+def _calendar_part(frame: pd.DataFrame, part: str) -> pd.Series | None:
+    import pandas as pd
+
+    for name in frame.columns.drop_duplicates(keep=False):
+        if str(name).casefold() == part:
+            return pd.to_numeric(frame[name], errors="coerce").astype(float).rename(None)
+    return None
+
+
+def _order_by(source: _Source, stray_share: float) -> TimeOrder | None:
+    # If the day or the month may come first, the reading that leaves the rows more in order holds.
+    times = min(_possible_times(source.cells), key=lambda each: min(_steps(each)))
+    if is_sorted := _is_in_order(times, stray_share):
+        times = times.ffill().bfill()
+    elif _dates_the_rows(source.cells, times):
+        times = times.fillna(times.max())  # so an undated row is in the past of no other
+    else:
+        return None
+    return TimeOrder(source.column, times.to_numpy(), is_sorted, source.description)
+
+
+def _order_by_year(frame: pd.DataFrame) -> TimeOrder | None:
+    """A year of the calendar, unlike a year at school, is the time of rows that it sorts."""
+    year = _calendar_part(frame, "year")
+    if year is None or not year.min() >= 1000:
+        return None
+    return _order_by(_Source(None, year, "its year"), _STRAY_STEPS)
+
+
+def _dates_the_rows(cells: pd.Series, times: pd.Series) -> bool:
+    """Whether times that do not sort the rows still say when each was observed."""
+    words = name_words(cells.name)
+    if _ATTRIBUTE_NAME.fullmatch(words) or _BIRTH_NAME.fullmatch(words):
+        return False
+    if times.isna().mean() > _MOST_GAPS or times.nunique() < _FEWEST_TIMES:
+        return False
+    if times.dtype.kind == "M":
+        return True
+    is_clock = clock_seconds(cells.iloc[0]) >= 0
+    return not is_clock and bool(times.min() >= _LEAST_CALENDAR_NUMBER)
+
+
+def _preference(order: TimeOrder) -> tuple[bool, bool, int]:
+    import pandas as pd
+
+    is_plain = order.column is None or bool(_PLAIN_NAME.fullmatch(name_words(order.column)))
+    return order.is_sorted, order.is_sorted or is_plain, len(pd.unique(order.times))
 
 
 def read_dates(
@@ -123,8 +202,13 @@ def _possible_times(cells: pd.Series) -> list[pd.Series]:
     return [pd.to_numeric(cells, errors="coerce").astype(float)]
 
 
-def _is_in_order(times: pd.Series, stray_share: float = _STRAY_STEPS) -> bool:
+def _steps(times: pd.Series) -> tuple[int, int]:
+    """How often the time rises from one row to the next, and how often it falls."""
     known = times.dropna().to_numpy()
-    rises, falls = (known[1:] > known[:-1]).sum(), (known[1:] < known[:-1]).sum()
-    are_enough = 2 * len(known) > len(times) and rises + falls >= _FEWEST_TIMES - 1
-    return bool(are_enough and min(rises, falls) <= stray_share * (rises + falls))
+    return int((known[1:] > known[:-1]).sum()), int((known[1:] < known[:-1]).sum())
+
+
+def _is_in_order(times: pd.Series, stray_share: float = _STRAY_STEPS) -> bool:
+    steps = _steps(times)
+    are_enough = 2 * times.count() > len(times) and sum(steps) >= _FEWEST_TIMES - 1
+    return bool(are_enough and min(steps) <= stray_share * sum(steps))

@@ -1,22 +1,16 @@
 """Adaptive greedy search as a scikit-learn estimator."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.validation import check_is_fitted
 
-from ..chain.folds import Folding
-from ..data import Batch, Fold
-from ..data.times import times_in_order
-from ..node.registry import find_class
 from ..search.space import Space
 from ..search.strategies.ags import AdaptiveSearch
 from ..search.trial import Trial
 from ..spec.default_ranges import untuned_parameters
-from .base import SearchEstimator
+from .guarded import GuardedSearchEstimator
 
 
 def _result(read: Callable[[Any], Any]) -> property:
@@ -30,7 +24,7 @@ def _result(read: Callable[[Any], Any]) -> property:
 
 
 @dataclass(eq=False, repr=False)
-class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
+class AdaptiveGreedySearch(AdaptiveSearch, GuardedSearchEstimator):
     """Find a good point of a grid of any size in few fits, with a swarm of greedy climbers.
 
     It has the attributes and the methods of :class:`GridSearchCV`. The
@@ -46,7 +40,8 @@ class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
         the values given for it.
     cv : int, splitter or iterable, default=5
         An integer gives folds that are shuffled by ``random_state``, and stratified for a
-        classifier. A DataFrame in order of time gets forward folds instead.
+        classifier. They keep the individuals of a DataFrame apart, and are forward folds if its
+        rows are dated.
     max_fits, max_evaluations : int, optional
         The most fold fits, and the most candidates. With neither, the search uses all of
         ``max_time``, or without that the fits of 25 candidates.
@@ -147,17 +142,6 @@ class AdaptiveGreedySearch(AdaptiveSearch, SearchEstimator):
         if not self._has_integer_cv():
             return splitter
         return type(splitter)(splitter.n_splits, shuffle=True, random_state=self.random_state)
-
-    def _draw_folds(self, X: Any, y: Any, split_params: Mapping[str, Any]) -> list[Fold]:
-        times = times_in_order(X) if self._has_integer_cv() else None
-        if times is None:
-            return super()._draw_folds(X, y, split_params)
-        # Shuffled folds would train on the future of the rows that they test.
-        splitter = super()._splitter(y)
-        labels = y if isinstance(splitter, StratifiedKFold) else None
-        rows = Batch(np.arange(len(times)), labels, times=times, groups=split_params.get("groups"))
-        forward = find_class("CV_Splitter")(splits=splitter.n_splits)
-        return Folding.draw(forward, rows, [0], is_regression=labels is None, for_search=True).folds
 
     def _keep_details(self, details: Any) -> None:
         self.swarm_ = details

@@ -29,7 +29,7 @@ from ..boosters import boosters_in
 from ..boosters.stopping import fit_stopping_early, needs_validation_rows
 from ..boosters.validation import DEFAULT_FRACTION, check_fraction
 from ..data import Batch, Fold
-from ..data.times import times_in_order
+from ..data.times import frame_times
 from ..engine.families.refitting import quick_refit
 from ..engine.journal.store import Codec
 from ..engine.run_search import run_search, sharing_table
@@ -98,11 +98,12 @@ class SearchEstimator(compat.BaseSearchCV):
         strategy = self._seeded(strategy, space)
         X, y = indexable(X, y)
         routed, scorer = compat.route_params(self, X, params), compat.scorer_of(self)
-        folds = self._draw_folds(X, y, routed.splitter.split)
+        split_params = self._split_params(X, routed.splitter.split)
+        folds = self._draw_folds(X, y, split_params)
         self.n_splits_ = len(folds)
         data, has_booster = Batch(X).replace(y=y), self._may_hold_booster(space)
         if has_booster:
-            data = self._with_groups_and_times(data, routed.splitter.split.get("groups"))
+            data = self._with_groups_and_times(data, split_params.get("groups"))
             warn_of_overlap(self.estimator, space, X, routed.estimator.fit)
         problem, steps = self._problem(data, folds, scorer, routed, has_booster=has_booster)
         callbacks = compat.Callbacks(self, X, y, routed)
@@ -160,6 +161,10 @@ class SearchEstimator(compat.BaseSearchCV):
         """The splitter for data without groups."""
         return check_cv(self.cv, y, classifier=is_classifier(self.estimator))
 
+    def _split_params(self, X: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """What the splitter gets beside the data, such as ``groups``."""
+        return given
+
     def _draw_folds(self, X: Any, y: Any, split_params: Mapping[str, Any]) -> list[Fold]:
         """Folds are drawn once, so that all candidates see the same ones."""
         splitter, groups = self._splitter(y), split_params.get("groups")
@@ -191,7 +196,7 @@ class SearchEstimator(compat.BaseSearchCV):
 
     def _with_groups_and_times(self, data: Batch, groups: Any) -> Batch:
         """Early stopping keeps them apart when it chooses its validation rows."""
-        times = times_in_order(data.X)
+        times = frame_times(data.X)
         if times is None and isinstance(self.cv, TimeSeriesSplit):
             times = np.arange(len(data))
         return data.annotate(groups=groups, times=times)

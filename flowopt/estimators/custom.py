@@ -6,11 +6,11 @@ from typing import Any
 from .._utils.parameters import require
 from ..search.space import Space
 from ..search.strategies.base import Strategy
-from .base import SearchEstimator
+from .guarded import GuardedSearchEstimator
 
 
 @dataclass(eq=False, repr=False)
-class StrategySearchCV(SearchEstimator):
+class StrategySearchCV(GuardedSearchEstimator):
     """Search with a strategy of your own.
 
     It has the attributes and the methods of :class:`GridSearchCV`.
@@ -24,7 +24,10 @@ class StrategySearchCV(SearchEstimator):
         :class:`Space`.
     strategy : Strategy
         Chooses the candidates.
-    scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score, return_train_score
+    cv : int, splitter or iterable, default=5
+        An integer gives folds that are stratified for a classifier. They keep the individuals of
+        a DataFrame apart, and are forward folds if its rows are dated.
+    scoring, n_jobs, refit, verbose, pre_dispatch, error_score, return_train_score
         As in :class:`GridSearchCV`.
     std_weight, journal
         As in :class:`GridSearchCV`.

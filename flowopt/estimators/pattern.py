@@ -11,11 +11,11 @@ from ..search.ranges import Integer, Real
 from ..search.space import Space
 from ..search.strategies.pattern import PatternSearch
 from ..spec.default_ranges import is_auto
-from .base import SearchEstimator
+from .guarded import GuardedSearchEstimator
 
 
 @dataclass(eq=False, repr=False)
-class PatternSearchCV(PatternSearch, SearchEstimator):
+class PatternSearchCV(PatternSearch, GuardedSearchEstimator):
     """Tune numeric parameters by polling around the best point with a shrinking step.
 
     It has the attributes and the methods of :class:`GridSearchCV`.
@@ -46,7 +46,10 @@ class PatternSearchCV(PatternSearch, SearchEstimator):
         Whether steps are shares of each range, or in the parameters' own units as in pySPACE.
     open_bounds : bool, default=False
         Leave out the ends of the ranges, as pySPACE does.
-    scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score, return_train_score
+    cv : int, splitter or iterable, default=5
+        An integer gives folds that are stratified for a classifier. They keep the individuals of
+        a DataFrame apart, and are forward folds if its rows are dated.
+    scoring, n_jobs, refit, verbose, pre_dispatch, error_score, return_train_score
         As in :class:`GridSearchCV`.
     std_weight, journal, validation_fraction
         As in :class:`GridSearchCV`.

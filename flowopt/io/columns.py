@@ -152,11 +152,16 @@ class _Reader:
         if order is None:
             return None
         name = order.column
-        source = "its year, month and day" if name is None else f"column {name!r}"
-        self.table.notes.append(f"The rows are in order of time, by {source}.")
+        if order.is_sorted:
+            self.table.notes.append(f"The rows are in order of time, by {order.source}.")
+        else:
+            self.table.notes.append(
+                f"The rows are dated by {order.source}. If that is not when they were observed, "
+                "give the splitter by_time: False."
+            )
         if name is not None and not self.is_date_feature(name):
             kind: Any = "date" if order.times.dtype.kind == "M" else "number"
-            self.decided[name] = Column(name, "time", kind, reason="the rows are in its order")
+            self.decided[name] = Column(name, "time", kind, reason=order.reason)
         return order.times
 
     def given_times(self, name: str) -> np.ndarray:

@@ -99,12 +99,20 @@ def test_sorted_dates_give_times_and_a_role_does_so_in_any_order():
     assert read({"columns": {"visit": "time"}}, visit=[3, 1, 2]).data.times[:2].tolist() == [3, 1]
 
 
-def test_dates_that_start_anew_for_each_individual_give_only_groups():
+def test_dates_that_start_anew_for_each_individual_give_groups_and_times():
     days = pd.date_range("2024", periods=100)
     table = pd.DataFrame({"cow_id": np.repeat([1, 2], 100), "day": [*days, *days], "label": 1})
     table.assign(x=0.5).to_csv("t.csv", index=False)
     data = load_input("t.csv")[0].data
-    assert (set(data.groups), data.times) == ({"1", "2"}, None)
+    assert set(data.groups) == {"1", "2"}
+    assert (data.times == table.day).all()
+
+
+def test_unsorted_dates_give_times_and_a_note():
+    days = DAYS[X.argsort()]
+    dataset = read(date=days.strftime("%F"))
+    assert (dataset.data.times == days).all()
+    assert any("dated by column 'date'" in note for note in dataset.notes)
 
 
 def test_a_wrong_role_in_a_spec_is_found_without_data():
