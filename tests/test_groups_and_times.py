@@ -161,6 +161,8 @@ def test_a_year_gives_times_with_or_without_a_month():
     frame = pd.DataFrame({"Year": months.year, "Month": months.month})
     assert (np.diff(frame_times(frame)) > 0).all()
     assert (frame_times(frame[["Year"]]) == months.year).all()
+    panel = pd.DataFrame({"year": np.tile(np.arange(2015, 2020), 12)})
+    assert (frame_times(panel) == panel.year).all()
 
 
 def test_codes_that_begin_like_a_month_are_no_dates():

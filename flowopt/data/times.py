@@ -34,6 +34,8 @@ _ATTRIBUTE_NAME = re.compile(
 _PLAIN_NAME = re.compile(r"date|datum|date ?time|time ?stamp|time|day|week|month|period|ds|dt|ts")
 #: The share of steps that may go against the order: late entries, or the end of summer time.
 _STRAY_STEPS = 0.02
+#: In a panel of at least four years, no more of the steps go back to start the next entity.
+_PANEL_STEPS = 0.25
 #: Fewer distinct times are batches rather than a course of time, and are in order by chance.
 _FEWEST_TIMES = 4
 #: A date in no order that is missing more often is that of an event which need not happen.
@@ -124,11 +126,11 @@ def _order_by(source: _Source, stray_share: float) -> TimeOrder | None:
 
 
 def _order_by_year(frame: pd.DataFrame) -> TimeOrder | None:
-    """A year of the calendar, unlike a year at school, is the time of rows that it sorts."""
+    """A calendar year, unlike a year at school, is the time of rows or panels that it sorts."""
     year = _calendar_part(frame, "year")
-    if year is None or not year.min() >= 1000:
+    if year is None or year.min() < 1000 or year.nunique() < _FEWEST_TIMES:
         return None
-    return _order_by(_Source(None, year, "its year"), _STRAY_STEPS)
+    return _order_by(_Source(None, year, "its year"), _PANEL_STEPS)
 
 
 def _dates_the_rows(cells: pd.Series, times: pd.Series) -> bool:

@@ -91,7 +91,7 @@ def test_ids_are_left_out_and_said_to_be(read, name, values):
         ("acid", np.arange(N) * 7),
         ("body mass index", np.arange(N) * 7),
         ("index", X),
-        ("year", np.arange(N) + 2001),
+        ("vintage", np.arange(N) + 2001),
         ("doors", ["2", "4", "more"] * 4),
         ("children", ["0", "1", "2", "3", "4+", "4+", "4+", "0", "1", "2", "3", "0"]),
         ("has_id", [0, 1] * 6),
@@ -159,6 +159,11 @@ def test_gaps_do_not_change_what_a_column_is(gap):
     np.testing.assert_array_equal(node.transform(table[1:]), [[0, 2, 1], [np.nan, np.nan, 0]])
     with pytest.raises(InputError, match="'n' holds text"):
         node.transform(table.assign(n="many"))
+
+
+def test_sorted_years_give_times_and_stay_a_feature(read):
+    data = read({"year": np.arange(N) + 2001}).data
+    assert (data.feature_names, data.times[0]) == (["x", "year"], 2001)
 
 
 def test_dates_are_no_categories():

@@ -10,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from flowopt import InputError, NodeChain
+from flowopt import FeatureVector, InputError, NodeChain
 from flowopt_nodes import CrossValidationSplitterNode as CV
 from flowopt_nodes import GridSearchNode, OneHotEncodingNode
 
@@ -78,10 +78,10 @@ def test_the_advice_on_a_missing_number_works():
 def test_tables_that_do_not_fit_are_named():
     with pytest.raises(InputError, match=r"needs a column of text.*before nodes such as One_Hot"):
         NodeChain([OneHotEncodingNode(), TfidfVectorizer()]).fit(TABLE)
-    # Dates in order would be the times of the rows, and no feature.
+    # In a plain frame the dates would be the times of the rows, and no feature.
     dated = TABLE.assign(sent=pd.date_range("2020-01-01", periods=40)[np.arange(40) * 17 % 40])
     with pytest.raises(InputError, match="'sent' holds dates"):
-        NodeChain([TfidfVectorizer()]).fit(dated)
+        NodeChain([TfidfVectorizer()]).fit(FeatureVector(dated))
     advised = NodeChain([{"node": "Date_Features"}, TfidfVectorizer()]).fit(dated)
     assert advised.nodes_[1].prose_ == ["body", "title"]
     with pytest.raises(InputError, match="'length'"):
