@@ -36,7 +36,7 @@ from flowopt import AdaptiveGreedySearch, GridSearchCV, InputError, NodeChain, S
 from flowopt.data import Markers, Recordings
 from flowopt.models import model_file
 from flowopt.node.registry import node_classes
-from flowopt.node.roles import SinkNode, SplitterNode
+from flowopt.node.roles import DatasetSinkNode, SinkNode, SplitterNode
 from flowopt.testing import documented_example, sample_features, sample_windows
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -119,7 +119,8 @@ def reloaded(chain, path):
 @pytest.mark.parametrize("name", sorted(node_classes()))
 def test_every_node_gives_the_same_once_loaded(name, path):
     node = documented_example(node_classes()[name])
-    takes = ["PredictionVector"] if isinstance(node, SplitterNode | SinkNode) else node.input_types
+    scores = isinstance(node, SinkNode) and not isinstance(node, DatasetSinkNode)
+    takes = ["PredictionVector"] if scores or isinstance(node, SplitterNode) else node.input_types
     data = sample_features()
     if "TimeSeries" in takes and "FeatureVector" not in takes:
         data = SPECIAL_SAMPLES.get(name, sample_windows)()

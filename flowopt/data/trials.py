@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from .recordings import Recordings
-from .series import TimeSeries
+from .series import Signals, TimeSeries
 
 
 class Trials(Recordings):
@@ -25,7 +25,7 @@ class Trials(Recordings):
     #: Names each sample's marker and window definition within its recording, at any rate.
     keys: np.ndarray
 
-    per_sample = (*TimeSeries.per_sample, "origins", "keys")
+    per_sample = (*Signals.per_sample, "origins", "keys")
 
     def map(self, process: Callable[[TimeSeries], TimeSeries]) -> Self:
         return self._processed(lambda recordings: recordings.map(process))
