@@ -64,19 +64,20 @@ class DatasetWriter:
     storage_format: str
 
     def __call__(self, output: SplitOutput) -> WrittenSplit:
+        written = self.sink.as_written(output.parts)
         with explaining("write", self.folder):
             store_states(output.fitted, self.folder / STATE / f"run{output.run}", output.split)
-            for side, data in output.parts.items() if self.sink.file_stem else ():
+            for side, data in written.items() if self.sink.file_stem else ():
                 path = self.folder / part_name(self._pattern("npz"), output.run, output.split, side)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_archive(data, path)
                 if export := EXPORTS.get(self.storage_format):
                     export(data, path.with_suffix(f".{self.storage_format}"))
-        parts = list(output.parts.values())
+        parts = list(written.values())
         labels = np.concatenate([part.y for part in parts])
         return WrittenSplit(
             output.run,
-            {side: len(part) for side, part in output.parts.items()},
+            {side: len(part) for side, part in written.items()},
             parts[0].shape[1:],
             _layout(parts[0]),
             [] if labels.dtype.kind == "f" else np.unique(labels.astype(str)).tolist(),

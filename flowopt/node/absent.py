@@ -28,11 +28,17 @@ _ADVICE = {
     r"svm|rmm|perceptron|passiveaggressive|liblinear": (
         "LibSVM_Classifier, LinearSVC or SGDClassifier"
     ),
+    r"fdafilter|csp|xdawn|spatial|(ica|pca)$": (
+        "CSP, xDAWN, PCA, ICA, or pyRiemann's estimators by their dotted names"
+    ),
     r"lda|fda|discriminant": "LDA, QDA, BLDA_Classifier or Shrinkage_LDA",
     r"classifier$|bayes|knn": "GaussianNB, KNeighborsClassifier or another scikit-learn classifier",
-    r"csp|xdawn|spatial": "CSP, xDAWN, PCA, ICA, or pyRiemann's estimators by their dotted names",
-    r"filter$|sampling$|decimation": "Butterworth_Filter, which can also lower the rate",
-    r"features?$": "Time_Domain_Features or Band_Power, or a node of your own",
+    r"reference$": "Average_Reference or Laplacian_Reference",
+    r"sampling|decimation": "Subsampling, Decimation or FFT_Resampling",
+    r"filter$": "Butterworth_Filter, FIR_Filter, IIR_Filter or FFT_Band_Pass_Filter",
+    r"standardi[sz]ation$|dcremoval|detrend": "Standardization, Detrending or Devariancing",
+    r"stft|frequency|spectr": "STFT_Features, Frequency_Band_Features or Band_Power",
+    r"features?$": "Time_Domain_Features, STFT_Features or Band_Power, or a node of your own",
     r"fit$|scoretransformation|calibration": "PSF or Threshold_Optimization",
     r"search$|optimi[sz]ation$": "Grid_Search, Random_Search, Pattern_Search or AGS_Search",
 }

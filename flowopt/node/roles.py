@@ -1,7 +1,7 @@
 """The nodes that frame a chain: where data comes from, how it is split and how it is scored."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import field
 from typing import Any, ClassVar, NamedTuple
@@ -282,6 +282,10 @@ class DatasetSinkNode(SinkNode):
     calc_train: ClassVar[bool] = False  # type: ignore[misc]
     measure_times: ClassVar[bool] = False  # type: ignore[misc]
     sum_up_splits: ClassVar[bool] = False  # type: ignore[misc]
+
+    def as_written(self, parts: Mapping[str, Batch]) -> Mapping[str, Batch]:
+        """What goes into the files, given a split's ``train`` and ``test`` parts."""
+        return parts
 
     def for_data(self, data: Batch, *, is_regression: bool) -> SinkNode:
         raise self._scores_nothing()

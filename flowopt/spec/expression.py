@@ -35,7 +35,9 @@ _IMPORT = re.compile(
     r"""__import__\(\s*(['"])(?:numpy|scipy|pylab|matplotlib(?:\.\w+)?)\1\s*\)\.(?:mlab\.|pylab\.)?"""
 )
 #: The functions that those specs hand to a node. The node is given the name.
-_IMPORTED_FUNCTION = re.compile(rf"\s*{_IMPORT.pattern}(?P<function>detrend_\w+|std|var)\s*")
+_IMPORTED_FUNCTION = re.compile(
+    rf"\s*{_IMPORT.pattern}(?P<function>detrend_\w+|std|var|ptp|max|min|mean|median)\s*"
+)
 _NUMPY_VALUES = (np.generic, np.ndarray)
 _TOO_LARGE = f"a number passes the limit of 2**{MAX_BITS}"
 

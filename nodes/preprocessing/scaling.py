@@ -74,13 +74,15 @@ class SubsetNormalizationNode(SignalNodeBase):
 
 
 class DevariancingNode(BaseNode):
-    """Divide each channel by its deviation or its variance over all training windows.
+    """Divide each channel by its deviation, or another statistic, over all training windows.
 
-    The mean is not removed. A channel that was flat in training is left unchanged.
+    The mean is not removed. A channel is left unchanged if it was flat in training, or if its
+    statistic is 0.
 
     Parameters
     ----------
-    devariance_method : {"std", "var"}
+    devariance_method : {"std", "var", "ptp", "max", "min", "mean", "median"}
+        NumPy's function of that name.
         A spec may also have pySPACE's ``eval(__import__('numpy').std)``.
     selected_channels : list, optional
         Scale only these, and leave the others unchanged.
@@ -98,7 +100,7 @@ class DevariancingNode(BaseNode):
           parameters: {devariance_method: std}
     """
 
-    devariance_method: Literal["std", "var"]
+    devariance_method: Literal["std", "var", "ptp", "max", "min", "mean", "median"]
     selected_channels: Sequence[str | int] | None = None
 
     input_types = ("TimeSeries",)
@@ -108,9 +110,12 @@ class DevariancingNode(BaseNode):
         X = data.numeric()
         deviations = X.std(axis=(0, 2))
         level = np.maximum(deviations.max(), np.abs(X.mean(axis=(0, 2))))
-        is_scaled = (deviations > FLAT * level) & is_selected(data, self.selected_channels)
-        scales = deviations if self.devariance_method == "std" else deviations**2
-        self.scales_ = np.where(is_scaled, scales, 1)
+        method = self.devariance_method
+        # The variance is judged by its root, which has the unit of the signal.
+        sizes = deviations if method in ("std", "var") else getattr(np, method)(X, axis=(0, 2))
+        is_scaled = np.minimum(deviations, np.abs(sizes)) > FLAT * level
+        is_scaled &= is_selected(data, self.selected_channels)
+        self.scales_ = np.where(is_scaled, sizes**2 if method == "var" else sizes, 1)
 
     def _execute(self, data: TimeSeries) -> TimeSeries:
         return data.replace(X=data.numeric() / self.scales_[:, None])

@@ -134,6 +134,8 @@ def mirrored(X: np.ndarray) -> np.ndarray:
 
 def scipy_window(window: Window) -> Any:
     """SciPy takes a list for the window's values, and only a tuple for a name with parameters."""
+    if window == "hanning":  # the name in pySPACE's day, which SciPy has dropped since
+        return "hann"
     return window if isinstance(window, str) else tuple(window)
 
 

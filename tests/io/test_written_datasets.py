@@ -95,6 +95,42 @@ def test_a_later_splitter_keeps_the_groups_apart():
         assert sorted([*set(data.groups[train]), *set(data.groups[test])]) == list("abcdef")
 
 
+def test_merge_joins_the_windows_of_data_that_is_not_split():
+    merging = {"node": WINDOWS, "parameters": {"merge": True}}
+    assert "4 channels x 480 samples" in succeed("windows.npz", "merged", merging).out
+    data = load_input("merged")[0].data
+    assert_array_equal(data.X, [np.hstack(np.load("windows.npz")["X"])])
+    assert (list(data.y), data.sfreq, data.channel_names) == (["Window"], 8, list("wxyz"))
+    assert "merge would join training and test" in run("windows.npz", "split", SPLIT, merging).err
+
+
+@pytest.mark.parametrize(
+    ("text", "order"),
+    [
+        ("lambda x: x[0].start_time", [1, 0, 3, 2]),
+        ("lambda (window, label): window.end_time", [0, 1, 3, 2]),
+        ("lambda pair: pair[1]", [1, 3, 0, 2]),
+    ],
+)
+def test_sort_string_orders_the_windows_with_all_that_is_known_of_them(text, order):
+    times = {"start_ms": [5, 0, 2, 1], "end_ms": [6, 9, 4, 3], "recordings": list("rrss")}
+    windows = TimeSeries(np.arange(8.0).reshape(4, 1, 2), list("baba"), **times)
+    write_archive(windows, Path("timed.npz"))
+    succeed("timed.npz", "sorted", {"node": WINDOWS, "parameters": {"sort_string": text}})
+    data = load_input("sorted")[0].data
+    for name in ("X", "y", "start_ms"):
+        assert_array_equal(getattr(data, name), getattr(windows, name)[order])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("lambda x: x[0].tag", "sort_string must be"), ("lambda x: x[0].start_time", "have none")],
+)
+def test_a_sort_string_that_cannot_be_followed_is_an_error(text, message):
+    sink = {"node": WINDOWS, "parameters": {"sort_string": text}}
+    assert message in run("windows.npz", "sorted", sink).err
+
+
 def test_stored_splits_cannot_be_split_again():
     succeed("table.npz", "first", "All_Train_Splitter", SCALE, FEATURES)
     assert "table is split already. Remove CV_Splitter" in run("first", "second", SPLIT, "SVC").err

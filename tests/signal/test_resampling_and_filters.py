@@ -187,3 +187,17 @@ def test_markers_follow_subsampling():
 def test_what_cannot_be_done_is_an_error(name, parameters, message):
     with pytest.raises((InputError, SpecError), match=message):
         node(name, **parameters).fit_transform(noise(25))
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "[{node: FIR_Filter, parameters: {pass_band: [10], window: %s}}]",
+        "[{node: High_Pass_Filter, parameters: {cutoff_frequency: 10, taps: 9, window: %s}}]",
+        "[{node: FFT_Resampling, parameters: {target_frequency: 25, window: %s}}]",
+    ],
+)
+def test_the_hann_window_keeps_its_old_name(spec):
+    windows = TimeSeries(np.random.default_rng(0).normal(size=(2, 1, 50)), sfreq=100)
+    old, new = (NodeChain.from_yaml(spec % n).fit_transform(windows) for n in ("hanning", "hann"))
+    np.testing.assert_array_equal(old.X, new.X)

@@ -42,6 +42,21 @@ def test_saved_devariancing_scales_the_selected_channels_as_in_training(tmp_path
     assert_allclose(output.X, X[5:] / [[1], [1], [X[:5, 2].var()]])
 
 
+@pytest.mark.parametrize("method", ["std", "var", "ptp", "max", "min", "mean", "median"])
+def test_devariancing_divides_by_the_statistic_of_all_training_samples(method):
+    function = f"eval(__import__('numpy').{method})"
+    chain = NodeChain.from_yaml(
+        f"- node: Devariancing\n  parameters:\n    devariance_method: {function}"
+    )
+    scales = [[getattr(np, method)(X[:5, channel].ravel())] for channel in range(3)]
+    assert_allclose(chain.fit(DATA[:5]).transform(DATA[5:]).X, X[5:] / scales)
+
+
+def test_devariancing_does_not_divide_by_a_mean_of_zero():
+    centred = X - X.mean(axis=2, keepdims=True)
+    assert_array_equal(DevariancingNode("mean").fit_transform(DATA.replace(X=centred)).X, centred)
+
+
 @pytest.mark.parametrize("unit", [1e-12, 1])
 def test_devariancing_leaves_a_flat_channel_alone(unit):
     flat = unit * np.where([[True], [False], [True]], X, 0.1)

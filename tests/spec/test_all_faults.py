@@ -90,6 +90,22 @@ def test_the_advice_for_absent_nodes_names_nodes_that_exist():
             assert find_class(word)
 
 
+@pytest.mark.parametrize(
+    ("name", "replacement"),
+    [
+        ("DecimationFFT", "Subsampling"),
+        ("FFTLowPassFilter", "FIR_Filter"),
+        ("DcRemovalNode", "Detrending"),
+        ("FDAFilter", "CSP"),
+        ("BipolarReference", "Laplacian_Reference"),
+        ("FrequencyBandRatio", "STFT_Features"),
+    ],
+)
+def test_an_absent_node_gets_advice_of_its_own_kind(name, replacement):
+    with pytest.raises(SpecError, match=f"In its place you can use .*{replacement}"):
+        find_class(name)
+
+
 def test_templates_and_windower_files_are_found_from_any_depth(tmp_path):
     files = {
         "node_chains/windower/cuts.yaml": "window_defs:\n  w: {classname: A, markername: a, "

@@ -72,7 +72,7 @@ def test_imports_are_read_as_text(text, value):
     assert fill(text, {}) == value
 
 
-@pytest.mark.parametrize("text", ["__import__('numpy').median", "__import__('random').std"])
+@pytest.mark.parametrize("text", ["__import__('numpy').load", "__import__('random').std"])
 def test_other_imports_are_refused(text):
     with pytest.raises(SpecError, match="cannot evaluate"):
         fill(f"eval({text})", {})
