@@ -103,7 +103,7 @@ def _read_written(folder: Path, metadata: Mapping[str, Any], columns: Columns) -
     notes: list[str] = []
     parts, folds = _read_parts(str(metadata[ARCHIVES]), metadata, read_file, notes)
     data = parts[0] if len(parts) == 1 else concatenate(_named_alike(parts, notes))
-    name = str(metadata.get("input_dataset_name", folder.resolve().name))
+    name = str(metadata.get("input_dataset_name") or folder.resolve().name)
     return Dataset(name, data, folds, notes, setting=setting)
 
 

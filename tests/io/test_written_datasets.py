@@ -262,3 +262,10 @@ def test_windowing_and_then_classifying_a_real_recording():
     assert (data.shape, data.sfreq, data.first_sample_ms) == ((15, 64, 321), 160, 500)
     assert set(data.window_names) == {"hands", "feet"}
     assert_allclose(data.start_ms - data.marker_ms, 500)
+
+
+def test_a_data_set_whose_name_was_left_empty_goes_by_its_folder():
+    succeed("table.npz", "first", FEATURES)
+    path = Path("first/{table}/metadata.yaml")
+    path.write_text(path.read_text().replace("input_dataset_name: table", "input_dataset_name:"))
+    assert load_input("first")[0].name == "{table}"
