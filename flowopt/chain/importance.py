@@ -1,8 +1,10 @@
 """Permutation importance: what a held-out score loses when one feature is shuffled."""
 
 import warnings
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from statistics import fmean
 
 import numpy as np
@@ -67,12 +69,21 @@ def importance_of(metric: str, outcomes: Sequence[Outcome]) -> Importance | None
     if causes := [outcome.error for outcome in outcomes if outcome.error]:
         warnings.warn(f"Importance could not be measured. {causes[0]}", stacklevel=1)
         return None
-    names = outcomes[0].details.columns["names"]
-    losses = np.array([outcome.details.columns["losses"] for outcome in outcomes])
+    # A search may choose other channels on each split. One that it left out there loses nothing.
+    splits = [_by_feature(**outcome.details.columns) for outcome in outcomes]
+    features = list(dict.fromkeys(feature for split in splits for feature in split))
+    names = [name for name, _ in features]
+    losses = np.array([[split.get(feature, 0.0) for feature in features] for split in splits])
     means = losses.mean(axis=0)
     order = np.argsort(-means, kind="stable")
     spreads = losses.std(axis=0, ddof=1)[order].tolist() if outcomes[1:] else [None] * len(names)
     return Importance(metric, [names[index] for index in order], means[order].tolist(), spreads)
+
+
+def _by_feature(names: Sequence[str], losses: Sequence[float]) -> dict[tuple[str, int], float]:
+    """Each loss under its feature's name, and a number that tells features of one name apart."""
+    numbers: dict[str, Iterator[int]] = defaultdict(count)
+    return {(name, next(numbers[name])): loss for name, loss in zip(names, losses, strict=True)}
 
 
 def _shuffled(data: Batch, feature: int, order: np.ndarray) -> Batch:

@@ -90,6 +90,11 @@ def check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence[
         raise SpecError("a sink must be the last node.")
     if isinstance(node, SplitterNode) and among(earlier, SplitterNode):
         raise SpecError("a chain has one splitter. An optimizer splits through validation_set.")
+    if hasattr(node, "common_trials") and any(other.runs_searches() for other in earlier):
+        raise SpecError(
+            "an optimizer cannot stand before this source. To tune filters on the continuous "
+            "signal, move the source into the optimizer's nodes, behind the filters."
+        )
     if isinstance(node, SourceNode) and (
         among(earlier, SourceNode) or among(earlier, SplitterNode)
     ):

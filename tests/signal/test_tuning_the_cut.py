@@ -1,6 +1,7 @@
 """Filters on the continuous signal, and the limits of the windows, as variables of a search."""
 
 from pathlib import Path
+from textwrap import indent
 
 import mne
 import numpy as np
@@ -195,3 +196,48 @@ def test_permuted_labels_and_shuffled_channels_reach_windows_that_are_cut_later(
     assert max(test["scores"]) < 0.75 < test["score"]
     assert results.attrs["importance"]["feature"][0] == "0"
     assert sorted(results.attrs["predictions"]["row"]) == list(range(59))  # the last is cut off
+
+
+@pytest.mark.parametrize("choices", ["[[a], [b]]", "[[a], [c, b]]"])
+def test_importance_follows_the_channels_that_each_split_chose(choices):
+    """The burst is in channel a for the first subject, and in b for the second."""
+    plain = recordings(2)
+    signals = [plain.X[0][[0, 1, 1]], plain.X[1][[1, 0, 1]]]
+    data = Recordings(signals, plain.markers, sfreq=100, channel_names=list("abc"), subjects=[1, 2])
+    selection = "      - {node: Channel_Selection, parameters: {selected_channels: ~~USED~~}}\n"
+    text = (
+        spec(band="[[8, 12]]", start="[500]", end=f"[1000], ~~USED~~: {choices}")
+        .replace("{splits: 3}", "{splits: 2, within: subject}", 1)
+        .replace("    nodes:\n", "    nodes:\n" + selection)
+    )
+    results = NodeChain.from_yaml(text).evaluate(data, importance=True)
+    importance = results.attrs["importance"].set_index("feature")["importance"]
+    assert [used[-1] for used in results["~~USED~~"]] == ["a", "a", "b", "b"]
+    assert importance[["a", "b"]].between(0.15, 0.35).all()  # a loss of a half, on half the splits
+
+
+@pytest.mark.parametrize("splitter", ["", "- node: CV_Splitter"])
+def test_an_optimizer_of_filters_alone_is_told_to_take_in_the_source(splitter):
+    text = f"""{splitter}
+- node: Grid_Search
+  parameters:
+    optimization:
+      ranges:
+        ~~BAND~~: [[2, 6], [8, 12]]
+    nodes:
+      - node: Butterworth_Filter
+        parameters:
+          pass_band: ~~BAND~~
+- node: EEG_Source
+  parameters:
+    window_defs:
+      a: {{classname: T1, markername: T1, startoffsetms: 500, endoffsetms: 1000}}
+      b: {{classname: T2, markername: T2, startoffsetms: 500, endoffsetms: 1000}}
+- node: Log_Variance_Features
+- node: LinearDiscriminantAnalysis
+"""
+    with pytest.raises(SpecError, match="move the source into the optimizer's nodes"):
+        NodeChain.from_yaml(text).fit(recordings())
+    start, end = text.index("- node: EEG_Source"), text.index("- node: Log_Variance")
+    advised = text[:start] + indent(text[start:end], " " * 6) + text[end:]
+    assert NodeChain.from_yaml(advised).fit(recordings()).best_params_ == {"~~BAND~~": [8, 12]}
