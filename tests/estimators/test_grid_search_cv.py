@@ -27,6 +27,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from flowopt import AdaptiveGreedySearch, GridSearchCV, PatternSearchCV, RowWise
+from flowopt._compat.versions import SKLEARN_RELEASE
 from flowopt.testing import sample_features
 
 DATA = sample_features(80)
@@ -40,6 +41,7 @@ TEXTS = [
 SVM = Pipeline([("scale", StandardScaler()), ("select", SelectKBest(k=4)), ("clf", SVC())])
 C = {"clf__C": [0.1, 1, 10]}
 COLUMNS = ColumnTransformer([("n", StandardScaler(), ["a", "b"]), ("c", OneHotEncoder(), ["kind"])])
+IN_ORDER = {"cv": KFold(3)} if SKLEARN_RELEASE >= (1, 9) else {"cv": 3, "shuffle": False}
 
 
 def n_support(pipeline, X, y):
@@ -74,7 +76,7 @@ CASES = {
         scoring="neg_log_loss",
     ),
     "cross-fitted encoder": case(
-        Pipeline([("encode", TargetEncoder(cv=KFold(3))), ("clf", LogisticRegression())]),
+        Pipeline([("encode", TargetEncoder(**IN_ORDER)), ("clf", LogisticRegression())]),
         C,
         (X.round(), Y),
         return_train_score=True,
@@ -148,6 +150,7 @@ def test_results_equal_scikit_learns(name):
         assert ours.score(*data) == theirs.score(*data)
 
 
+@pytest.mark.skipif(SKLEARN_RELEASE < (1, 7), reason="scikit-learn's own search fails on this")
 def test_routed_weights_are_taken_as_scikit_learn_takes_them():
     with config_context(enable_metadata_routing=True):
         model = SVC().set_fit_request(sample_weight=True).set_score_request(sample_weight=True)

@@ -5,11 +5,13 @@ import subprocess
 import sys
 
 import pytest
+import scipy
 from sklearn import model_selection
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.estimator_checks import check_estimator
 
 import flowopt
+from flowopt._compat.versions import SKLEARN_RELEASE, minor_release
 from flowopt.search.strategies.grid import GridSearch
 
 SEARCHES = {
@@ -58,6 +60,10 @@ DIFFERENCES = {
     "verbose": ["test_search_cv_verbose_3"],
     "callbacks": ["test_search_callbacks"],
 }
+if SKLEARN_RELEASE < (1, 9):  # flowopt words this failure as later releases do
+    DIFFERENCES["the wording of failures"].append("test_random_search_bad_cv")
+if minor_release(scipy.__version__) < (1, 14):
+    DIFFERENCES["scikit-learn itself needs a later SciPy"] = ["test_array_api"]
 WITH_OUR_SEARCHES = """
 import sys, flowopt, pytest, sklearn.model_selection as theirs
 theirs.GridSearchCV, theirs.RandomizedSearchCV = flowopt.GridSearchCV, flowopt.RandomizedSearchCV

@@ -171,9 +171,9 @@ def test_verbose_prints_the_progress(capsys):
 
 
 def test_callbacks_hear_of_the_search_and_the_refit():
-    heard = []
+    heard, base = [], pytest.importorskip("sklearn.callback").FitCallback
 
-    class Listener:
+    class Listener(base):
         def setup(self, estimator, context):
             heard.append("setup")
 

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pytest
-from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn import ensemble
 from sklearn.base import clone
@@ -26,7 +25,6 @@ SIZES = [12, 2, 5, 8]
 RATE = {"learning_rate": Real(0.05, 1, log=True)}
 XGBOOST = XGBClassifier(subsample=0.7, max_depth=2, random_state=0, n_jobs=1)
 LIGHTGBM = LGBMClassifier(subsample=0.7, subsample_freq=1, random_state=0, n_jobs=1, verbose=-1)
-CATBOOST = CatBoostClassifier(depth=2, verbose=0, thread_count=1, allow_writing_files=False)
 
 
 def searched(model, space, **options):
@@ -67,7 +65,7 @@ def curves(monkeypatch):
     [
         (XGBOOST, "n_estimators"),
         (LIGHTGBM, "n_estimators"),
-        (CATBOOST, "iterations"),
+        ("catboost", "iterations"),
         (ensemble.GradientBoostingClassifier(subsample=0.7, random_state=0), "n_estimators"),
         (ensemble.HistGradientBoostingClassifier(max_features=0.5, random_state=0), "max_iter"),
         (ensemble.AdaBoostClassifier(random_state=0), "n_estimators"),
@@ -75,6 +73,9 @@ def curves(monkeypatch):
     ids=lambda each: type(each).__name__,
 )
 def test_a_booster_gives_all_sizes_from_one_fit(model, size, curves):
+    if model == "catboost":
+        options = {"depth": 2, "verbose": 0, "thread_count": 1, "allow_writing_files": False}
+        model = pytest.importorskip("catboost").CatBoostClassifier(**options)
     search = searched(model, {size: SIZES, **RATE}, max_fits=5, return_train_score=True)
     assert curves[0] == sorted(SIZES)
     assert len(curves) == search.total_folds_run
