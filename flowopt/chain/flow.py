@@ -47,7 +47,9 @@ class FlowNode(BaseNode):
         self.validate()
         return with_groups_and_times(data, [self], is_split=is_split or self.runs_searches())
 
-    def _train_nodes(self, nodes: Sequence[BaseNode], data: Batch) -> None:
+    def _train_nodes(
+        self, nodes: Sequence[BaseNode], data: Batch, work: SharedWork | None = None
+    ) -> None:
         """Train copies of ``nodes`` in turn, and keep them as ``nodes_``."""
         trained = [node.fresh() for node in nodes]
         before, splitter, after, _ = take_apart(trained)
@@ -62,7 +64,7 @@ class FlowNode(BaseNode):
             data = splitter.handed_on(data)
             if (rows := splitter.training_rows(data)) is not None:
                 data = data.take(rows)
-        train_in_turn(after, data)
+        train_in_turn(after, data, work)
         self.nodes_ = trained
 
     def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:

@@ -35,17 +35,20 @@ class SetAside(NamedTuple):
     source: Batch
 
 
-def train_in_turn(nodes: Sequence[BaseNode], data: Batch) -> None:
-    """Train each of these nodes on what those before it make of the data."""
+def train_in_turn(nodes: Sequence[BaseNode], data: Batch, work: SharedWork | None = None) -> None:
+    """Train each of these nodes on what those before it make of the data.
+
+    They all get ``work``, so it must keep nothing from one to the next.
+    """
     while len(nodes) > 1 and not nodes[0].is_trainable():
         data, nodes = nodes[0].train_and_execute(data), nodes[1:]
     current = data
     for index, node in enumerate(nodes[:-1]):
-        current = train_after(nodes[:index], node, current, lambda: data)
+        current = train_after(nodes[:index], node, current, lambda: data, work)
     if nodes and isinstance(nodes[-1], BranchingNode):
         train_after(nodes[:-1], nodes[-1], current, lambda: data)
     elif nodes:  # Nothing needs the last node's output.
-        nodes[-1].train(_training_data(nodes[:-1], nodes[-1], current, lambda: data, None))
+        nodes[-1].train(_training_data(nodes[:-1], nodes[-1], current, lambda: data, None), work)
 
 
 def train_after(

@@ -15,7 +15,7 @@ from sklearn.preprocessing import MaxAbsScaler
 from sklearn.tree import DecisionTreeRegressor
 from troublemakers import fold_scores
 
-from flowopt import GridSearchCV
+from flowopt import GridSearchCV, NodeChain
 from flowopt._compat.trees import are_identical
 from flowopt.engine import seeding
 from flowopt.engine.families import loading
@@ -167,3 +167,18 @@ def test_the_refitted_winner_has_every_attribute_of_a_plain_fit(built, model, fo
     np.random.set_state(states[0])
     assert_same_state(winner, plain.fit(form(X), target))
     assert np.random.random() == next_number
+
+
+@pytest.mark.parametrize("share", [True, False])
+def test_an_optimizer_node_trains_its_winner_with_the_builder_unless_sharing_is_off(built, share):
+    forest = ensemble.RandomForestRegressor("~~N~~", random_state=0)
+    parameters = {
+        "nodes": [forest],
+        "optimization": {"ranges": {"~~N~~": [3]}, "share": share},
+        "validation_set": {"splits": 2},
+    }
+    chain = NodeChain([{"node": "Grid_Search", "parameters": parameters}]).fit(X, y)
+    # Three trees on each fold, and all of the winner's but the first.
+    assert len(built) == (3 + 3 + 2 if share else 0)
+    plain = forest.set_params(n_estimators=3).fit(X, y)
+    assert_same_state(chain.nodes_[0].nodes_[0].estimator_, plain)

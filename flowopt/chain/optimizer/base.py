@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._utils.keys import freeze
 from ...data import Batch, Fold
+from ...engine.families.refitting import RefitWork
 from ...engine.run_search import run_search, sharing_table
 from ...engine.tracking import as_one_run
 from ...errors import InputError, SpecError
@@ -181,12 +182,11 @@ class ParameterOptimizationBase(OptimizerParameters):
         self.n_evaluations_ = len(record.trials)
         self._keep_details(record.details)
         final = self._subflow(settings, self.final_training_parameter_settings)
-        self._train_nodes(final.nodes(self.best_params_), data)
+        work = RefitWork() if settings.strategy.share else None
+        self._train_nodes(final.nodes(self.best_params_), data, work)
 
     def _search(self, data: Batch, settings: Settings) -> SearchRecord:
-        entries, strategy, space, _, nominal, validation, scoring, parallelization, n_jobs = (
-            settings
-        )
+        strategy, validation, scoring = settings.strategy, settings.validation, settings.scoring
         data.require_labels(self.name)
         subflow = self._subflow(settings, self.validation_parameter_settings)
         is_regression = subflow.estimator_type() == "regressor"
@@ -201,7 +201,7 @@ class ParameterOptimizationBase(OptimizerParameters):
         folds = _first_usable(folds, map(draw, validation.splitters_with_fewer_splits()), check)
         return run_search(
             strategy,
-            space.with_defaults(dict(untuned_values(entries))),
+            settings.space.with_defaults(dict(untuned_values(settings.entries))),
             SubflowProblem(
                 with_shared_windows(data, [self], strategy.cache_mb), folds, sink, metric
             ),
@@ -209,10 +209,10 @@ class ParameterOptimizationBase(OptimizerParameters):
             scoring.objective(sink, metric),
             title=self.name,
             metric=metric,
-            nominal=nominal,
+            nominal=settings.nominal,
             explore=partial(self._explore, strategy),
-            n_jobs=n_jobs or parallelization.n_jobs(),
-            use_cluster=parallelization.uses_cluster(),
+            n_jobs=settings.n_jobs or settings.parallelization.n_jobs(),
+            use_cluster=settings.parallelization.uses_cluster(),
         )
 
     def _explore(self, strategy: Strategy, search: Search, space: Space) -> None:

@@ -1,19 +1,23 @@
 """Lets a family speed up the winner's own ``fit``."""
 
 import math
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 from sklearn.pipeline import Pipeline
 
 from ..._compat.fit_inputs import has_callbacks
 from ..._compat.versions import untested_release
+from ...data.predictions import defensive_copy
 from ..cache import Cache
 from .contract import Family, has_valid_parameters, unknown_parameter
 from .peers import Peers
 from .registry import families_of
 from .training import Training
+
+T = TypeVar("T")
 
 
 class RefittingFamily(Family):
@@ -30,13 +34,34 @@ def training_alone(X: Any, y: Any, weights: Any) -> Training:
 
 
 def quick_refit(winner: Any) -> AbstractContextManager[None]:
-    """A block within which to call ``winner.fit``. Of a pipeline, the last step may be quicker."""
+    """A block within which to call ``winner.fit``."""
+    return _quicker(winner) or nullcontext()
+
+
+class RefitWork:
+    """The :class:`~flowopt.context.SharedWork` for the final training of an optimizer's winner."""
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return compute()
+
+    def fit(
+        self, estimator: Any, X: Any, y: Any, fit_params: Mapping[str, Any], scope: Hashable
+    ) -> Any | None:
+        """The real estimator, fitted, if a family can make that quicker."""
+        if (block := _quicker(estimator)) is None:
+            return None
+        with block:
+            return estimator.fit(defensive_copy(X, estimator), y, **fit_params)
+
+
+def _quicker(winner: Any) -> AbstractContextManager[None] | None:
+    """The block of a family that applies. Of a pipeline, the last step may be quicker."""
     while _is_known_pipeline(winner) and winner.steps:
         winner = winner.steps[-1][1]
     for family in families_of(type(winner)):
         if isinstance(family, RefittingFamily) and _may_refit(family, winner):
             return family.refitting(winner)
-    return nullcontext()
+    return None
 
 
 def _is_known_pipeline(estimator: Any) -> bool:
