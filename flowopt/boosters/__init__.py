@@ -6,6 +6,7 @@ The libraries are optional. None is imported before a spec or a model names it.
 from collections.abc import Iterator
 from typing import Any
 
+from .._compat.cloning import is_flat
 from .catboost import CatBoost
 from .library import Library
 from .lightgbm import LightGBM
@@ -30,7 +31,7 @@ def boosters_in(estimator: Any) -> Iterator[tuple[Any, Library]]:
     elif type(estimator) in (list, tuple):  # such as the steps of a Pipeline
         for item in estimator:
             yield from boosters_in(item)
-    elif _is_trained_anew(estimator):
+    elif _is_trained_anew(estimator) and not is_flat(estimator):
         yield from boosters_in(list(estimator.get_params(deep=False).values()))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._compat.pandas import attach
 from .._utils.parameters import require
-from ..errors import InputError, SearchError
+from ..errors import InputError
 from ..report import verdicts
 from ..report.chance import scored
 from ..report.comparison import Entrant, comparisons
@@ -47,6 +47,15 @@ def compare(
         A row per ``chain``, the best first, with the columns of ``comparison.csv``. Its ``attrs``
         hold the ``verdict``, the ``method``, the ``metric``, and over subjects or data sets the
         table of their ``scores``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from flowopt import NodeChain, compare
+    >>> names = ["DummyClassifier", "SVC"]
+    >>> chains = {name: NodeChain([{"node": "CV_Splitter"}, {"node": name}]) for name in names}
+    >>> compare(chains, *load_iris(return_X_y=True))["chain"].tolist()
+    ['SVC', 'DummyClassifier']
     """
     is_valid = isinstance(chains, Mapping) and len(chains) > 1
     is_valid = is_valid and all(isinstance(chain, NodeChain) for chain in chains.values())
@@ -59,8 +68,7 @@ def compare(
             arrays = data if isinstance(data, tuple) else (data,)
             evaluation = chain._evaluation(*arrays, groups=groups, weights=sample_weight, runs=runs)
             evaluation.dataset, evaluation.setting = str(dataset), {"chain": name}
-            if evaluation.failures:
-                raise SearchError(evaluation.failure_message())
+            evaluation.require_complete()
             evaluations.append(evaluation)
     return _table(_comparison(evaluations, metric))
 

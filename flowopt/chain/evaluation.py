@@ -9,38 +9,32 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import data as batch_types
 from .._utils.keys import freeze
 from ..context import current_context
 from ..data import Batch, Dataset, Fold
-from ..data.labels import compact, encode, is_long_text
 from ..engine.base import BaseEngine
 from ..engine.engine import Engine
-from ..engine.journal.store import Codec
 from ..engine.outer import OuterEngine
 from ..engine.problem import Problem, Stage
 from ..errors import InputError, SearchError, SpecError
-from ..models.packing import Packer, unpack
 from ..node.base import BaseNode, type_name
 from ..node.chaining import executed
 from ..node.registry import find_class
 from ..node.roles import SinkNode, SourceNode, SplitterNode
 from ..report.findings import FollowUps
-from ..search.record import SearchRecord
 from ..search.trial import Outcome
 from ..spec.sequence import Parts, final_estimator_type, take_apart
 from .covariances import with_shared_windows
 from .flow import merged_columns, store_states
 from .folds import Folding, about_inner_splitter
 from .patterns import spatial_patterns
+from .split_result import SPLIT_CODEC, TIME_METRICS, SplitResult
 from .trials import as_trials
 
 if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_SINK = "Classification_Performance_Sink"
-#: The metrics that are measured with a clock: seconds of training, and per predicted sample.
-_TIMES = ("Training_time", "Time (average)")
 
 
 class Variant(NamedTuple):
@@ -48,19 +42,6 @@ class Variant(NamedTuple):
 
     setting: Mapping[str, Any]
     nodes: list[BaseNode]
-
-
-class SplitResult(NamedTuple):
-    metrics: dict[str, Any]
-    #: What the nodes report: the chosen variables above all.
-    columns: dict[str, Any]
-    #: The chain's output for the test part.
-    predictions: Batch
-    searches: list[SearchRecord]
-    #: The trained nodes, if one of them has state to store.
-    fitted: tuple[BaseNode, ...]
-    #: For the first split: the title, channels and weights of each spatial pattern.
-    patterns: Sequence[Any] = ()
 
 
 @dataclass
@@ -93,7 +74,7 @@ class Evaluation:
             return
         rows: dict[int, set[Hashable]] = defaultdict(set)
         for key, split in self.splits.items():
-            metrics = {name: value for name, value in split.metrics.items() if name not in _TIMES}
+            metrics = split.repeatable_metrics()
             rows[key[0]].add(freeze([self.repeats.get(key, key), metrics, split.columns]))
         first_runs = {frozenset(own): run for run, own in reversed(rows.items())}.values()
         self.splits = {key: split for key, split in self.splits.items() if key[0] in first_runs}
@@ -123,7 +104,7 @@ class Evaluation:
         if not self.repeats:
             return self.folding.notes()
         repeating = len({run for run, _ in self.repeats})
-        total = len({fold.run for fold in self.folding.folds})
+        total = self.folding.n_runs
         note = f"The same folds recur in {repeating} of {total} runs, which add no splits."
         if self.repeats.keys() & self.splits.keys():
             note += " A split's score is the mean over their seeds."
@@ -165,8 +146,17 @@ class Evaluation:
     def failure_message(self) -> str:
         (run, fold), cause = next(iter(self.failures.items()))
         setting = [f"{name}={value}" for name, value in self.setting.items()]
-        where = ", ".join(filter(None, [self.dataset, *setting, f"run {run}", f"split {fold}"]))
-        return f"The chain failed on {where}: {cause}"
+        return describe_failure([self.dataset, *setting], run, fold, cause)
+
+    def require_complete(self) -> None:
+        if self.failures:
+            raise SearchError(self.failure_message())
+
+
+def describe_failure(names: Sequence[str], run: int, split: int, cause: str) -> str:
+    """``names`` are those of the data set and of the setting."""
+    where = ", ".join(filter(None, [*names, f"run {run}", f"split {split}"]))
+    return f"The chain failed on {where}: {cause}"
 
 
 def results_table(evaluations: Iterable[Evaluation]) -> "pd.DataFrame":
@@ -175,8 +165,7 @@ def results_table(evaluations: Iterable[Evaluation]) -> "pd.DataFrame":
 
     rows: list[dict[str, Any]] = []
     for evaluation in evaluations:
-        if evaluation.failures:
-            raise SearchError(evaluation.failure_message())
+        evaluation.require_complete()
         rows += evaluation.rows()
     return pd.DataFrame(rows)
 
@@ -197,8 +186,7 @@ def draw_folds(
         folding = Folding.draw(splitter, data, runs, is_regression=is_regression, for_search=True)
     except InputError as error:
         raise about_inner_splitter(error, splitter, data) from None
-    repeating = {run for run, _ in folding.repeats()}
-    return [fold for fold in folding.folds if fold.run not in repeating]
+    return folding.without_repeats().folds
 
 
 def evaluate(
@@ -259,7 +247,7 @@ class HeldOutProblem(Problem):
         started = perf_counter()
         test = stage.test[:] if len(stage.test) else stage.train[:0]  # this makes the predictions
         per_sample = (perf_counter() - started) / (len(test) or math.nan)
-        times = dict(zip(_TIMES, (stage.seconds, per_sample), strict=True))
+        times = dict(zip(TIME_METRICS, (stage.seconds, per_sample), strict=True))
         train = self.training_output(stage, fold) if self.sink.calc_train else None
         return 0.0, SplitResult(
             self.sink.metrics(test, train) | (times if self.sink.measure_times else {}),
@@ -325,37 +313,9 @@ def run_chains(problem: Problem, chains: list[list[BaseNode]], title: str) -> li
     if any(node.runs_searches() for nodes in chains for node in nodes):
         engine: BaseEngine = OuterEngine(problem, nodes_for, n_jobs=n_jobs)
     else:
-        codec = Codec(_packed, _unpacked, _results)
-        engine = Engine(problem, nodes_for, n_jobs=n_jobs, use_cluster=True, codec=codec)
+        engine = Engine(problem, nodes_for, n_jobs=n_jobs, use_cluster=True, codec=SPLIT_CODEC)
     points, n_folds = [{"nodes": nodes} for nodes in chains], len(problem.folds)
     with engine.running(title or "Splits", len(points) * n_folds):
         outcomes = engine([(point, fold) for point in points for fold in range(n_folds)])
     finished = [outcome for outcome in outcomes if outcome is not None]
     return [finished[start : start + n_folds] for start in range(0, len(finished), n_folds)]
-
-
-def _packed(result: SplitResult) -> tuple[Any, list[Any]]:
-    """A split's result as the journal keeps it."""
-    packer, test = Packer(), result.predictions
-    attributes = {name: compact(value) for name, value in vars(test).items()}
-    # Each label is written once, however many rows have it.
-    texts = {
-        name: encode(attributes.pop(name))
-        for name in list(attributes)
-        if is_long_text(attributes[name])
-    }
-    fields = result._asdict() | {"predictions": attributes, "texts": texts}
-    return packer.pack([type_name(test), fields]), packer.leaves
-
-
-def _results(result: SplitResult) -> Any:
-    """What a refit of the split must give again, for the journal to be trusted."""
-    metrics = {name: value for name, value in result.metrics.items() if name not in _TIMES}
-    return [metrics, result.predictions.X]
-
-
-def _unpacked(plain: Any, arrays: list[Any]) -> SplitResult:
-    kind, fields = unpack(plain, arrays, Path.cwd())
-    texts = {name: words[codes] for name, (words, codes) in fields.pop("texts", {}).items()}
-    test = Batch(()).derive(getattr(batch_types, kind), **fields["predictions"], **texts)
-    return SplitResult(**fields | {"predictions": test})

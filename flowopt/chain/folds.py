@@ -79,6 +79,10 @@ class Folding:
             [] if for_search else [tested for _, tested in pairs],
         )
 
+    @property
+    def n_runs(self) -> int:
+        return len({fold.run for fold in self.folds})
+
     def held_out(self) -> dict[tuple[int, int], HeldOut]:
         """What each split tests on, by its run and its number."""
         tested = self.tested or [HeldOut()] * len(self.folds)
@@ -95,7 +99,7 @@ class Folding:
 
     def repeats(self) -> dict[tuple[int, int], tuple[int, int]]:
         """For the runs that have the very folds of an earlier run: each fold's original."""
-        if len({fold.run for fold in self.folds}) < 2:
+        if self.n_runs < 2:
             return {}
         by_run: dict[int, list[tuple[bytes, tuple[int, int]]]] = {}
         for key, fold in zip(self.keys(), self.folds, strict=True):
@@ -107,6 +111,11 @@ class Folding:
             if originals.setdefault(digests, keys) != keys:
                 repeats.update(zip(keys, originals[digests], strict=True))
         return repeats
+
+    def without_repeats(self) -> "Folding":
+        """The bare folds of those runs that repeat no earlier one."""
+        repeating = {run for run, _ in self.repeats()}
+        return Folding([fold for fold in self.folds if fold.run not in repeating])
 
     def notes(self) -> list[str]:
         """Sentences on the kind of folds, and on what the guards dropped."""

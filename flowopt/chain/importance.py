@@ -15,7 +15,8 @@ from ..errors import InputError
 from ..node.base import BaseNode, executed
 from ..report.findings import Importance
 from ..search.trial import Outcome
-from .evaluation import HeldOutProblem, SplitResult
+from .evaluation import HeldOutProblem
+from .split_result import SplitResult
 
 #: Each feature is shuffled this often on each split.
 _REPEATS = 5

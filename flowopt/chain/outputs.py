@@ -12,7 +12,7 @@ from ..engine.problem import Problem, Stage
 from ..errors import SearchError, SpecError
 from ..node.base import BaseNode
 from ..spec.sequence import Parts, take_apart
-from .evaluation import Preparation, checked_input, split_dataset
+from .evaluation import Preparation, checked_input, describe_failure, split_dataset
 from .folds import Folding
 from .task import REGRESSION, task_of
 
@@ -66,11 +66,9 @@ def keep_outputs(
     )
     notes = folding.notes()
     # The next operation would take copies of a split for further evidence.
-    if repeating := {run for run, _ in folding.repeats()}:
-        folding = Folding([fold for fold in folding.folds if fold.run not in repeating])
-        notes.append(
-            f"The same folds recur in {len(repeating)} of {runs} runs, which are left out."
-        )
+    folding = folding.without_repeats()
+    if n_repeating := runs - folding.n_runs:
+        notes.append(f"The same folds recur in {n_repeating} of {runs} runs, which are left out.")
     problem = _OutputProblem(data, folding.folds, keep)
     return _run(problem, parts.after or [BaseNode()], folding, dataset.name), notes
 
@@ -95,8 +93,6 @@ def _run(problem: Problem, nodes: list[BaseNode], folding: Folding, title: str) 
     for (run, split), outcome in zip(folding.keys(), outcomes, strict=True):
         assert outcome is not None
         if outcome.error:
-            raise SearchError(
-                f"The chain failed on {title}, run {run}, split {split}: {outcome.error}"
-            )
+            raise SearchError(describe_failure([title], run, split, outcome.error))
         kept.append(outcome.details)
     return kept

@@ -98,11 +98,15 @@ def _wrapped(estimator: Any, **options: Any) -> BaseNode:
 
 def at_entry(entry: Any, index: int, node: BaseNode | None = None) -> AbstractContextManager[None]:
     """Give errors from a block the place and the name of a chain's entry."""
+    return located(entry, entry_name(entry, index, node))
+
+
+def entry_name(entry: Any, index: int, node: BaseNode | None = None) -> str:
     name = entry.get("node") if isinstance(entry, Mapping) else type(entry)
     name = getattr(name, "__name__", name)
     if isinstance(node := node or entry, BaseNode):
         name = node.name
-    return located(entry, f"nodes[{index}] ({name})" if name else f"nodes[{index}]")
+    return f"nodes[{index}] ({name})" if name else f"nodes[{index}]"
 
 
 def _class_and_parameters(entry: Mapping[Any, Any]) -> tuple[Any, dict[str, Any]]:

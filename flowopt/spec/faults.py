@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import SpecError
 from ..node.base import UNKNOWN_TYPE, BaseNode
 from ..node.registry import find_class
-from .build import MissingParameterError, at_entry, build_node
+from .build import MissingParameterError, build_node, entry_name
 from .section import like, locate
 from .sequence import check_position
 from .variables import (
@@ -101,12 +101,8 @@ def _node_faults(entries: Any, *, is_chain: bool) -> Iterator[SpecError]:
         except SpecError as error:
             faults, input_type = [error], UNKNOWN_TYPE
         for fault in faults:
-            yield from _faults_of(_raise_at, entry, index, node, fault)
-
-
-def _raise_at(entry: Any, index: int, node: BaseNode | None, fault: SpecError) -> None:
-    with at_entry(entry, index, node):
-        raise fault
+            locate(fault, entry, entry_name(entry, index, node))
+            yield fault
 
 
 def _node_or_none(entry: Any) -> BaseNode | None:

@@ -80,6 +80,7 @@ def check_order(
         with at_entry(entry, index, node):
             check_position(node, nodes[:index], nodes[index + 1 :])
             input_type = node.get_output_type(input_type)
+            _advise_on_position(node, nodes[index + 1 :])
 
 
 def check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence[BaseNode]) -> None:
@@ -110,6 +111,9 @@ def check_position(node: BaseNode, earlier: Sequence[BaseNode], later: Sequence[
             "Voting_Gating_Function after it."
         )
     check_after_samplers(node, earlier)
+
+
+def _advise_on_position(node: BaseNode, later: Sequence[BaseNode]) -> None:
     search = next((other for other in later if other.runs_searches()), None)
     for name in declared_variables(vars(node)):
         if any(name in declared_variables(vars(other)) for other in later):

@@ -103,21 +103,23 @@ class Subflow:
         if not self._template.variables <= self._examples[0].keys():
             self.typical_nodes()
             return
-        faults: list[SpecError] = []
-        for tried, values in enumerate(islice(self._examples_then_mixtures(), 3 * MAX_EXAMPLES)):
-            if tried >= len(self._examples) and len(faults) < tried:
-                break
-            try:
-                self._template.checked_nodes(values, input_type)
-            except UnknownNameError:
-                raise
-            except SpecError as error:
-                faults.append(error)
-        else:
-            if len(faults) > tried:
-                raise faults[0]
+        faults = [fault for values in self._examples if (fault := self._fault(values, input_type))]
+        # Each example may hold one wrong value, while other combinations of the same are valid.
+        if len(faults) == len(self._examples) and all(
+            self._fault(values, input_type) for values in self._mixtures()
+        ):
+            raise faults[0]
         for fault in faults:
             advise(f"Some candidates will fail. {fault}")
+
+    def _fault(self, values: Point, input_type: str) -> SpecError | None:
+        try:
+            self._template.checked_nodes(values, input_type)
+        except UnknownNameError:
+            raise
+        except SpecError as error:
+            return error
+        return None
 
     def check_input(self, input_type: str) -> None:
         """Raise ``SpecError`` if no candidate takes this type of data."""
@@ -126,10 +128,9 @@ class Subflow:
         except SpecError:
             self.check(input_type)
 
-    def _examples_then_mixtures(self) -> Iterator[Point]:
-        yield from self._examples
+    def _mixtures(self) -> Iterator[Point]:
         rng = random.Random(0)
-        while len(self._examples) > 1:
+        for _ in range(2 * MAX_EXAMPLES if len(self._examples) > 1 else 0):
             yield {name: rng.choice(self._examples)[name] for name in self._examples[0]}
 
     def only_transforms(self) -> bool:
