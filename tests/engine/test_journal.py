@@ -1,3 +1,4 @@
+import importlib
 import os
 import shutil
 import sqlite3
@@ -27,7 +28,7 @@ from troublemakers import Moody, X, errors, fold_scores, logged, start, y
 
 from flowopt import AdaptiveGreedySearch, GridSearchCV, InputError, NodeChain, SearchError
 from flowopt.engine.failures import ENDED_THE_RUN
-from flowopt.engine.journal import resume
+from flowopt.engine.journal import fingerprint, resume
 from flowopt.engine.journal.fingerprint import Fingerprinter
 from flowopt.engine.journal.store import Codec, Entry, Journal
 from flowopt.engine.runner import Runner
@@ -187,6 +188,22 @@ def test_a_step_that_reads_hidden_input_gets_no_stale_score(journal, fits, choos
         for n_fits in (9, 1):  # all of them, and then only the check
             assert_array_equal(column_search(journal, source), expected)
             assert fits() == n_fits
+
+
+def test_a_step_from_an_installed_package_is_checked_too(journal, choose_column, monkeypatch):
+    Path("installed_steps.py").write_text(
+        "from pathlib import Path\n"
+        "def one_column(X): return X[:, [int(Path('column').read_text())]]"
+    )
+    monkeypatch.syspath_prepend(Path.cwd())
+    folders = (*fingerprint._INSTALL_FOLDERS, str(Path.cwd()))
+    monkeypatch.setattr(fingerprint, "_INSTALL_FOLDERS", folders)
+    step = FunctionTransformer(importlib.import_module("installed_steps").one_column)
+    search = GridSearchCV(make_pipeline(step, GaussianNB()), {}, cv=3, scoring="neg_log_loss")
+    for column in (0, 1):
+        choose_column(column)
+        expected = fold_scores(search.set_params(journal=None).fit(X, y))
+        assert_array_equal(fold_scores(search.set_params(journal=journal).fit(X, y)), expected)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, lambda X: pd.DataFrame(X).map(str)])

@@ -33,6 +33,13 @@ _SAFE_PACKAGES = {
     *("itertools", "math", "_operator", "operator", "pathlib", "re", "time", "typing", "warnings"),
     *("enum", "json", "logging", "numbers", "random", "statistics", "string"),
 }
+#: Any other installed package may be the user's own, and read files or the environment as it fits.
+_SELF_CONTAINED = {
+    *LIBRARIES,
+    *OWN_PACKAGES,
+    *sys.stdlib_module_names,
+    *("catboost", "imblearn", "lightgbm", "mne", "pyriemann", "xgboost"),
+}
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes, list, tuple})
 _CONSTANTS = frozenset({type(None), bool, int, float, str})
 #: Attributes that Python gives a class, and that say nothing about what its code does.
@@ -58,7 +65,7 @@ class Fingerprint(NamedTuple):
     digest: bytes | None
     #: Whether the value holds code that may crash a process.
     may_crash: bool
-    #: Whether it holds code that does not come from an installed package.
+    #: Whether it holds code that does not come from a well-known library.
     has_user_code: bool
 
 
@@ -307,6 +314,7 @@ class _Walk:
         if not (package in (*LIBRARIES, *OWN_PACKAGES) or is_built_in or is_installed(file)):
             return None
         self._may_crash |= package not in _SAFE_PACKAGES
+        self._has_user_code |= package not in _SELF_CONTAINED
         return module, release(package)
 
 
