@@ -6,8 +6,12 @@ from pathlib import Path
 from ..errors import InputError
 from .files import explaining, record_input
 
-#: A table has too little prose to tell more code pages apart.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "cp1251")
+#: Unicode, and Windows' code pages for Cyrillic, Western, Greek, Turkish, Hebrew and Arabic text. A
+#: table has too little prose to tell more apart: Western text would be taken for the others.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"),
+    *("cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+)
 
 
 def read_text(path: str | Path, max_bytes: int | None = None) -> str:
@@ -23,9 +27,8 @@ def read_text(path: str | Path, max_bytes: int | None = None) -> str:
     try:
         text = content.decode(found["encoding"] or "")
     except (LookupError, UnicodeError):
-        if b"\0" in content:
-            raise InputError(
-                f"{path} is not a text file, nor of a kind that flowopt reads."
-            ) from None
-        raise InputError(f"{path} is text in an unknown encoding. Save it as UTF-8.") from None
+        raise InputError(
+            f"{path} is not a text file, nor of a kind that flowopt reads. If it is text, save it "
+            "as UTF-8."
+        ) from None
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
