@@ -55,15 +55,16 @@ class Folding:
         for_search: bool = False,
     ) -> Self:
         """The splitter's folds, after the guards."""
-        data, runs = data.replace(y=None) if is_regression else data, list(runs)
+        runs = list(runs)
         drawn: dict[int, list[tuple[Fold, HeldOut]]] = {run: [] for run in runs}
         dropped: Counter[str] = Counter()
         strata = []
         for stratum in splitter.strata(data):
             dependence = replace(stratum.dependence, for_search=for_search)
+            samples = stratum.data.replace(y=None) if is_regression else stratum.data
             for run in runs:
                 with splitter.naming(stratum.name):
-                    proposed = splitter.propose(stratum.data, run, dependence)
+                    proposed = splitter.propose(samples, run, dependence)
                     guarded = dependence.guard(proposed, run, splitter.name)
                 for fold, counts in guarded:
                     tested = HeldOut() if for_search else _held_out(stratum, fold)

@@ -3,16 +3,18 @@
 Where columns are coarse, unrelated cases are often equal, and a model will meet such cases in use
 too. The sign of chance is that rows which are nearly equal are then even more common. So the rows
 that are nearly equal predict how many should be equal, and only a large excess counts as copies.
+A small excess will do if equal rows also share their label more often than nearly equal ones.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaincinv
+from scipy.special import bdtrc, gammaincinv
 
-from .row_hashes import MOST_BANDS, band_hashes, columns_of
+from .row_hashes import MOST_BANDS, band_hashes, columns_of, value_codes
 
 #: Fewer distinct rows allow no estimate. They are cases only if several columns tell them apart.
 _FEWEST_DISTINCT = 20
@@ -20,15 +22,19 @@ _FEWEST_DISTINCT = 20
 _EXCESS, _SIGNIFICANCE = 4, 1e-3
 #: Chance makes some rows repeat and others not. If most occur equally often, this excess will do.
 _EXCESS_IF_EVEN = 2
+#: Any significant excess will do if the labels show copies too.
+_EXCESS_WITH_LABELS = 1
+#: They do if at least this share of the repeats must have been copied along with their label.
+_LEAST_COPIED = 0.05
 #: A rate of agreement is measured on no fewer pairs of rows than this.
 _FEWEST_PAIRS = 20
 
 
-def find_copies(X: Any) -> np.ndarray | None:
+def find_copies(X: Any, y: np.ndarray | None = None) -> np.ndarray | None:
     """A number for each row, counted from 0, that it shares with its copies alone.
 
-    ``None`` if no two rows are equal, or if chance explains those that are. Labels play no part:
-    a copy with another label misleads a score too. Rows of only zeros and gaps are never copies.
+    ``None`` if no two rows are equal, or if chance explains those that are. A copy with another
+    label counts, since it misleads a score too. Rows of only zeros and gaps are never copies.
     """
     X = X if hasattr(X, "shape") else np.array(X, dtype=object)
     if (glimpse := _some_columns(X)) is not X and not _has_repeats(band_hashes(glimpse).sum(1)):
@@ -44,14 +50,41 @@ def find_copies(X: Any) -> np.ndarray | None:
     )
     filled = bands[firsts].any(axis=1)
     is_copied = np.zeros(len(firsts), bool)
-    is_copied[filled] = _which_are_copied(X, firsts[filled], sizes[filled], bands[firsts[filled]])
+    rows = firsts[filled]
+    share_labels = partial(_share_labels, y, firsts[codes], rows, bands[rows])
+    is_copied[filled] = _which_are_copied(X, rows, sizes[filled], bands[rows], share_labels)
     if not (sizes[is_copied] > 1).any():
         return None
     numbers = np.where(is_copied[codes], codes, len(codes) + np.arange(len(codes)))
     return np.unique(numbers, return_inverse=True)[1]
 
 
-def _which_are_copied(X: Any, rows: np.ndarray, sizes: np.ndarray, bands: np.ndarray) -> np.ndarray:
+def _share_labels(
+    y: np.ndarray | None, originals: np.ndarray, rows: np.ndarray, bands: np.ndarray
+) -> bool:
+    """Whether equal rows have one label more often than rows do that differ in a single column.
+
+    ``originals`` has the first row that equals each row. ``bands`` hash the distinct ``rows``.
+    """
+    if y is None or y.ndim != 1:
+        return False
+    labels, agree = value_codes(y), []
+    for rest in bands.sum(axis=1) - bands.T:
+        order = np.argsort(rest)
+        is_near = np.diff(rest[order]) == 0
+        agree.append(np.diff(labels[rows[order]])[is_near] == 0)
+    near = np.concatenate(agree)
+    repeats = np.flatnonzero(originals != np.arange(len(originals)))
+    # A row counts once however often it recurs, so that no single common row decides.
+    repeats = repeats[np.unique(originals[repeats], return_index=True)[1]]
+    n_agreeing = np.count_nonzero(labels[repeats] == labels[originals[repeats]])
+    rate = 1 - (1 - _LEAST_COPIED) * (np.count_nonzero(~near) + 1) / (len(near) + 2)
+    return len(near) >= _FEWEST_PAIRS and bdtrc(n_agreeing - 1, len(repeats), rate) < _SIGNIFICANCE
+
+
+def _which_are_copied(
+    X: Any, rows: np.ndarray, sizes: np.ndarray, bands: np.ndarray, share_labels: Callable[[], bool]
+) -> np.ndarray:
     """For the distinct ``rows`` of ``X``, which occur ``sizes`` times: whose repeats are copies."""
     everything, nothing = np.ones(len(rows), bool), np.zeros(len(rows), bool)
     if not (sizes > 1).any():
@@ -82,6 +115,8 @@ def _which_are_copied(X: Any, rows: np.ndarray, sizes: np.ndarray, bands: np.nda
         return nothing
     if np.gcd.reduce(sizes) > 1 or _repeat_too_often(columns, sizes):
         return everything
+    if _repeat_too_often(columns, sizes, _EXCESS_WITH_LABELS) and share_labels():
+        return everything
     # Common rows, such as those that are mostly zeros, repeat by chance and hide the others.
     rare = commonness <= np.median(commonness)
     are_copies = _repeat_too_often(_coded(codes[rare] for codes in columns), sizes[rare])
@@ -109,11 +144,13 @@ def _is_even(sizes: np.ndarray) -> bool:
     return bool(np.bincount(sizes)[2:].max(initial=0) > 0.7 * len(sizes))
 
 
-def _repeat_too_often(columns: list[np.ndarray], sizes: np.ndarray) -> bool:
+def _repeat_too_often(
+    columns: list[np.ndarray], sizes: np.ndarray, excess: float = _EXCESS
+) -> bool:
     if not (n_repeated := int(np.count_nonzero(sizes > 1))):
         return False
     least_mean = gammaincinv(n_repeated, _SIGNIFICANCE)  # of a Poisson count that is this high
-    excess = _EXCESS_IF_EVEN if _is_even(sizes) else _EXCESS
+    excess = min(excess, _EXCESS_IF_EVEN) if _is_even(sizes) else excess
     return _expects_fewer(least_mean / excess, n_repeated, columns)
 
 

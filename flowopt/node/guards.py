@@ -26,6 +26,9 @@ GUARDS = {
 }
 #: A fold that has a smaller share of its training part in the past is no forward fold.
 _LEAST_PAST = 0.05
+#: If dropping copies would leave a class less than this share of its training samples, as after
+#: oversampling, the copies are kept together instead.
+_LEAST_LEFT = 1 / 3
 
 
 class SplitError(InputError):
@@ -85,7 +88,7 @@ class Dependence:
             overlap = timeline if timeline.has_overlap() else None
         markers = marker_numbers(data)
         # Equal scores of a model say nothing about the samples behind them.
-        copies = None if isinstance(data, PredictionVector) else find_copies(data.X)
+        copies = None if isinstance(data, PredictionVector) else find_copies(data.X, data.y)
         units = markers if overlap is None else None
         return cls(times, groups, overlap, markers, copies, units, grouping=grouping)
 
@@ -137,6 +140,15 @@ def apart_from(rows: np.ndarray, others: np.ndarray, codes: np.ndarray) -> np.nd
     is_taken = np.zeros(len(codes), bool)
     is_taken[codes[others]] = True
     return rows[~is_taken[codes[rows]]]
+
+
+def starves_a_class(splits: Splits, labels: np.ndarray, copies: np.ndarray) -> bool:
+    """Whether the training parts have little left of some class once copies are dropped."""
+    planned, left = np.zeros((2, labels.max() + 1))
+    for train, test in splits:
+        planned += np.bincount(labels[train], minlength=len(planned))
+        left += np.bincount(labels[apart_from(train, test, copies)], minlength=len(left))
+    return bool((left < _LEAST_LEFT * planned).any())
 
 
 def _several(values: np.ndarray, what: str) -> np.ndarray | None:

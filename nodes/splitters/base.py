@@ -7,12 +7,8 @@ import numpy as np
 from flowopt.data import Batch, Fold
 from flowopt.data.labels import encode
 from flowopt.errors import InputError
-from flowopt.node.guards import Dependence, Splits, apart_from
+from flowopt.node.guards import Dependence, Splits, starves_a_class
 from flowopt.node.roles import SplitterNode
-
-#: If dropping copies would leave a class less than this share of its training samples, as after
-#: oversampling, the copies are kept together instead.
-_LEAST_LEFT = 1 / 3
 
 
 class GuardedSplitterBase(SplitterNode):
@@ -40,18 +36,9 @@ class GuardedSplitterBase(SplitterNode):
         if not all(len(train) for train, _ in splits):
             raise InputError(f"{self.name} leaves none of the {len(data)} samples to train on.")
         copies = dependence.loose_copies
-        if copies is not None and _starves_a_class(splits, strata(data), copies):
+        if copies is not None and starves_a_class(splits, strata(data), copies):
             return self._divide(data, run, replace(dependence, units=copies))
         return splits
-
-
-def _starves_a_class(splits: Splits, labels: np.ndarray, copies: np.ndarray) -> bool:
-    """Whether the training parts have little left of some class once copies are dropped."""
-    planned, left = np.zeros((2, labels.max() + 1))
-    for train, test in splits:
-        planned += np.bincount(labels[train], minlength=len(planned))
-        left += np.bincount(labels[apart_from(train, test, copies)], minlength=len(left))
-    return bool((left < _LEAST_LEFT * planned).any())
 
 
 def strata(data: Batch, *, stratified: bool = True) -> np.ndarray:

@@ -217,6 +217,25 @@ def test_rows_that_are_equal_by_chance_are_no_copies(name):
         assert find_copies(COARSE[name](np.random.default_rng(seed))) is None
 
 
+@pytest.mark.parametrize("name", ["binary", "passengers", "ratio", "design", "rare counts"])
+def test_labels_that_follow_from_coarse_columns_show_no_copies(name):
+    for seed in range(5):
+        X = np.asarray(COARSE[name](rng := np.random.default_rng(seed)), float)
+        amounts = np.nan_to_num(X) @ rng.normal(size=X.shape[1])
+        assert find_copies(X, amounts) is find_copies(X, amounts > np.median(amounts)) is None
+
+
+@pytest.mark.parametrize("is_regression", [False, True])
+@pytest.mark.parametrize(("width", "n_levels"), [(5, 5), (12, 2)])
+def test_labels_show_copies_of_some_rows_of_a_coarse_table(width, n_levels, is_regression):
+    rng = np.random.default_rng(0)
+    original = rng.permutation(np.arange(1300) % 1000)
+    y = rng.normal(size=1000) if is_regression else rng.integers(2, size=1000)
+    data = as_batch(rng.integers(n_levels, size=(1000, width)), y)[original]
+    for train, test, _ in draw_folds(CV(3), data, [0], is_regression=is_regression):
+        assert not set(original[train]) & set(original[test])
+
+
 @pytest.mark.parametrize("name", FINE)
 def test_copies_are_found_in_any_form_of_data(name):
     for seed in range(5):
