@@ -66,6 +66,41 @@ def test_an_unclear_id_that_hardly_ever_repeats_gives_the_groups():
     assert individual_column(orders, "") == "order_id"
 
 
+ADDRESSES = [f"person{number}@example.org" for number in range(30)]
+
+
+def test_addresses_give_the_groups_under_any_name_unless_an_id_does():
+    assert individual(contact=ADDRESSES) == "contact"
+    assert individual(contact=ADDRESSES, user_id=range(7)) == "user_id"
+    assert individual(email=[0, 1], channel=["email", "@home"]) is None
+    with pytest.raises(InputError, match="Say what contact is"):
+        individual(contact=ADDRESSES[:3])
+
+
+def scored(y, **columns):
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(y)), **columns})
+    names = ("TrainTestSplitter", "One_Hot_Encoding", "GaussianNB")
+    return NodeChain([{"node": name} for name in names]).evaluate(frame, y)
+
+
+IDS = np.random.default_rng(0).permutation(np.arange(200) % 40)
+
+
+@pytest.mark.parametrize(
+    ("ids", "y"),
+    [(IDS, IDS % 3 == 0), (IDS.astype(str), IDS < 20), (np.sort(IDS), np.sort(IDS) < 20)],
+)
+def test_many_values_that_each_have_one_label_may_be_ids(ids, y):
+    with pytest.raises(InputError, match="column 'wer' have the same label"):
+        scored(y, wer=ids)
+
+
+def test_amounts_categories_and_copies_are_not_taken_for_ids():
+    assert len(scored(IDS < 20, age=IDS)) == 1
+    assert len(scored(np.arange(200) % 2, city=IDS.astype(str))) == 1
+    assert len(scored(IDS % 2, x=np.sqrt(IDS), name_of_copy=IDS.astype(str))) == 1
+
+
 def test_of_nested_ids_the_outer_one_gives_the_groups():
     assert individual(child_id=range(6), family_id=[0, 0, 1, 1, 2, 2]) == "family_id"
 
@@ -154,6 +189,44 @@ def test_what_does_not_say_when_a_row_was_observed_gives_no_times(columns):
 def test_an_undated_row_among_unsorted_ones_is_in_no_past():
     times = frame_times(pd.DataFrame({"date": SHUFFLED.where(np.arange(60) != 5)}))
     assert times[5] == times.max()
+
+
+def test_a_plain_date_gives_times_though_many_rows_lack_it():
+    assert frame_times(pd.DataFrame({"date": SHUFFLED.where(np.arange(60) % 3 > 0)})) is not None
+
+
+def test_unsorted_dates_are_refused_if_day_and_month_decide_their_order():
+    days = SHUFFLED[SHUFFLED.day <= 12]
+    frame = pd.DataFrame({"date": days.strftime("%m/%d/%Y")})
+    with pytest.raises(InputError, match=r"day or the month first.*Say what date is"):
+        frame_times(frame, "Say what {name} is.")
+    assert frame_times(frame) is None
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%Y", "%d/%m/%Y"])
+def test_unsorted_months_are_read_in_either_spelling(spelling):
+    months = pd.date_range("2019", periods=60, freq="MS")[SHUFFLED.argsort()]
+    cells = pd.Series(months.strftime(spelling), name="date")
+    assert (frame_times(cells.to_frame(), "") == months).all()
+    assert (read_dates(cells, for_sorting=True)[0] == months).all()
+
+
+BIRTHS = pd.Timestamp("1950") + pd.to_timedelta(300 * SHUFFLED.argsort(), "D")
+
+
+def test_dates_that_span_decades_are_not_judged_by_their_name_alone():
+    with pytest.raises(InputError, match="'fecha_nac' span decades"):
+        frame_times(pd.DataFrame({"fecha_nac": BIRTHS}), "")
+    assert (frame_times(pd.DataFrame({"date": BIRTHS}), "") == BIRTHS).all()
+    both = pd.DataFrame({"fecha_nac": BIRTHS, "visita": SHUFFLED[np.arange(60) % 9]})
+    assert (frame_times(both, "") == both.visita).all()
+
+
+def test_a_date_is_that_of_the_row_if_it_changes_within_an_individual():
+    users = np.arange(60) % 20
+    frame = pd.DataFrame({"user_id": users, "fecha_nac": BIRTHS[users]})
+    assert frame_times(frame, "") is None
+    assert (frame_times(frame.assign(renewal_date=SHUFFLED), "") == SHUFFLED).all()
 
 
 def test_a_year_gives_times_with_or_without_a_month():

@@ -14,6 +14,7 @@ from ..data.levels import default_grouping
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
 from ..data.study import SPLIT_REASON, as_names, study_columns, with_columns
 from ..data.times import find_time_order
+from ..data.unnamed_ids import refuse_unnamed_ids
 from ..errors import InputError, SpecError
 from ..node.base import BaseNode
 from ..node.registry import find_class
@@ -21,6 +22,10 @@ from ..node.roles import SplitterNode
 
 _ADVICE = (
     "To keep its rows together, take it out of X and pass it as groups. To use it as a feature, "
+    "pass FeatureVector(X), which takes the frame as it is."
+)
+_TIME_ADVICE = (
+    "To test on the later rows, make the dates the frame's index. Otherwise drop the column, or "
     "pass FeatureVector(X), which takes the frame as it is."
 )
 _KNOWN_PACKAGES = ("flowopt", "flowopt_nodes", "sklearn")
@@ -34,7 +39,12 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
     """
     frame, parts = data.X, list(parts_of(nodes))
     data, unused = _with_groups(data, nodes, _ADVICE, is_split=is_split)
-    order = find_time_order(frame, has_groups=data.groups is not None)
+    order = find_time_order(
+        frame,
+        has_groups=data.groups is not None,
+        individuals=data.subjects,
+        advice=_TIME_ADVICE if is_split else None,
+    )
     data = data.annotate(times=order and order.times)
     if not _has_names(frame):
         return data
@@ -53,16 +63,15 @@ def with_groups_and_times(data: Batch, nodes: Sequence[BaseNode], *, is_split: b
     return data.replace(X=X, feature_names=list(X.columns), schema=Schema(tuple(columns)))
 
 
-def frame_groups(X: Any, estimator: Any, advice: str) -> np.ndarray | None:
+def frame_groups(X: Any, y: Any, estimator: Any, advice: str) -> np.ndarray | None:
     """The group of each row that a chain of this estimator would hold out, if ``X`` is a frame.
 
     ``advice`` ends the error about an id in doubt.
     """
     if column_names(X) is None:
         return None
-    grouping = default_grouping(
-        _with_groups(FeatureVector(X), [estimator], advice, is_split=True).data
-    )
+    data = FeatureVector(X, y)
+    grouping = default_grouping(_with_groups(data, [estimator], advice, is_split=True).data)
     return None if grouping is None else grouping.codes
 
 
@@ -90,6 +99,10 @@ def _with_groups(data: Batch, nodes: Sequence[Any], advice: str, *, is_split: bo
             data = data.annotate(groups=frame[group].to_numpy())
             data = data.annotate(subjects=data.groups if data.subjects is None else None)
             data = data.replace(has_chosen_groups=False)
+    elif is_split and not study:
+        others = frame.drop(columns=list(named)).items()
+        unclear = ((name, cells.to_numpy()) for name, cells in others)
+        refuse_unnamed_ids(unclear, frame, data.y, advice)
     return _Grouped(data, columns)
 
 

@@ -88,6 +88,7 @@ _KINDS = re.compile(
     )
 )
 _FLAGS = ({"0", "1"}, {"-1", "1"}, {"y", "n"}, {"m", "f"})
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.[^\W\d]{2,}")
 #: More distinct words than this under a name such as ``user`` are names.
 _MOST_KINDS = 20
 #: An id with more distinct values than this share of the rows hardly ever repeats.
@@ -116,7 +117,10 @@ def individual_column(
             repeating[kind].append(name)
     # Beside an id, a name is the worse of the two: namesakes share it, and it may have gaps.
     ids = [name for name in repeating["individual"] if not name_words(name).endswith("name")]
-    if candidates := ids or repeating["individual"]:
+    addresses = _repeating_addresses(frame)
+    persons = [n for n in addresses if frame[n].nunique() > _MOST_KINDS and not frame[n].hasnans]
+    repeating["unknown"] += [name for name in addresses if name not in repeating["unknown"]]
+    if candidates := ids or persons or repeating["individual"]:
         for name in candidates:  # a family holds its members, so it keeps their rows together too
             if all(frame.groupby(o, observed=True)[name].nunique().max() <= 1 for o in candidates):
                 return name
@@ -131,6 +135,21 @@ def individual_column(
     if candidates and stop_in_doubt:
         raise InputError(f"{problem} {advice.replace('{name}', str(candidates[0]))}")
     return None
+
+
+def _repeating_addresses(frame: pd.DataFrame) -> list[str]:
+    """The columns of e-mail addresses, under any name, in which some address recurs."""
+    texts = frame.loc[:, ~frame.columns.duplicated(keep=False)].select_dtypes(exclude="number")
+    names = []
+    for name, top in zip(texts.columns, texts.head(10).to_numpy(object).T.tolist(), strict=True):
+        if "@" not in str(top):
+            continue
+        cells = texts[name].dropna().astype(str).str.strip()
+        # With gaps they cannot be groups, and a few repeats are no reason to stop.
+        most = _NEARLY_ALL * len(cells) if len(cells) < len(frame) else len(cells) - 1
+        if 1 < cells.nunique() <= most and cells.map(_ADDRESS.fullmatch).notna().mean() > 0.9:
+            names.append(name)
+    return names
 
 
 def id_kind(frame: pd.DataFrame, name: str) -> IdKind:

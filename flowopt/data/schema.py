@@ -44,6 +44,8 @@ class Column:
         The distinct values of text.
     reason : str
         Why the column has its role.
+    largest : float, optional
+        The size of the largest number. It tells whether a later ``10.000`` may be ten thousand.
     """
 
     name: str
@@ -54,10 +56,15 @@ class Column:
     format: str = ""
     categories: tuple[str, ...] = ()
     reason: str = ""
+    largest: float | None = None
 
     @property
     def holds_numbers(self) -> bool:
         return self.type in ("number", "flag")
+
+    def may_reach(self, size: float) -> bool:
+        """Whether a number of this size would be at home in the column."""
+        return self.largest is not None and size <= 10 * self.largest
 
 
 @dataclass(frozen=True)
@@ -120,7 +127,10 @@ class Schema:
 
 def number_column(name: str, values: np.ndarray, unit: str = "", mark: str = "") -> Column:
     is_flag = not unit and ((values == 0) | (values == 1) | np.isnan(values)).all()
-    return Column(name, type="flag" if is_flag else "number", unit=unit, format=mark)
+    largest = float(np.abs(values).max(initial=0, where=np.isfinite(values)))
+    return Column(
+        name, type="flag" if is_flag else "number", unit=unit, format=mark, largest=largest
+    )
 
 
 def text_column(name: str, values: np.ndarray) -> Column:

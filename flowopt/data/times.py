@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from .dates import DAY_FIRST, MONTH_FIRST, clock_seconds, date_readings, holds_dates, is_blank
 from .features import as_pandas
-from .individuals import name_words
+from .individuals import individual_column, name_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ _VAGUE_TIME_NAME = re.compile(r"time|day|ts|dt|epoch|created|(.* )?at")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
 _BIRTH_NAME = re.compile(r".*(birth|born|\bdob\b|\bbday|geburt|naissance|nacimiento).*")
 #: Such a date describes the person or thing in a row. It is the row's own time only if the rows
-#: are sorted by it.
+#: are sorted by it, or if it changes between the rows of one individual.
 _ATTRIBUTE_NAME = re.compile(
     r".*(death|hire|join|sign ?up|signed up|since|regist|enrol|subscri|expir|renew|cancel|terminat"
     r"|matur|deadline|found|establish|built|construct|manufactur|install|release|anniversar"
@@ -38,11 +38,14 @@ _STRAY_STEPS = 0.02
 _PANEL_STEPS = 0.25
 #: Fewer distinct times are batches rather than a course of time, and are in order by chance.
 _FEWEST_TIMES = 4
-#: A date in no order that is missing more often is that of an event which need not happen.
-_MOST_GAPS = 0.1
+#: A date in no order that is missing more often is that of an event which need not happen, unless
+#: its name is plain.
+_MOST_GAPS, _MOST_GAPS_IF_PLAIN = 0.1, 0.5
 #: Days, months or seconds of a calendar are larger numbers. Smaller ones may be a year of
 #: manufacture, or a stopwatch that starts anew for each recording.
 _LEAST_CALENDAR_NUMBER = 10_000
+#: Whole days in no order that are spread over more time than this may be dates of birth.
+_GENERATION = np.timedelta64(20 * 365, "D")
 _CALENDAR_PARTS = ("year", "month", "day")
 
 
@@ -54,6 +57,10 @@ class TimeOrder(NamedTuple):
     is_sorted: bool
     #: Where the times are from, in words.
     source: str
+    #: Whether each individual has one time. ``None`` if no individual has several rows.
+    is_fixed: bool | None = None
+    #: Why the times cannot be trusted, as the start of an error message.
+    doubt: str = ""
 
     @property
     def reason(self) -> str:
@@ -69,24 +76,45 @@ class _Source(NamedTuple):
     description: str
 
 
-def frame_times(X: Any) -> np.ndarray | None:
+def frame_times(X: Any, advice: str | None = None) -> np.ndarray | None:
     """Each row's time, if ``X`` is a pandas or polars frame that tells it."""
-    frame = as_pandas(X)
-    order = find_time_order(frame) if hasattr(frame, "columns") else None
+    if not hasattr(frame := as_pandas(X), "columns"):
+        return None
+    name = individual_column(frame, "", stop_in_doubt=False)
+    individuals = None if name is None else frame[name].to_numpy()
+    order = find_time_order(frame, individuals=individuals, advice=advice)
     return None if order is None else order.times
 
 
-def find_time_order(frame: pd.DataFrame, *, has_groups: bool = False) -> TimeOrder | None:
+def find_time_order(
+    frame: pd.DataFrame,
+    *,
+    has_groups: bool = False,
+    individuals: np.ndarray | None = None,
+    features: Collection[str] = (),
+    advice: str | None = None,
+) -> TimeOrder | None:
     """The index or the column that says when each row was observed.
 
-    One by which the rows are sorted goes first, then one with a plain name, then the finest. With
-    groups no step of sorted rows may go against the order, since dates may start anew for each.
+    One by which the rows are sorted goes first, then one with a plain name, then one that changes
+    between the rows of one of the ``individuals``, then the finest. With groups no step of sorted
+    rows may go against the order, since dates may start anew for each.
+
+    Where the times cannot be told, an ``InputError`` ends with ``advice``, in which ``{name}``
+    stands for the column. Without advice, or for one of the ``features``, the answer is ``None``.
     """
     if len(frame) < _FEWEST_TIMES:
         return None
     stray_share = 0 if has_groups else _STRAY_STEPS
-    orders = [order for source in _sources(frame) if (order := _order_by(source, stray_share))]
-    return max(orders, key=_preference, default=None) or _order_by_year(frame)
+    orders = (_order_by(source, stray_share, individuals) for source in _sources(frame))
+    order = max(filter(None, orders), key=_preference, default=None)
+    if order is None or order.doubt:
+        order = _order_by_year(frame) or order
+    if order is None or not order.doubt:
+        return order
+    if advice is None or order.column in features:
+        return None
+    raise InputError(f"{order.doubt} {advice.replace('{name}', str(order.column))}")
 
 
 def _sources(frame: pd.DataFrame) -> Iterator[_Source]:
@@ -113,16 +141,63 @@ def _calendar_part(frame: pd.DataFrame, part: str) -> pd.Series | None:
     return None
 
 
-def _order_by(source: _Source, stray_share: float) -> TimeOrder | None:
-    # If the day or the month may come first, the reading that leaves the rows more in order holds.
-    times = min(_possible_times(source.cells), key=lambda each: min(_steps(each)))
-    if is_sorted := _is_in_order(times, stray_share):
-        times = times.ffill().bfill()
-    elif _dates_the_rows(source.cells, times):
-        times = times.fillna(times.max())  # so an undated row is in the past of no other
-    else:
+def _order_by(
+    source: _Source, stray_share: float, individuals: np.ndarray | None = None
+) -> TimeOrder | None:
+    column, cells, description = source
+    readings = _possible_times(cells)
+    times = min(readings, key=_disorder)
+    if _is_in_order(times, stray_share):
+        return TimeOrder(column, times.ffill().bfill().to_numpy(), True, description)
+    words, is_fixed = name_words(cells.name), _is_fixed(times, individuals)
+    is_attribute = _ATTRIBUTE_NAME.fullmatch(words) and is_fixed is not False
+    if is_attribute or _BIRTH_NAME.fullmatch(words) or not _are_calendar_times(cells, times):
         return None
-    return TimeOrder(source.column, times.to_numpy(), is_sorted, source.description)
+    doubt = ""
+    if is_fixed is not False and not _has_plain_name(column) and _may_be_births(times):
+        if is_fixed:
+            return None
+        doubt = (
+            f"the dates in {description} span decades, in no order. They may say when the rows "
+            "were observed, or describe a person or thing, as dates of birth do."
+        )
+    elif not _agree_in_order(readings):
+        doubt = (
+            f"the dates in {description}, such as {_first_to_differ(cells, *readings)!r}, may have "
+            "the day or the month first, which decides their order. Write them like 2024-01-31."
+        )
+    times = times.fillna(times.max())  # so an undated row is in the past of no other
+    return TimeOrder(column, times.to_numpy(), False, description, is_fixed, doubt)
+
+
+def _disorder(times: pd.Series) -> tuple[int, Any]:
+    """Of two readings of day and month, the likelier sorts the rows, or has the smaller gaps."""
+    stray_steps = min(_steps(times)) if _is_in_order(times) else len(times)
+    return stray_steps, times.drop_duplicates().sort_values().diff().max()
+
+
+def _agree_in_order(readings: Iterable[pd.Series]) -> bool:
+    first, *others = (each.rank() for each in readings)
+    return all(map(first.equals, others))
+
+
+def _first_to_differ(cells: pd.Series, one: pd.Series, other: pd.Series) -> str:
+    return str(cells.to_numpy()[(one.ne(other) & one.notna()).to_numpy().argmax()])
+
+
+def _is_fixed(times: pd.Series, individuals: np.ndarray | None) -> bool | None:
+    """Whether most of the individuals that have several rows have a single time."""
+    if individuals is None:
+        return None
+    counts = times.groupby(individuals).agg(["count", "nunique"])
+    repeated = counts[counts["count"] > 1]
+    return bool((repeated["nunique"] == 1).mean() > 0.5) if len(repeated) else None
+
+
+def _may_be_births(times: pd.Series) -> bool:
+    if times.dtype.kind != "M" or (times.dt.normalize() < times).any():
+        return False
+    return bool(times.quantile(0.95) - times.quantile(0.05) > _GENERATION)
 
 
 def _order_by_year(frame: pd.DataFrame) -> TimeOrder | None:
@@ -133,12 +208,10 @@ def _order_by_year(frame: pd.DataFrame) -> TimeOrder | None:
     return _order_by(_Source(None, year, "its year"), _PANEL_STEPS)
 
 
-def _dates_the_rows(cells: pd.Series, times: pd.Series) -> bool:
-    """Whether times that do not sort the rows still say when each was observed."""
-    words = name_words(cells.name)
-    if _ATTRIBUTE_NAME.fullmatch(words) or _BIRTH_NAME.fullmatch(words):
-        return False
-    if times.isna().mean() > _MOST_GAPS or times.nunique() < _FEWEST_TIMES:
+def _are_calendar_times(cells: pd.Series, times: pd.Series) -> bool:
+    """Whether times that do not sort the rows can still say when each was observed."""
+    most_gaps = _MOST_GAPS_IF_PLAIN if _has_plain_name(cells.name) else _MOST_GAPS
+    if times.isna().mean() > most_gaps or times.nunique() < _FEWEST_TIMES:
         return False
     if times.dtype.kind == "M":
         return True
@@ -146,11 +219,16 @@ def _dates_the_rows(cells: pd.Series, times: pd.Series) -> bool:
     return not is_clock and bool(times.min() >= _LEAST_CALENDAR_NUMBER)
 
 
-def _preference(order: TimeOrder) -> tuple[bool, bool, int]:
+def _has_plain_name(column: str | None) -> bool:
+    return column is None or bool(_PLAIN_NAME.fullmatch(name_words(column)))
+
+
+def _preference(order: TimeOrder) -> tuple[int, ...]:
     import pandas as pd
 
-    is_plain = order.column is None or bool(_PLAIN_NAME.fullmatch(name_words(order.column)))
-    return order.is_sorted, order.is_sorted or is_plain, len(pd.unique(order.times))
+    is_plain = order.is_sorted or _has_plain_name(order.column)
+    fineness = len(pd.unique(order.times))
+    return order.is_sorted, is_plain, not order.is_fixed, not order.doubt, fineness
 
 
 def read_dates(
@@ -159,16 +237,18 @@ def read_dates(
     """A column's dates, and whether the day or the month comes first in them.
 
     ``order`` settles that only where the column itself does not show it. ``for_sorting``
-    accepts either reading if the rows are in order by it.
+    accepts a reading if the rows are in order by it, or if the other gives the same order.
     """
     cells = cells.mask(is_blank(cells))
     readings = date_readings(cells)
     if len(readings) > 1:
-        in_order = [key for key, dates in readings.items() if for_sorting and _is_in_order(dates)]
-        if not order and not in_order:
+        if for_sorting and not order:
+            likelier = min(readings, key=lambda key: _disorder(readings[key]))
+            if _is_in_order(readings[likelier]) or _agree_in_order(readings.values()):
+                order = likelier
+        if not order:
             differs = readings[DAY_FIRST].ne(readings[MONTH_FIRST]) & cells.notna()
             raise _refusal(cells, differs, "may have the day or the month first")
-        order = order or in_order[0]
     else:
         [order] = readings
     if (is_unread := readings[order].isna() & cells.notna()).any():

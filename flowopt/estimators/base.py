@@ -98,7 +98,7 @@ class SearchEstimator(compat.BaseSearchCV):
         strategy = self._seeded(strategy, space)
         X, y = indexable(X, y)
         routed, scorer = compat.route_params(self, X, params), compat.scorer_of(self)
-        split_params = self._split_params(X, routed.splitter.split)
+        split_params = self._split_params(X, y, routed.splitter.split)
         folds = self._draw_folds(X, y, split_params)
         self.n_splits_ = len(folds)
         data, has_booster = Batch(X).replace(y=y), self._may_hold_booster(space)
@@ -161,7 +161,7 @@ class SearchEstimator(compat.BaseSearchCV):
         """The splitter for data without groups."""
         return check_cv(self.cv, y, classifier=is_classifier(self.estimator))
 
-    def _split_params(self, X: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    def _split_params(self, X: Any, y: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """What the splitter gets beside the data, such as ``groups``."""
         return given
 

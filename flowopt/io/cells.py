@@ -12,9 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.notation import BLANKS, CONVERTIBLE_UNITS, CURRENCIES, NO_NUMBER, conversion_factor
+from ..data.schema import Column
 from ..errors import InputError
 
-_AMBIGUOUS = "may have decimals or thousands. Use one decimal mark, and no thousands marks."
+_AMBIGUOUS = (
+    "may have decimals or thousands. Use one decimal mark, and no thousands marks. If it has three "
+    "decimals, add a zero to it."
+)
 _SIGNS = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
 )
@@ -134,14 +138,19 @@ def _have_close_units(cells: Cells) -> bool:
     return len(words) > 10 and all(unit in CONVERTIBLE_UNITS for unit in units)
 
 
-def read_numbers(cells: Cells, decimal: str | None, unit: str | None = None) -> Numbers:
-    """A column that must hold numbers. With ``unit``, they are converted to it or refused."""
-    if not unit and (numbers := _plain_numbers(cells, decimal)):
+def read_numbers(cells: Cells, decimal: str | None, trained: Column | None = None) -> Numbers:
+    """A column that must hold numbers. They are converted to a ``trained`` column's, or refused."""
+    if not (trained and trained.unit) and (numbers := _plain_numbers(cells, decimal)):
         return numbers
-    amounts = _Amounts(cells, decimal, _WITH_CLOSE_UNIT)
+    amounts = _Amounts(cells, decimal or (trained and trained.format) or None, _WITH_CLOSE_UNIT)
     if (is_word := amounts.is_word()).any():
         raise cells.refusal(is_word, "is not a number. Mend or empty the cell.")
-    return amounts.in_usual_unit() if unit is None else amounts.in_unit(unit)
+    if trained is None:
+        return amounts.in_usual_unit()
+    numbers = amounts.in_unit(trained.unit)
+    if decimal is None and trained.largest is not None:
+        amounts.require_sizes_of(trained)
+    return numbers
 
 
 def _plain_numbers(cells: Cells, decimal: str | None) -> Numbers | None:
@@ -179,6 +188,13 @@ class _Amounts:
     def is_word(self) -> np.ndarray:
         return ~self.is_number() & ~self.is_missing
 
+    def shows_mark(self) -> bool:
+        return bool(np.isnan(self.other_reading[self.is_number()]).any())
+
+    def is_ambiguous(self) -> np.ndarray:
+        """Which words, such as 10.000, would be other numbers with the other decimal mark."""
+        return self.is_number() & (self.values != self.other_reading) & (not self.shows_mark())
+
     def usual_unit(self) -> str:
         return next(filter(None, self.units[self.is_number()]), "")
 
@@ -201,18 +217,29 @@ class _Amounts:
         problem = f"is in another unit than the training data, whose values {then}. Write it alike."
         return self._converted(unit, problem, self.values == 0)
 
+    def require_sizes_of(self, trained: Column) -> None:
+        """The decimal mark of training holds for 10.000 only if the sizes of training agree."""
+        if not (is_ambiguous := self.is_ambiguous()).any():
+            return
+        own, other = np.abs([self.values, self.other_reading]) * self._factors(trained.unit)
+        as_thousands = np.maximum(own, other)[is_ambiguous].max() / self._divisors().max()
+        if (is_odd := is_ambiguous & ((own > other) != trained.may_reach(as_thousands))).any():
+            raise self.cells.refusal(is_odd, _AMBIGUOUS)
+
+    def _factors(self, unit: str) -> np.ndarray:
+        return np.array([conversion_factor(each, unit) for each in self.units], float)
+
+    def _divisors(self) -> np.ndarray:
+        return np.where(self.units == "%", 100, 1)
+
     def _converted(self, unit: str, problem: str, needs_no_unit: np.ndarray) -> Numbers:
-        cells, is_number = self.cells, self.is_number()
-        factors = np.array([conversion_factor(each, unit) for each in self.units], float)
-        factors[needs_no_unit] = 1
-        if (is_odd := is_number & np.isnan(factors)).any():
+        cells, factors = self.cells, np.where(needs_no_unit, 1, self._factors(unit))
+        if (is_odd := self.is_number() & np.isnan(factors)).any():
             raise cells.refusal(is_odd, problem)
-        shows_mark = np.isnan(self.other_reading[is_number]).any()
-        differs = is_number & (self.values != self.other_reading)
-        if self.decimal is None and differs.any() and not shows_mark:
-            raise cells.refusal(differs, _AMBIGUOUS)
-        values = self.values * factors / np.where(self.units == "%", 100, 1)
-        mark = self.mark if shows_mark or self.decimal else ""
+        if self.decimal is None and self.is_ambiguous().any():
+            raise cells.refusal(self.is_ambiguous(), _AMBIGUOUS)
+        values = self.values * factors / self._divisors()
+        mark = self.mark if self.shows_mark() or self.decimal else ""
         return Numbers(np.append(values, np.nan)[cells.codes], unit, mark)
 
 

@@ -14,6 +14,7 @@ from ..data.individuals import id_kind, individual_column, name_words
 from ..data.schema import Column, Schema, is_prose, number_column, text_column
 from ..data.study import SPLIT_REASON, study_columns, with_columns
 from ..data.times import find_time_order, read_dates
+from ..data.unnamed_ids import FEWEST_IDS, refuse_unnamed_ids
 from ..errors import InputError
 from .categories import are_codes, read_categories
 from .cells import Cells, Numbers, find_numbers, read_numbers
@@ -23,8 +24,12 @@ from .table import Table
 
 _GIVEN = "as given"
 _ADVICE = (
-    "Give --column '{name}=group' to keep its rows together, '{name}=text' to use it as a feature, "
-    "or '{name}=id' to leave it out. In a spec, the key columns says the same."
+    "Give --column '{name}=group' to keep its rows together, '{name}=text' or '{name}=number' to "
+    "use it as a feature, or '{name}=id' to leave it out. In a spec, the key columns says the same."
+)
+_TIME_ADVICE = (
+    "Give --column '{name}=time' to test on the later rows, '{name}=date' to use it as a feature, "
+    "or '{name}=ignore' to leave it out."
 )
 #: With fewer rows, values may all differ or count up by chance.
 _ENOUGH_ROWS = 10
@@ -32,9 +37,12 @@ _ENOUGH_ROWS = 10
 _FEWEST_TEXTS = 3
 
 
-def to_features(table: Table, columns: Columns) -> FeatureVector:
-    """The samples of a table, with its schema. What is decided goes into the table's notes too."""
-    return _Reader(table, columns).read()
+def to_features(table: Table, columns: Columns, *, is_joined: bool = False) -> FeatureVector:
+    """The samples of a table, with its schema. What is decided goes into the table's notes too.
+
+    A table that ``is_joined`` from several files has those as its groups, if it has no others.
+    """
+    return _Reader(table, columns).read(is_joined)
 
 
 def feature_vector(features: Mapping[str, np.ndarray], **attributes: Any) -> FeatureVector:
@@ -68,28 +76,38 @@ class _Reader:
             for name, use in self.roles.uses.items()
         }
 
-    def read(self) -> FeatureVector:
+    def read(self, is_joined: bool) -> FeatureVector:
         table = self.table
         study = self.study()
         groups = self.groups()
         has_chosen_groups = self.roles.column_of("group") is not None
         if groups is not None and not has_chosen_groups:
             study.setdefault("subject", groups)
-        times = self.times(has_groups=groups is not None or bool(study))
+        has_groups = groups is not None or bool(study)
+        times = self.times(study.get("subject"), has_groups)
         names = [name for name in table.names if name not in self.decided]
         read = {name: self.feature(name, is_only=len(names) == 1) for name in names}
         y = self.labels()
         for name, unit in table.units.items():
             self.decided[name] = replace(self.decided[name], header_unit=unit)
+        features = {name: values for name, values in read.items() if values is not None}
         data = feature_vector(
-            {name: values for name, values in read.items() if values is not None},
+            features,
             schema=Schema(tuple(self.decided[name] for name in table.names), table.has_header),
             row_numbers=table.cells.index,
             y=y,
             groups=groups,
             times=times,
         )
+        if self.columns.needs_labels and not (has_groups or is_joined or self.columns.is_storage):
+            unclear = (item for item in features.items() if self.may_be_id(item[0]))
+            refuse_unnamed_ids(unclear, data.X, y, _ADVICE)
         return with_columns(data, study).replace(has_chosen_groups=has_chosen_groups)
+
+    def may_be_id(self, name: str) -> bool:
+        column = self.decided[name]
+        has_many_values = column.type == "number" or len(column.categories) >= FEWEST_IDS
+        return has_many_values and not column.unit and name not in self.roles.types
 
     def study(self) -> dict[str, np.ndarray]:
         """The subjects, sessions and recordings, and the other columns that a splitter goes by."""
@@ -143,12 +161,18 @@ class _Reader:
         self.decided[name] = Column(name, "group", "text", reason=reason)
         return read_groups(self.table, name)
 
-    def times(self, has_groups: bool) -> np.ndarray | None:
+    def times(self, individuals: np.ndarray | None, has_groups: bool) -> np.ndarray | None:
         if (name := self.roles.column_of("time")) is not None:
             return self.given_times(name)
         if self.columns.is_storage:
             return None
-        order = find_time_order(self.open_columns("date"), has_groups=has_groups)
+        order = find_time_order(
+            self.open_columns("date"),
+            has_groups=has_groups,
+            individuals=individuals,
+            features=self.roles.types,
+            advice=_TIME_ADVICE if self.columns.needs_labels else None,
+        )
         if order is None:
             return None
         name = order.column

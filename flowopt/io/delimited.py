@@ -57,7 +57,7 @@ def parse_delimited(
     decimal = decimal or decimal_mark(chain.from_iterable(row[:500] for row in rows[start:]))
     if separator == ";" and decimal == "." and any(map(_has_comma, rows[start:])):
         decimal = None  # no locale has both semicolons and commas for thousands
-    numeric = sample.numeric - expected.typed_positions(names)
+    numeric = sample.numeric - expected.typed_positions(names, decimal)
     numeric -= {index for index in numeric if are_sections(sample.columns[index])}
     if decimal is None and separator == ";" and re.search(r"\.\d{3}", text):
         numeric = set()  # 1.234 may be a thousand here: keep it for a look

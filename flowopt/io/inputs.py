@@ -127,7 +127,10 @@ def _read_tables(name: str, files: Sequence[Path], columns: Columns) -> Dataset:
     names = file_names(files)
     table = _joined(tables, names) if files[1:] else tables[0]
     with naming(Path(os.path.commonpath(whole_paths(files))) if files[1:] else files[0]):
-        data = read_by_schema(table, schema, columns) if schema else to_features(table, columns)
+        if schema:
+            data = read_by_schema(table, schema, columns)
+        else:
+            data = to_features(table, columns, is_joined=len(files) > 1)
     if files[1:]:
         sizes = [len(each.cells) for each in tables]
         origins = np.repeat(names, sizes)

@@ -40,8 +40,10 @@ def expected_by(schema: Schema) -> Expected:
         for column in schema.features
         if not column.type or (column.format == "." and not column.unit and schema.has_header)
     ]
+    large = [column.name for column in schema.features if column.may_reach(1000)]
     # A model's columns may be called 400, 410 and so on, which looks like a row of data.
-    return Expected((), schema.has_header, [column.name for column in schema.features], plain)
+    names = [column.name for column in schema.features]
+    return Expected((), schema.has_header, names, plain, large)
 
 
 def open_new_table(path: Path, schema: Schema) -> Table:
@@ -138,7 +140,7 @@ def _decimal_shown(table: Table, names: Sequence[str]) -> str | None:
         return table.decimal
     parsed = (table.numbers[name][:200] for name in names if name in table.numbers)
     if any((values > np.floor(values)).any() for values in parsed):
-        return table.decimal
+        return table.decimal or "."
     top = table.cells[[name for name in names if name not in table.numbers]].head(200)
     return decimal_mark(str(cell).strip() for cell in top.to_numpy().flat)
 
@@ -170,4 +172,4 @@ def _numbers(table: Table, name: str, column: Column, decimal: str | None) -> np
     words = [word.lower() for word in cells.words]
     if column.type == "flag" and all(word in TRUTHS or word in NO_NUMBER for word in words):
         return cells.per_row([TRUTHS.get(word, np.nan) for word in words]).astype(float)
-    return read_numbers(cells, decimal or column.format or None, column.unit).values
+    return read_numbers(cells, decimal, column).values

@@ -27,16 +27,19 @@ class Expected:
     features: Collection[str] = ()
     #: Those of them that need no look at their spelling. All other columns stay as typed.
     plain_numbers: Collection[str] = ()
+    #: Those in which 10.000 may be ten thousand. They need a look if no decimal mark is shown.
+    large_numbers: Collection[str] = ()
 
     @cached_property
     def names(self) -> set[str]:
         """What the header probably holds."""
         return {plain_name(name) for name in (*self.typed, *self.features)}
 
-    def typed_positions(self, names: Sequence[str]) -> set[int]:
+    def typed_positions(self, names: Sequence[str], decimal: str | None = ".") -> set[int]:
         keys = [plain_name(name) for name in names]
         if self.features:
-            plain = {plain_name(name) for name in self.plain_numbers}
+            unclear = () if decimal else self.large_numbers
+            plain = {plain_name(name) for name in set(self.plain_numbers).difference(unclear)}
             return {index for index, key in enumerate(keys) if key not in plain}
         return {
             index

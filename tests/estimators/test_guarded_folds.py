@@ -66,3 +66,18 @@ def test_an_unclear_id_stops_the_search_and_the_advice_works():
         adaptive(model).fit(unclear, Y)
     assert adaptive(model).fit(unclear, Y, groups=unclear["shop_id"]).best_score_ < 0.75
     assert adaptive(model, cv=model_selection.KFold()).fit(unclear, Y).best_score_ == 1
+
+
+def test_an_id_under_any_name_stops_the_search_if_it_decides_the_labels():
+    with pytest.raises(InputError, match="column 'kennung' have the same label"):
+        adaptive(KNeighborsClassifier()).fit(X.rename(columns={"patient_id": "kennung"}), Y)
+
+
+@pytest.mark.parametrize("make", [adaptive, pattern, custom])
+@pytest.mark.parametrize("n_copies", [2, 12])
+def test_no_copy_of_a_held_out_row_is_trained_on(make, n_copies):
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(np.arange(100).repeat(n_copies))
+    noise, labels = rng.normal(size=(100, 3))[rows], rng.integers(2, size=100)[rows]
+    assert 0.35 < make(KNeighborsClassifier()).fit(noise, labels).best_score_ < 0.65
+    assert GridSearchCV(KNeighborsClassifier(), GRID).fit(noise, labels).best_score_ > 0.85

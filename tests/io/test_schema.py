@@ -204,6 +204,35 @@ def test_other_new_values_are_refused(trained, cells):
         read_new(trained, cells)
 
 
+def read_alone(trained, decimal, cell):
+    """A number in a new table that shows no decimal mark."""
+    schema = read(v=trained, decimal=decimal).schema
+    Path("new.tsv").write_text(f"x\tv\n1\t{cell}\n")
+    return load_input("new.tsv", schema=schema, needs_labels=False)[0].data.X[0, 1]
+
+
+@pytest.mark.parametrize("decimal", ".,")
+def test_three_digits_after_a_mark_are_read_as_in_training_only_if_the_sizes_agree(decimal):
+    thousands, small, large = {".": ",", ",": "."}[decimal], [5.5, 12.25], [950.5, 12000.25]
+    assert read_alone(small, decimal, f"10{decimal}125") == 10.125
+    assert read_alone(large, decimal, f"10{thousands}125") == 10125
+    assert read_alone(large, decimal, f"10{decimal}1250") == 10.125
+    for trained, mark in [(large, decimal), (small, thousands)]:
+        with pytest.raises(InputError, match="column 'v' may have decimals or thousands"):
+            read_alone(trained, decimal, f"10{mark}000")
+
+
+@pytest.mark.parametrize("role", ["group", "number"])
+def test_an_id_under_any_name_needs_a_role_if_it_decides_the_labels(role):
+    ids = np.arange(200) % 40
+    table = pd.DataFrame({"x": np.sqrt(range(200)), "wer": ids, "label": ids % 2})
+    table.to_csv("t.csv", index=False)
+    with pytest.raises(InputError, match=f"wer={role}"):
+        load_input("t.csv")
+    data = load_input("t.csv", columns={"wer": role})[0].data
+    assert (data.groups is not None) == (role == "group")
+
+
 def test_unseen_categories_are_counted():
     values, [note] = read_new(["Oslo", "Rome"], ["Bern", "rome", "Bern"])
     assert values == ["Bern", "Rome", "Bern"]
