@@ -4,10 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_classification
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneOut, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import StandardScaler
 
 from flowopt import BaseNode, FeatureVector, Fold, NodeChain, SpecError, TimeSeries
 from flowopt.chain.evaluation import Variant, evaluate
@@ -72,6 +76,20 @@ def rejects(data, draw):
     return (sizes[1:] < sizes[0] - 1e-9).all()
 
 
+def test_labels_that_stay_in_their_test_parts_keep_the_level():
+    rng, n_rejected = np.random.default_rng(0), 0
+    halves = StratifiedKFold(2, shuffle=True, random_state=0)
+    for seed in range(100):
+        data = unequal_shares(rng)
+        folds = [Fold(*rows) for rows in halves.split(ROWS, data.y)]
+        scheme = Relabelling.of(data, Dependence()).within(folds, data)
+        n_rejected += rejects(data, lambda n: scheme.draw(data, (seed, n))["y"])  # noqa: B023
+    assert scheme.scheme == "shuffled within each subject and test part"
+    assert n_rejected <= 10
+    single_rows = [Fold(*rows) for rows in LeaveOneOut().split(ROWS)]
+    assert Relabelling.of(data, Dependence()).within(single_rows, data) is None
+
+
 @pytest.mark.parametrize("null", NULLS, ids=lambda null: null.__name__)
 def test_the_permutations_keep_the_level_where_a_plain_shuffle_does_not(null):
     rng, ours, plain = np.random.default_rng(0), 0, 0
@@ -92,20 +110,85 @@ def test_weights_that_balance_the_classes_move_with_the_labels():
     assert (drawn["weights"] == np.where(drawn["y"], 3, 1)).all()
 
 
-def test_a_permutation_is_a_whole_evaluation_with_its_folds_and_its_tuning():
-    X, y = make_classification(60, 5, class_sep=2, random_state=0)
+def tuned(*nodes):
+    neighbors = {"node": "KNeighborsClassifier", "parameters": {"n_neighbors": "~~K~~"}}
     search = {
         "optimization": {"ranges": {"~~K~~": [1, 9]}},
         "validation_set": {"splits": 2},
-        "nodes": [{"node": "KNeighborsClassifier", "parameters": {"n_neighbors": "~~K~~"}}],
+        "nodes": [*nodes, neighbors],
     }
-    chain = NodeChain([SPLITTER, {"node": "Grid_Search", "parameters": search}])
-    test, data = chain.evaluate(X, y, permutations=3).attrs["permutation_test"], FeatureVector(X, y)
+    return {"node": "Grid_Search", "parameters": search}
+
+
+class Centering(TransformerMixin, BaseEstimator):
+    """It declares nothing about labels. Its subclasses use them, each in another way."""
+
+    def fit(self, X, y=None):
+        self.shift_ = X.mean(axis=0)
+        return self
+
+    def transform(self, X):
+        return X - self.shift_
+
+
+class Weighing(Centering):
+    def fit(self, X, y=None):
+        self.weights_ = 1
+        if isinstance(y, np.ndarray):
+            self.weights_ = np.abs(X[y == 0].mean(axis=0) - X[y == 1].mean(axis=0))
+        return self
+
+    def transform(self, X):
+        return X * self.weights_
+
+
+class WeighingLater(Centering):
+    def fit(self, X, y=None):
+        self.examples_ = X, y
+        return self
+
+    def fit_transform(self, X, y=None):
+        self.fit(X, y)
+        return X
+
+    def transform(self, X):
+        return Weighing().fit(*self.examples_).transform(X)
+
+
+def layer(*branches):
+    return {"node": "Same_Input_Layer", "parameters": {"nodes": list(branches)}}
+
+
+@pytest.mark.parametrize("step", [Centering(), Weighing(), WeighingLater()], ids=repr)
+def test_a_permutation_is_a_whole_evaluation_with_its_folds_and_its_tuning(step):
+    X, y = make_classification(60, 5, class_sep=2, random_state=0)
+    data = FeatureVector(X, y, subjects=ROWS[:60] // 20)
+    chain = NodeChain([SPLITTER, StandardScaler(), tuned(step, PCA(2))])
+    test = chain.evaluate(data, permutations=3).attrs["permutation_test"]
     for number, score in enumerate(test["scores"]):
-        labels = Relabelling.of(data, Dependence()).draw(data, (0, number))["y"]
-        assert score == chain.evaluate(X, labels).attrs["summary"]["Balanced_accuracy"]
-    assert test["p_value"] == 1 / 4
+        permuted = data.replace(**Relabelling.of(data, Dependence()).draw(data, (0, number)))
+        assert score == chain.evaluate(permuted).attrs["summary"]["Balanced_accuracy"]
     assert "at least 19" in test["verdict"]
+
+
+@pytest.mark.parametrize("subjects", [None, ROWS // 30], ids=["stratified", "by subject"])
+def test_more_permutations_train_no_more_nodes_that_ignore_labels(monkeypatch, subjects):
+    X, y = make_classification(120, 5, class_sep=2, random_state=0)
+    calls, counts = [], []
+    for kind, method in [(Centering, "fit"), (Centering, "transform"), (PCA, "_fit")]:
+        real = getattr(kind, method)
+        monkeypatch.setattr(kind, method, lambda *a, real=real: calls.append(1) or real(*a))
+    steps = [StandardScaler(), layer(Centering(), PCA(3)), PCA(2)]
+    # The folds of a search are stratified by the permuted labels, unless they go by subject.
+    rest = [*steps, tuned()] if subjects is None else [tuned(*steps)]
+    for permutations in (1, 3):
+        calls.clear()
+        table = NodeChain([SPLITTER, *rest]).evaluate(
+            FeatureVector(X, y, subjects=subjects), permutations=permutations
+        )
+        counts.append(len(calls))
+    assert counts[0] == counts[1] > 0
+    assert table.attrs["permutation_test"]["p_value"] == 1 / 4
 
 
 def test_stored_test_parts_keep_their_share_of_each_class():

@@ -5,6 +5,8 @@ from typing import Any
 
 from ..data import Batch, TimeSeries
 from ..engine.windows import CACHE_MB, SharedWindows
+from ..node.adapter import is_covariances_class
+from ..node.label_free import named
 from .frames import parts_of
 
 
@@ -15,5 +17,11 @@ def with_shared_windows(data: Batch, nodes: Sequence[Any], cache_mb: float = CAC
     """
     if type(data) is not TimeSeries or 0 in data.shape:
         return data
-    is_wanted = any(getattr(part, "reads_covariances", False) for part in parts_of(nodes))
-    return SharedWindows.of(data, cache_mb) if is_wanted else data
+    parts = list(parts_of(nodes))
+    # Without a search, the plan already runs pyRiemann's step once for all folds.
+    has_search = any(hasattr(part, "get_best_parametrization") for part in parts)
+    is_wanted = any(
+        getattr(part, "reads_covariances", False) or (has_search and is_covariances_class(part))
+        for part in parts
+    )
+    return named(SharedWindows.of(data, cache_mb), [data]) if is_wanted else data

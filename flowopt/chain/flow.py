@@ -15,6 +15,7 @@ from ..data.metadata import require_groups
 from ..errors import SpecError
 from ..node.base import BaseNode
 from ..node.chaining import executed, train_in_turn
+from ..node.label_free import trained_output
 from ..node.roles import SplitterNode
 from ..spec.sequence import final_estimator_type, take_apart, working_nodes
 from .frames import split_columns, with_groups_and_times
@@ -56,7 +57,7 @@ class FlowNode(BaseNode):
         if not after:
             before, splitter, after = [], None, before
         for node in before:
-            data = node.train_and_execute(data)
+            data = trained_output(node, data)
         # A search splits recordings by itself, so that its winner can train on all its own windows.
         if isinstance(data, Recordings) and _splits_rows(splitter, after):
             data = as_trials(data, after)

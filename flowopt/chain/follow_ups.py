@@ -15,11 +15,13 @@ from .._utils.parameters import matches_type, require
 from ..context import Progress, current_context, use_context
 from ..data import Batch, Fold, TimeSeries
 from ..data.labels import encode
+from ..engine.cache import Cache
 from ..engine.problem import Stage
 from ..engine.windows import CACHE_MB, SharedWindows
 from ..errors import InputError
 from ..node.base import BaseNode
 from ..node.guards import Dependence
+from ..node.label_free import named, sharing_label_free_work
 from ..report.chance import scored
 from ..report.findings import LearningCurve, PermutationTest
 from ..report.scores import leading_metric, metric_of_each_split, tuned_metrics
@@ -144,14 +146,17 @@ class _Peers:
     def permuted_scores(self, count: int) -> dict[int, tuple[str, np.ndarray]]:
         """By the id of each member: how the labels were permuted, and its scores with them."""
         relabelling = Relabelling.of(self.first.data, self._dependence())
-        progress, rows = current_context().progress, []
+        within_folds = relabelling.within(self.folds, self.first.data)
+        keeps_folds = self.first.splitter is None or within_folds is not None
+        relabelling = within_folds or relabelling
+        progress, rows, cache = current_context().progress, [], Cache(CACHE_MB * 2**20)
         progress.begin("Permutations", count)
         try:
-            for number in range(count):
-                labels = relabelling.draw(self.first.data, (self.runs[0], number))
-                with use_context(progress=Progress()):
-                    rows.append(self._scores_with(labels))
-                progress.advance(1)
+            with use_context(progress=Progress()), sharing_label_free_work(cache.get):
+                for number in range(count):
+                    labels = relabelling.draw(self.first.data, (self.runs[0], number))
+                    rows.append(self._scores_with(labels, keeps_folds=keeps_folds))
+                    progress.advance(1)
         finally:
             progress.end()
         columns = zip(self.members, np.transpose(rows), strict=True)
@@ -167,21 +172,21 @@ class _Peers:
                 parts[fold.test] = number
         return Dependence(groups=parts)
 
-    def _scores_with(self, labels: dict[str, Any]) -> list[float]:
+    def _scores_with(self, labels: dict[str, Any], *, keeps_folds: bool) -> list[float]:
         """Each chain's score with other labels; NaN if it has none.
 
-        The folds are drawn again. Those that are stratified by the real labels would be unbalanced
-        in the permuted ones, which lowers these scores and so flatters the real one.
+        If labels move between the folds, these are drawn again. Stratified by the real labels, they
+        would be unbalanced in the permuted ones, which lowers these scores and flatters the real.
         """
         first, folds = self.first, self.folds
-        if first.splitter is not None:
+        if first.splitter is not None and not keeps_folds:
             data, is_regression = first.data.replace(**labels), first.is_regression
             try:
                 folding = Folding.draw(first.splitter, data, self.runs, is_regression=is_regression)
             except InputError:
                 return [math.nan] * len(self.chains)
             folds = folding.folds
-        problem = _ScoringProblem(self.data.replace(**labels), folds, self.sink)
+        problem = _ScoringProblem(named(self.data.replace(**labels), [], "data"), folds, self.sink)
         return list(map(self._score, run_chains(problem, self.chains, "")))
 
     def _score(self, outcomes: Sequence[Outcome]) -> float:
@@ -200,12 +205,14 @@ def _after_common_start(
     while all(nodes[1:] and nodes[0].is_row_wise() for nodes in chains):
         if len({freeze(nodes[0]) for nodes in chains}) > 1:
             break
+        given = data.take(np.arange(len(data)))  # a copy, since the node may write to its input
         try:
-            # The node gets a copy, since it may write to its input.
-            data = chains[0][0].fresh().train_and_execute(data.take(np.arange(len(data))))
+            output = chains[0][0].fresh().train_and_execute(given)
         except Exception:  # It has worked on each fold, so it fails on rows that no fold has.
             break
-        chains = [nodes[1:] for nodes in chains]
+        if output.y is not given.y:  # it reworks the labels, and has to get the permuted ones
+            break
+        data, chains = output, [nodes[1:] for nodes in chains]
     return SharedWindows.of(data, CACHE_MB) if type(data) is TimeSeries else data, chains
 
 

@@ -5,13 +5,13 @@ So whatever else is true of them stays true: a group keeps its share of each cla
 always have one label keep having one, and labels that change slowly over time still do.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from ..data import Batch
+from ..data import Batch, Fold
 from ..data.labels import encode
 from ..data.levels import GROUP, LEVELS, Grouping, grouping_by
 from ..data.timeline import Timeline, marker_numbers
@@ -19,6 +19,8 @@ from ..node.guards import Dependence
 
 #: Neighbours that agree by more standard errors than this above chance come in streaks.
 _STREAK_ERRORS = 2
+#: Labels stay in their part of the folds only if that leaves at least this share of their mixture.
+_LEAST_MIXTURE = 0.85
 
 
 @dataclass
@@ -67,6 +69,30 @@ class Relabelling:
         units = np.argsort(unit.codes[firsts])[unit.codes]
         return cls(firsts, blocks[firsts], units, rotates, moves, scheme)
 
+    def within(self, folds: Sequence[Fold], data: Batch) -> Self | None:
+        """A way that keeps each label in its part of every fold, so that the folds can stay.
+
+        Under the null hypothesis, the samples in such a part are as exchangeable as those of a
+        block. There is no such way unless single samples are shuffled, and the parts mix classes.
+        """
+        if self.rotates or len(self.firsts) < len(data):
+            return None
+        parts = blocks = self.blocks[self.units]
+        for fold in folds:
+            roles = np.zeros(len(data), int)
+            roles[fold.train], roles[fold.test] = 1, 2
+            parts = _codes(3 * parts + roles)
+        if parts.max() == blocks.max():
+            return self
+        labels = _codes(data.y)
+        if _mixture(labels, parts) < _LEAST_MIXTURE * _mixture(labels, blocks):
+            return None
+        firsts = np.argsort(parts, kind="stable")
+        scheme = self.scheme + (" and" if blocks.any() else " within each") + " test part"
+        return replace(
+            self, firsts=firsts, blocks=parts[firsts], units=np.argsort(firsts), scheme=scheme
+        )
+
     def draw(self, data: Batch, seed: tuple[int, int]) -> dict[str, np.ndarray]:
         """Permuted labels for the data, as arguments of ``Batch.replace``."""
         rng = np.random.default_rng(seed)
@@ -86,6 +112,12 @@ def _codes(values: np.ndarray) -> np.ndarray:
     if values.ndim == 1:
         return encode(values)[1]
     return np.unique(values, axis=0, return_inverse=True)[1].ravel()
+
+
+def _mixture(labels: np.ndarray, blocks: np.ndarray) -> float:
+    """The share of the labels that a shuffle within these blocks changes, on average."""
+    pairs = _codes(blocks * (labels.max() + 1) + labels)
+    return 1 - float(np.mean(np.bincount(pairs)[pairs] / np.bincount(blocks)[blocks]))
 
 
 def _division(name: str, codes: np.ndarray) -> Grouping:

@@ -158,3 +158,17 @@ def _leaves_input_alone(estimator: Any) -> bool:
     return all(given[name] for name in given if name.startswith("copy")) and all(
         str(getattr(each, "__module__", "")).startswith("sklearn.") for each in functions
     )
+
+
+def has_array(data: Batch) -> bool:
+    """Whether ``X`` is a plain array that is already there, and not computed when it is read."""
+    return not isinstance(data, PredictionVector) and type(vars(data).get("X")) is np.ndarray
+
+
+def read_only(data: Batch) -> Batch:
+    """Many candidates read one array, so a node that writes to it must fail, not spoil it."""
+    if not has_array(data):
+        return data
+    view = data.X.view()
+    view.flags.writeable = False
+    return data.replace(X=view)

@@ -28,12 +28,12 @@ class Trials(Recordings):
     per_sample = (*Signals.per_sample, "origins", "keys")
 
     def map(self, process: Callable[[TimeSeries], TimeSeries]) -> Self:
-        return self._processed(lambda recordings: recordings.map(process))
+        return self.processed(lambda recordings: recordings.map(process))
 
     def map_segments(self, process: Callable[[TimeSeries], TimeSeries]) -> Self:
-        return self._processed(lambda recordings: recordings.map_segments(process))
+        return self.processed(lambda recordings: recordings.map_segments(process))
 
-    def _processed(self, process: Callable[[Recordings], Recordings]) -> Self:
+    def processed(self, process: Callable[[Recordings], Recordings]) -> Self:
         """Only the recordings that have any of these samples are worked on."""
         used, origins = np.unique(self.origins, return_inverse=True)
         result = process(self.continuous.take(used).replace(sfreq=self.sfreq))

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from ..context import use_context
-from ..data import Batch, PredictionVector
+from ..data import Batch
+from ..data.predictions import has_array, read_only
 from ..errors import describe
 from ..node.base import BaseNode
 from ..node.branching import TrainedBranch
 from ..node.chaining import train_after
+from ..node.label_free import named
 from ..search.trial import Outcome
 from .cache import Cache, size_of
 from .families.equivalence import Equivalence
@@ -217,7 +219,9 @@ class Runner:
             if self._covers_all_rows(fold):
                 raise
             raise _CannotShare("a row-wise step fails on rows of other folds") from error
-        train, test = self.problem.parts(whole.train, self.problem.folds[fold])
+        rows = self.problem.folds[fold]
+        train, test = self.problem.parts(whole.train, rows)
+        train, test = named(train, [whole.train], rows.train), named(test, [whole.train], rows.test)
         per_row = whole.seconds / max(len(whole.train), 1)
         return _read_only_stage(
             Stage(train, test, whole.fitted, per_row * len(train), per_row * len(test))
@@ -238,9 +242,10 @@ class Runner:
                 ends = [self._on_all_rows(chain[:-1] + branch) for branch in branches]
                 return _read_only_stage(self._join(stage, chain[-1], ends))
             data = stage.train
-            if len(chain) == 1 and _has_array(data) and not data.X.flags.c_contiguous:
+            if len(chain) == 1 and has_array(data) and not data.X.flags.c_contiguous:
                 # The memory layout decides how sums round, so it has to be that of a fold's rows.
-                stage = stage._replace(train=data.replace(X=data.X[np.arange(len(data))]))
+                in_rows = data.replace(X=data.X[np.arange(len(data))])
+                stage = stage._replace(train=named(in_rows, [data], "contiguous"))
             reason = "run once for all folds"
             return _read_only_stage(self._advance(stage, chain[-1], None, reason))
 
@@ -277,7 +282,7 @@ class Runner:
         branches = [TrainedBranch(end.fitted[len(stage.fitted) :], end.train) for end in ends]
         return Stage(
             node.adopt(branches, stage.train),
-            node.join([end.test for end in ends]) if len(stage.test) else stage.test,
+            node.joined([end.test for end in ends]) if len(stage.test) else stage.test,
             (*stage.fitted, node),
             stage.seconds + sum(end.seconds - stage.seconds for end in ends),
             stage.test_seconds + sum(end.test_seconds - stage.test_seconds for end in ends),
@@ -313,14 +318,9 @@ def _caused_by_sharing(error: BaseException | None) -> str | None:
 def _copied(stage: Stage) -> Stage:
     """For a branch that is fitted from scratch, and so may write to its input."""
     train, test = (
-        part.replace(X=part.X.copy(order="K")) if _has_array(part) else part for part in stage[:2]
+        part.replace(X=part.X.copy(order="K")) if has_array(part) else part for part in stage[:2]
     )
     return stage._replace(train=train, test=test)
-
-
-def _has_array(data: Batch) -> bool:
-    """A batch that computes its ``X`` when it is read has none."""
-    return not isinstance(data, PredictionVector) and type(vars(data).get("X")) is np.ndarray
 
 
 def _read_only_stage(stage: Stage) -> Stage:
@@ -328,9 +328,4 @@ def _read_only_stage(stage: Stage) -> Stage:
 
 
 def _read_only(data: Batch) -> Batch:
-    """Many candidates read one array, so a node that writes to it must fail, not spoil it."""
-    if not _has_array(data):
-        return data
-    view = data.X.view()
-    view.flags.writeable = False
-    return data.replace(X=view)
+    return named(read_only(data), [data])

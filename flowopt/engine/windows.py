@@ -2,9 +2,9 @@
 
 Filters, CSP and the log variance need nothing of a window but its covariance after the filters,
 and that depends on no label and on no other window. A search inside an outer split, or on permuted
-labels, would compute it again. So a chain with CSP is given a :class:`SharedWindows`: row numbers
-into a store, and the row-wise nodes that are still to be applied. Its signal is computed only if
-some node reads ``X``.
+labels, would compute it again. So a chain with CSP, or with pyRiemann's ``Covariances``, is given a
+:class:`SharedWindows`: row numbers into a store, and the row-wise nodes that are still to be
+applied. Its signal is computed only if some node reads ``X``.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -182,7 +182,11 @@ class SharedWindows(TimeSeries):
         recipe = self.recipe.then(node, self)
         if (example := self.store.example(recipe)) is None:
             return None
-        wholes = {*vars(example)} - {*TimeSeries.per_sample, "extras", "has_chosen_groups"}
+        wholes = {*vars(example), *_DESCRIPTION} - {
+            *TimeSeries.per_sample,
+            "extras",
+            "has_chosen_groups",
+        }
         return self._with(
             **{name: getattr(example, name) for name in wholes},
             recipe=recipe,

@@ -262,6 +262,20 @@ class SklearnNode(EstimatorNode):
             check_inner_rates(self.estimator_, "predict" if self.predicts() else "transform", data)
         return output
 
+    def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:
+        if not self._gives_covariances(data):
+            return super().train_and_execute(data, work)
+        self.train(data[:1])  # there is nothing to learn
+        return self._execute(data)
+
+    def _execute(self, data: Any) -> Batch:
+        if self._gives_covariances(data) and (deferred := data.deferred(self)) is not None:
+            return deferred
+        return super()._execute(data)
+
+    def _gives_covariances(self, data: Batch) -> bool:
+        return isinstance(data, TimeSeries) and _is_covariance_of_each_window(self.estimator)
+
     def _inputs(self, data: Batch) -> Batch:
         data = super()._inputs(data)
         names = getattr(data, "feature_names", None)
@@ -290,6 +304,12 @@ class SklearnNode(EstimatorNode):
             return True
         return hasattr(self.estimator, "__sklearn_tags__") and bool(
             get_tags(self.estimator).target_tags.required
+        )
+
+    def ignores_labels(self) -> bool:
+        is_tagged = type(self.estimator).__module__.startswith("sklearn.")
+        return self.is_row_wise() or (
+            is_tagged and is_flat(self.estimator) and not self.is_supervised()
         )
 
     def is_retrainable(self) -> bool:
@@ -344,11 +364,16 @@ class SklearnNode(EstimatorNode):
         return UNKNOWN_TYPE if input_type in ("TimeSeries", UNKNOWN_TYPE) else "FeatureVector"
 
 
+def is_covariances_class(kind: Any) -> bool:
+    """Whether it is pyRiemann's ``Covariances``. This does not import pyRiemann."""
+    return getattr(kind, "__name__", "") == "Covariances" and kind.__module__.startswith(
+        "pyriemann."
+    )
+
+
 def _is_covariance_of_each_window(estimator: Any) -> bool:
-    """Whether it is pyRiemann's ``Covariances``, unless that draws random numbers or runs a user's
-    function."""
-    kind = type(estimator)
-    if kind.__name__ != "Covariances" or not kind.__module__.startswith("pyriemann."):
+    """That holds for ``Covariances``, unless it draws random numbers or runs a user's function."""
+    if not is_covariances_class(type(estimator)):
         return False
     return isinstance(estimator.estimator, str) and estimator.estimator != "mcd"
 

@@ -7,6 +7,7 @@ from ..data import Batch
 from .core import UNKNOWN_TYPE, type_name
 from .estimator_api import EstimatorApi
 from .inspection import Inspection
+from .label_free import output_of
 
 __all__ = ["UNKNOWN_TYPE", "BaseNode", "executed", "type_name"]
 
@@ -48,6 +49,10 @@ class BaseNode(EstimatorApi, Inspection):
     def is_row_wise(self) -> bool:
         return type(self) is BaseNode or super().is_row_wise()
 
+    def ignores_labels(self) -> bool:
+        """Whether it is certain that training reads no labels. Not being supervised is no proof."""
+        return False
+
     def gives_votes(self) -> bool:
         """Whether the output is the predictions of several branches, side by side."""
         return False
@@ -64,5 +69,5 @@ class BaseNode(EstimatorApi, Inspection):
 def executed(nodes: Sequence[BaseNode], data: Batch) -> Batch:
     """The output of trained nodes, none of which resamples, queues or learns anything."""
     for node in nodes:
-        data = node._execute(data)
+        data = output_of(node, data)
     return data

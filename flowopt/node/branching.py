@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..data import Batch
 from .base import BaseNode, executed
+from .label_free import named
 
 
 class TrainedBranch(NamedTuple):
@@ -28,12 +29,16 @@ class BranchingNode(BaseNode):
         """One batch from what each branch gives for the same samples."""
         raise NotImplementedError
 
+    def joined(self, outputs: Sequence[Batch]) -> Batch:
+        """``join``, with a result that permutations share if they share all the outputs."""
+        return named(self.join(outputs), outputs, self)
+
     def adopt(self, branches: Sequence[TrainedBranch], data: Batch) -> Batch:
         """Keep branches that were trained on ``data``, and give what the next node trains on."""
         self.branches_ = [list(branch.nodes) for branch in branches]
         self._is_trained = True
         # A sampler gives each branch rows of its own, but only the real rows can be joined.
-        return self.join(
+        return self.joined(
             [
                 executed(nodes, data) if any(node.resamples() for node in nodes) else output
                 for nodes, output in branches
@@ -45,7 +50,7 @@ class BranchingNode(BaseNode):
         return vars(self).get("branches_") or self.planned_branches()
 
     def _execute(self, data: Batch) -> Batch:
-        return self.join([executed(branch, data) for branch in self._branches()])
+        return self.joined([executed(branch, data) for branch in self._branches()])
 
     def _forget(self) -> None:
         super()._forget()

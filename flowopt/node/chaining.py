@@ -1,29 +1,37 @@
 """Training a node after others.
 
-Usually a node learns from what the node before it gives for the training rows. A node that reworks
-scores, such as ``PSF``, must not: a model is surer about its own training rows than about new ones.
-It learns from out-of-fold scores, for which the nodes before it are trained again on each fold.
+Usually a node learns from what the node before it gives for the training rows. After a model it
+must not, since a model is surer about its own training rows than about new ones. So ``PSF``, or a
+classifier behind a layer of classifiers, learns from out-of-fold scores, for which the nodes before
+it are trained again on each fold.
 A node that stops early after a sampler validates on real rows, and the sampler runs again on the
 others. The earlier nodes, and so all that the engine shares and caches, stay as they are.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import dropwhile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import dropwhile, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._utils.keys import freeze
 from ..context import SharedWork, current_context
-from ..data import Batch, Fold, PredictionVector, concatenate
+from ..data import Batch, PredictionVector, concatenate
+from ..data.votes import Votes
 from ..errors import InputError
 from .base import BaseNode, executed
 from .branching import BranchingNode, TrainedBranch
+from .label_free import trained_output
+from .registry import find_class
 from .roles import SplitterNode
 from .samplers import check_after_samplers
 
 #: Gives the training data of the first of the earlier nodes. Few nodes need it.
 FirstInput = Callable[[], Batch]
+#: As in scikit-learn's stacking.
+_STACKING_SPLITS = 5
+#: The input types of a node that only reworks scores, and says itself which it learns from.
+_SCORES = ("PredictionVector",)
 
 
 class SetAside(NamedTuple):
@@ -41,7 +49,7 @@ def train_in_turn(nodes: Sequence[BaseNode], data: Batch, work: SharedWork | Non
     They all get ``work``, so it must keep nothing from one to the next.
     """
     while len(nodes) > 1 and not nodes[0].is_trainable():
-        data, nodes = nodes[0].train_and_execute(data), nodes[1:]
+        data, nodes = trained_output(nodes[0], data), nodes[1:]
     current = data
     for index, node in enumerate(nodes[:-1]):
         current = train_after(nodes[:index], node, current, lambda: data, work)
@@ -63,7 +71,9 @@ def train_after(
         planned = node.planned_branches()
         output = node.adopt([_trained_branch(earlier, b, data, first_input) for b in planned], data)
     elif (examples := _training_data(earlier, node, data, first_input, work)) is data:
-        output = node.train_and_execute(data, work)
+        output = trained_output(node, data, work)
+    elif node.resamples():
+        output = node.train_and_execute(data := examples)
     else:
         node.train(examples)
         output = node._execute(data)
@@ -91,27 +101,59 @@ def _training_data(
     work: SharedWork | None,
 ) -> Batch:
     check_after_samplers(node, earlier)
-    if getattr(data, "real_rows", None) is not None and node.score_splitter() is None:
-        return _with_real_validation_rows(earlier, node, data, work)
-    if not isinstance(data, PredictionVector) or (splitter := node.score_splitter()) is None:
-        return data
     steps = [step for each in earlier for step in each.flat_steps()]
-    models = [s for s in steps if s.is_trainable() and s.input_types != ("PredictionVector",)]
-    if not models or data.classes is None:
+    if (splitter := node.score_splitter()) is not None:
+        if not _are_overconfident(steps, data):
+            return data
+        if earlier[-1].score_splitter() and (known := getattr(data, "out_of_fold", None)):
+            return known
+    elif _is_stacked(steps, node):
+        splitter = find_class("CV_Splitter")(splits=_STACKING_SPLITS)
+    elif getattr(data, "real_rows", None) is not None:
+        return _with_real_validation_rows(earlier, node, data, work)
+    else:
         return data
-    if getattr(models[-1], "passes_training_scores", False) and not any(
-        step.resamples() for step in steps
-    ):
-        return data
-    if earlier[-1].score_splitter() is not None and data.out_of_fold is not None:
-        return data.out_of_fold
 
     def scores() -> Batch:
         first = next(index for index, step in enumerate(steps) if step.is_trainable())
         inputs = executed(steps[:first], first_input())
-        return _out_of_fold_scores(steps[first:], inputs, splitter, data.classes, node.name)
+        return _out_of_fold_scores(steps[first:], inputs, splitter, data, node)
 
     return scores() if work is None else work.memo(("out of fold", freeze(splitter)), scores)
+
+
+def _are_overconfident(steps: Sequence[BaseNode], data: Batch) -> bool:
+    """Whether these are class scores that a node such as ``PSF`` must not learn from."""
+    models = [s for s in steps if s.is_trainable() and s.input_types != _SCORES]
+    if not models or not isinstance(data, PredictionVector) or data.classes is None:
+        return False
+    if not getattr(models[-1], "passes_training_scores", False):
+        return True
+    return any(step.resamples() for step in steps) or any(_model_types(models[:-1]))
+
+
+def _is_stacked(steps: Sequence[BaseNode], node: BaseNode) -> bool:
+    """Whether the node would learn the labels from what a model among the steps predicts.
+
+    A sampler behind the model has been given out-of-fold scores, and so hands such scores on.
+    """
+    since_sampler = takewhile(lambda step: not step.resamples(), reversed(steps))
+    return any(_model_types(since_sampler)) and any(
+        step.is_trainable()
+        and step.input_types != _SCORES
+        and (step.is_supervised() or step.predicts())
+        for step in node.flat_steps()
+    )
+
+
+def _model_types(steps: Iterable[BaseNode]) -> Iterator[str]:
+    """The type of each classifier and regressor among these trained steps and in their branches."""
+    for step in steps:
+        if isinstance(step, BranchingNode):
+            for node in (node for branch in step.branches_ for node in branch):
+                yield from _model_types(node.flat_steps())
+        elif (kind := step.estimator_type()) in ("classifier", "regressor") and step.is_trainable():
+            yield kind
 
 
 def _with_real_validation_rows(
@@ -141,32 +183,56 @@ def _with_real_validation_rows(
 
 
 def _out_of_fold_scores(
-    steps: Sequence[BaseNode], data: Batch, splitter: SplitterNode, classes: Any, needed_by: str
+    steps: Sequence[BaseNode], data: Batch, splitter: SplitterNode, like: Batch, learner: BaseNode
 ) -> Batch:
-    """What copies of the steps predict for the rows of ``data`` that they were not trained on."""
-    too_little = (
-        f"{needed_by} learns from the scores of samples that the classifier has not seen, but its "
-        f"{len(data)} training samples cannot be split so that both sides hold both classes, with "
-        "groups, times and overlapping windows kept apart. Give it more samples or groups of each "
-        "class, or set its out_of_fold: False to let it learn from the overconfident scores of the "
-        "training samples."
-    )
+    """What copies of the steps give for the rows of ``data`` that they were not trained on.
+
+    A fold is left out unless its output has the classes and the width of ``like``.
+    """
+    has_classes = "regressor" not in _model_types(steps)
     try:
-        folds: list[Fold] = splitter.split(data, current_context().run)
+        folds = splitter.split(data if has_classes else data.replace(y=None), current_context().run)
     except InputError as error:
-        raise InputError(too_little) from error
+        raise _too_few_samples(learner, data) from error
     parts = []
     for fold in folds:
         if not len(fold.test) or _has_one_class(data.y[fold.train]):
             continue
         copies = [step.fresh() for step in steps]
         train_in_turn(copies, data.take(fold.train))
-        part = executed(copies, data.take(fold.test))
-        if np.array_equal(getattr(part, "classes", ()), classes):
+        if _columns(part := executed(copies, data.take(fold.test))) == _columns(like):
             parts.append(part)
-    if not parts or _has_one_class((scores := concatenate(parts)).y):
-        raise InputError(too_little)
+    if not parts or _has_one_class((scores := _concatenated(parts)).y):
+        raise _too_few_samples(learner, data)
     return scores
+
+
+def _columns(output: Batch) -> Any:
+    """Predictions are told by their classes, since their scores are computed only when read."""
+    if isinstance(output, PredictionVector):
+        return None if output.classes is None else output.classes.tolist()
+    return output.shape[1:]
+
+
+def _concatenated(parts: Sequence[Any]) -> Any:
+    if not isinstance(parts[0], Votes):
+        return concatenate(parts)
+    return Votes.of([concatenate(own) for own in zip(*(p.members for p in parts), strict=True)])
+
+
+def _too_few_samples(learner: BaseNode, data: Batch) -> InputError:
+    way_out = (
+        "put a gate such as Voting_Gating_Function in its place"
+        if learner.score_splitter() is None
+        else "set its out_of_fold: False to let it learn from the overconfident scores of the "
+        "training samples"
+    )
+    return InputError(
+        f"{learner.name} learns from the scores of samples that the classifier has not seen, but "
+        f"its {len(data)} training samples cannot be split so that both sides hold both classes, "
+        "with groups, times and overlapping windows kept apart. Give it more samples or groups of "
+        f"each class, or {way_out}."
+    )
 
 
 def _has_one_class(labels: np.ndarray) -> bool:

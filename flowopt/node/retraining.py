@@ -9,6 +9,7 @@ import numpy as np
 from ..data import Batch, Recordings, concatenate
 from ..errors import InputError, SpecError
 from .core import Training
+from .label_free import output_of
 
 
 class Retraining(Training):
@@ -46,7 +47,7 @@ class Retraining(Training):
     def execute_held_out(self, data: Batch) -> Batch:
         """The output for test data. With ``retrain``, a copy learns each sample once it is past."""
         if not self.is_retrainable() or not len(data):
-            return self._execute(data)
+            return output_of(self, data)
         learner, outputs = deepcopy(self), []
         for row in range(len(data)):
             sample = data.take(np.array([row]))

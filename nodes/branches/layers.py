@@ -1,8 +1,10 @@
 """Nodes that give one input to several branches, and join their outputs."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -149,6 +151,19 @@ class LayerBase(BranchingNode):
 
     def search_records(self) -> list[Any]:
         return [record for node in self._nodes() for record in node.search_records()]
+
+    def get_sensor_ranking(self) -> list[tuple[str, float]]:
+        """Each sensor's share of a branch's weights, as the mean over the branches."""
+        self._check_trained()
+        shares: dict[str, float] = defaultdict(float)
+        for branch in self._branches():
+            if not branch:
+                return super().get_sensor_ranking()
+            ranking = NodeChain.of_trained(branch).get_sensor_ranking()
+            total = len(self._branches()) * sum(weight for _, weight in ranking)
+            for sensor, weight in ranking:
+                shares[sensor] += weight / (total or 1)
+        return sorted(shares.items(), key=itemgetter(1))
 
     def store_state(self, result_dir: str | Path, index: int | str | None = None) -> None:
         for number, branch in enumerate(self.branches_):

@@ -54,6 +54,9 @@ class SpatialFilterBase(BaseNode):
         count = self.retained_channels
         require(count is None or count > 0, "retained_channels", count, "positive")
 
+    def ignores_labels(self) -> bool:
+        return not self.is_supervised()
+
     def _train(self, data: Any) -> None:
         self.get_output_type(type_name(data))
         found = shared(self._decomposition_key(), lambda: self._decompose(data))

@@ -9,20 +9,23 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from shared_files import SHARED, needs_shared
+from sklearn.datasets import make_classification, make_regression
 from sklearn.decomposition import PCA
+from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from flowopt import BaseNode, NodeChain, PredictionVector, TimeSeries
+from flowopt import BaseNode, FeatureVector, NodeChain, PredictionVector, TimeSeries
 from flowopt.chain.evaluation import Variant, evaluate
 from flowopt.data import Dataset
 from flowopt.data.votes import Votes
 from flowopt.errors import InputError, SpecError
 from flowopt.node.registry import node_classes
 from flowopt.testing import sample_features, sample_windows
-from flowopt_nodes import LabelVotingGatingNode, ProbVotingGatingNode
+from flowopt_nodes import CrossValidationSplitterNode, LabelVotingGatingNode, ProbVotingGatingNode
 
 
 def node(name, **parameters):
@@ -259,3 +262,56 @@ def test_windows_of_different_rates_are_not_joined():
     unequal = layer(node("Noop"), node("Decimation", target_frequency=64))
     with pytest.raises(InputError, match="128 samples at 128 Hz, and another of 64 samples at 64"):
         NodeChain([unequal]).fit(sample_windows(4))
+
+
+@pytest.mark.parametrize("is_regression", [False, True], ids=["classes", "numbers"])
+def test_a_model_after_branches_learns_as_stacking_does(is_regression):
+    if is_regression:
+        X, y = make_regression(80, 4, noise=30, random_state=0)
+        members, final = [DecisionTreeRegressor(random_state=0), Ridge()], Ridge()
+    else:
+        X, y = make_classification(80, 5, flip_y=0.2, random_state=0)
+        members = [DecisionTreeClassifier(random_state=0), RidgeClassifier()]
+        final = LogisticRegression()
+    data = FeatureVector(X, y, groups=np.arange(80) // 10)
+    folds = CrossValidationSplitterNode(5).split(data.replace(y=None) if is_regression else data)
+    final = make_pipeline(StandardScaler(), final)
+    peer = (StackingRegressor if is_regression else StackingClassifier)(
+        [(str(number), each) for number, each in enumerate(members)],
+        final,
+        cv=[fold[:2] for fold in folds],
+    ).fit(X, y)
+    chain = NodeChain([layer(*members), final]).fit(data)
+    method = "predict" if is_regression else "predict_proba"
+    assert_allclose(getattr(chain, method)(X + 0.3), getattr(peer, method)(X + 0.3), atol=1e-6)
+
+
+@pytest.mark.parametrize("passes_input", [False, True])
+def test_a_branch_that_learns_by_heart_does_not_win_over_the_next_classifier(passes_input):
+    X, y = make_classification(300, 5, n_clusters_per_class=1, flip_y=0.3, random_state=0)
+    tree, linear = DecisionTreeClassifier(), LogisticRegression()
+    both = layer([tree, StandardScaler()], node("Noop")) if passes_input else layer(tree, linear)
+
+    def score(*nodes):
+        table = NodeChain([node("CV_Splitter", splits=2), *nodes]).evaluate(X, y)
+        return table.attrs["summary"]["Balanced_accuracy"]
+
+    assert score(both, StandardScaler(), linear) > score(linear) - 0.02 > score(tree)
+
+
+def test_sensors_are_ranked_through_branches_and_bands():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.normal(size=(60, 3, 64))
+    X[:, 1] /= 1 + 2 * y[:, None]
+    windows = TimeSeries(X, y, sfreq=64, channel_names=["C3", "Cz", "C4"])
+    power, lda, bands = node("Log_Variance_Features"), node("Shrinkage_LDA"), [[4, 12], [12, 24]]
+    voters = layer(lda, node("LogisticRegression", C="~~C~~"))
+    for nodes in [
+        [search([power, voters, node("Voting_Gating_Function")], {"~~C~~": [1, 10]})],
+        [node("Filter_Bank", bands=bands, nodes=[power]), lda],
+        [node("Filter_Bank", bands=bands), power, lda],
+        [node("Band_Power", bands=bands), lda],
+        [node("Filter_Bank", bands=bands, nodes=[node("CSP", retained_channels=2)]), power, lda],
+    ]:
+        sensors = [name for name, _ in NodeChain(nodes).fit(windows).get_sensor_ranking()]
+        assert (set(sensors[:2]), sensors[2:]) == ({"C3", "C4"}, ["Cz"])

@@ -198,3 +198,27 @@ def test_covariances_run_once_for_all_folds(monkeypatch):
     assert sizes == [len(DATA)] * 2
     wanted = GridSearchCV(pipeline, grid, cv=3, refit=False).fit(DATA.X, DATA.y)
     assert_array_equal(found.cv_results_["mean_test_score"], wanted.cv_results_["mean_test_score"])
+
+
+def test_covariances_run_once_for_a_nested_search_and_once_for_its_permutations(monkeypatch):
+    sizes, transform = [], Covariances.transform
+    monkeypatch.setattr(
+        Covariances, "transform", lambda s, X: sizes.append(len(X)) or transform(s, X)
+    )
+    search = node(
+        "Grid_Search",
+        optimization={"ranges": {"~~M~~": ["euclid", "logeuclid"]}},
+        nodes=[ButterworthFilterNode([8, 30]), Covariances(), MDM("~~M~~")],
+    )
+    table = NodeChain([node("CV_Splitter", splits=3), search]).evaluate(DATA, permutations=2)
+    assert [size for size in sizes if size > 1] == [len(DATA)] * 2
+    X, folds = ButterworthFilterNode([8, 30]).fit_transform(DATA).X, LeaveOneGroupOut()
+    peer = GridSearchCV(
+        make_pipeline(Covariances(), MDM()),
+        {"mdm__metric": ["euclid", "logeuclid"]},
+        cv=folds,
+        scoring="balanced_accuracy",
+    )
+    train, test = next(folds.split(X, groups=DATA.groups))
+    peer.fit(X[train], DATA.y[train], groups=DATA.groups[train])
+    assert table["Balanced_accuracy"][0] == pytest.approx(peer.score(X[test], DATA.y[test]))

@@ -17,7 +17,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from flowopt import InputError, NodeChain, Recordings, SpecError, TimeSeries
 from flowopt.chain.trials import as_trials
 from flowopt.data import Markers
-from flowopt_nodes import CropNode
+from flowopt_nodes import ButterworthFilterNode, CropNode
 from flowopt_nodes import CrossValidationSplitterNode as CV
 
 SPEC = """
@@ -196,6 +196,20 @@ def test_permuted_labels_and_shuffled_channels_reach_windows_that_are_cut_later(
     assert max(test["scores"]) < 0.75 < test["score"]
     assert results.attrs["importance"]["feature"][0] == "0"
     assert sorted(results.attrs["predictions"]["row"]) == list(range(59))  # the last is cut off
+
+
+@pytest.mark.parametrize("data", [recordings(2), recordings(apart=90)], ids=["two", "overlapping"])
+def test_more_permutations_filter_no_more_recordings(monkeypatch, data):
+    calls, counts, process = [], [], ButterworthFilterNode._process
+    monkeypatch.setattr(
+        ButterworthFilterNode, "_process", lambda *a: calls.append(1) or process(*a)
+    )
+    chain = NodeChain.from_yaml(spec(start="[0]", end="[1000]"))
+    for permutations in (0, 3):
+        calls.clear()
+        chain.evaluate(data, permutations=permutations)
+        counts.append(len(calls))
+    assert counts[1] <= 2 * counts[0]
 
 
 @pytest.mark.parametrize("choices", ["[[a], [b]]", "[[a], [c, b]]"])
