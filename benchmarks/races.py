@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from lightgbm import LGBMClassifier
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_digits
@@ -20,7 +20,7 @@ from sklearn.model_selection import check_cv, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
-from xgboost import XGBRegressor
+from xgboost import XGBClassifier, XGBRegressor
 
 
 class Span(NamedTuple):
@@ -52,6 +52,7 @@ _BOOSTING = {
     "reg_alpha": Span(1e-4, 10.0),
     "reg_lambda": Span(1e-3, 100.0),
 }
+_LIGHTGBM = _BOOSTING | {"num_leaves": Span(4, 128), "min_child_samples": Span(2, 100)}
 _XGBOOST = _BOOSTING | {"max_depth": Span(2, 10, log=False), "min_child_weight": Span(0.1, 50.0)}
 _FOREST = {
     "n_estimators": Span(10, 200),
@@ -59,12 +60,17 @@ _FOREST = {
     "min_samples_leaf": Span(1, 50),
     "max_features": Span(0.1, 1.0, log=False),
 }
+_SVR = {
+    "svr__C": Span(0.01, 100.0),
+    "svr__gamma": Span(1e-4, 10.0),
+    "svr__epsilon": Span(0.01, 1.0),
+}
 
 #: The search was designed on these.
 TUNED_ON = {
     "bank, LightGBM": Race(
         LGBMClassifier(random_state=0, n_jobs=1, verbose=-1, subsample_freq=1),
-        _BOOSTING | {"num_leaves": Span(4, 128), "min_child_samples": Span(2, 100)},
+        _LIGHTGBM,
         "neg_log_loss",
         "bank",
         3000,
@@ -84,9 +90,6 @@ TUNED_ON = {
         "digits",
         1400,
     ),
-}
-#: No constant of the search was chosen on these.
-HELD_OUT = {
     "bikes, XGBoost": Race(
         XGBRegressor(random_state=0, n_jobs=1), _XGBOOST, "neg_mean_absolute_error", "bikes", 3000
     ),
@@ -113,15 +116,30 @@ HELD_OUT = {
         ensemble.ExtraTreesClassifier(random_state=0), _FOREST, "roc_auc", "bank", 2500
     ),
     "wine, scaler and SVR": Race(
-        Pipeline([("scale", StandardScaler()), ("svr", SVR())]),
-        {
-            "svr__C": Span(0.01, 100.0),
-            "svr__gamma": Span(1e-4, 10.0),
-            "svr__epsilon": Span(0.01, 1.0),
-        },
-        "r2",
+        Pipeline([("scale", StandardScaler()), ("svr", SVR())]), _SVR, "r2", "wine", 1500
+    ),
+}
+#: No constant of the search was chosen on these.
+HELD_OUT = {
+    "bikes, LightGBM": Race(
+        LGBMRegressor(random_state=0, n_jobs=1, verbose=-1, subsample_freq=1),
+        _LIGHTGBM,
+        "neg_root_mean_squared_error",
+        "bikes",
+        2500,
+    ),
+    "bank, XGBoost": Race(
+        XGBClassifier(random_state=0, n_jobs=1), _XGBOOST, "roc_auc", "bank", 2500
+    ),
+    "wine, forest": Race(
+        ensemble.RandomForestRegressor(random_state=0),
+        _FOREST,
+        "neg_mean_absolute_error",
         "wine",
         1500,
+    ),
+    "abalone, scaler and SVR": Race(
+        Pipeline([("scale", StandardScaler()), ("svr", SVR())]), _SVR, "r2", "abalone", 1500
     ),
 }
 
