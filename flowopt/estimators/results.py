@@ -73,6 +73,7 @@ def _rank_failures_last(results: dict[str, Any], trials: Sequence[Trial], exampl
     """Neither ``error_score`` nor an infinite score may lift a candidate above those that work."""
     for metric in example if isinstance(example, dict) else ["score"]:
         means = results[f"mean_test_{metric}"]
+        means[[trial.status == "pruned" for trial in trials]] = np.nan  # some have every fold
         has_failed = ~np.isfinite(means) | [_lacks_a_score(trial, metric) for trial in trials]
         if has_failed.any():
             ranks = rankdata(np.where(has_failed, np.inf, -means), method="min")

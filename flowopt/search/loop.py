@@ -125,13 +125,17 @@ class Search:
         ``rule`` takes the place of the search's own for this round.
         """
         running = [t for t in dict.fromkeys(trials) if not t.is_complete and t.error is None]
-        started, rule = list(running), rule or self.rule
+        rule = rule or self.rule
         rule.begin_round(self)
-        while running and self.has_budget:
-            running = self._run_next_folds(running, rule)
-        self.cut_short(running)
+        for group in self.in_groups(running):
+            unfinished = group
+            while unfinished and self.has_budget:
+                unfinished = self._run_next_folds(unfinished, rule)
+            self.cut_short(unfinished)
+            for trial in group:
+                self.announce(trial)
         trials = [trial for trial in trials if trial.outcomes]
-        self.settle(trials, [trial for trial in started if trial.outcomes])
+        self.update_best(trials)
         return trials
 
     def _run_next_folds(self, trials: list[Trial], rule: PruningRule) -> list[Trial]:
@@ -154,6 +158,10 @@ class Search:
         return [trial for trial in continuing if not trial.is_complete and trial.error is None]
 
     # The parts of ``run``, for a strategy that hands out its fits itself
+
+    def in_groups(self, trials: list[Trial]) -> list[list[Trial]]:
+        """The trials that may be fitted together. A callback can stop the search after each one."""
+        return [trials] if self.callback is None else [[trial] for trial in trials]
 
     def record(self, trial: Trial, fold: int, outcome: Outcome) -> None:
         """Count a fit, and keep its outcome."""
@@ -180,16 +188,28 @@ class Search:
             if not trial.outcomes:
                 del self._trials[trial], self._by_point[freeze(trial.params)]
 
-    def settle(self, trials: Sequence[Trial], fitted: Sequence[Trial]) -> None:
-        """Look for a new best among the trials, and tell the callback of those just ``fitted``."""
+    def announce(self, trial: Trial) -> None:
+        """Tell the callback of a trial that has had its folds for now."""
+        if self.callback is None or not trial.outcomes:
+            return
+        if not self.is_stopped and self.callback(trial):
+            self.is_stopped, self.deadline = True, -math.inf  # it ends as if time were up
+        if self.is_stopped:  # any winner will do, so it must not wait for the end of the round
+            self.update_best(self.trials)
+
+    def update_best(self, trials: Sequence[Trial]) -> None:
+        """Look for a new best among the trials."""
         best = best_of([self.best, *trials] if self.best else trials, self._ties)
         if best is not None and best is not self.best:
             self.best = best
             if not current_context().nested:
                 current_context().progress.improve(best.objective, best.params)
-        for trial in fitted:
-            if self.callback is not None and not self.is_stopped and self.callback(trial):
-                self.is_stopped, self.deadline = True, -math.inf  # it ends as if time were up
+
+    def list_as(self, listing: list[Trial]) -> None:
+        """Put trials on record in this order, which also decides ties, after any others."""
+        self.listing = listing
+        for trial in dict.fromkeys(listing):
+            self._trials[trial] = self._trials.pop(trial)
 
     def choose(self, point: Point, objective: float) -> None:
         """Name the winner, for a strategy that does not simply want the best score.

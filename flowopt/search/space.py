@@ -112,9 +112,13 @@ class Space:
                 return index
         return None
 
+    def grid_sizes(self) -> list[int]:
+        """The number of points in each alternative."""
+        return [math.prod(map(len, axes.values())) for axes in self._grids()]
+
     def count_points(self) -> int:
         """The size of the grid. It is an error if that cannot be written out."""
-        count = sum(math.prod(map(len, axes.values())) for axes in self._grids())
+        count = sum(self.grid_sizes())
         if count > MAX_GRID_POINTS:
             raise SpecError(
                 f"the grid has {count:,} points, past the limit of {MAX_GRID_POINTS:,} for an "

@@ -69,6 +69,35 @@ def test_no_budget_is_overshot_and_the_winner_has_every_fold(strategy):
         assert {t.notes["climber_id"] for t in search.trials} == {c.id for c in swarm.climbers}
 
 
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_no_fit_follows_a_callbacks_stop(strategy):
+    heard = []
+
+    def stop_at_second_winner(trial):
+        heard.append(trial)
+        return sum(each.is_complete for each in set(heard)) == 2
+
+    whole, _ = searched(pruning_strategy=strategy)
+    search, _ = searched(pruning_strategy=strategy, callback=stop_at_second_winner)
+    assert search.log[-1][0] is heard[-1]
+    assert course(search) == course(whole)[: search.n_fits]
+
+
+@pytest.mark.parametrize("max_fits", [200, 300])
+def test_leave_one_out_on_sorted_rows_with_the_fits_of_few_candidates(max_fits):
+    luck = np.random.default_rng(0).permutation(100) / 100
+
+    def is_right(point, row):  # the higher x, the more often the first class is predicted
+        bias = (point["x"] - 5) / 10
+        return luck[row] < 0.8 - 2 * bias**2 + (bias if row < 50 else -bias)
+
+    searches = [
+        searched(is_right, {"x": range(11)}, 100, max_fits=max_fits, random_state=seed)[0]
+        for seed in range(3)
+    ]
+    assert min(search.winner().objective for search in searches) > 0.7
+
+
 def test_the_time_budget_ends_the_search_with_a_winner():
     search, _ = searched(max_time=1e-9, max_fits=10**6)
     assert search.winner().is_complete

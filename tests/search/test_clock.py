@@ -12,6 +12,8 @@ from flowopt import Integer, Real, Space
 from flowopt.node.registry import find_class
 from flowopt.search.strategies.ags import AdaptiveSearch
 from flowopt.search.strategies.grid import GridSearch
+from flowopt.search.strategies.pattern import PatternSearch
+from flowopt.search.strategies.random import RandomSearch
 from flowopt.search.trial import Objective
 
 SIMULATION = Path(__file__).parents[2] / "benchmarks" / "simulation.py"
@@ -118,6 +120,29 @@ def test_a_grid_search_completes_the_best_of_each_alternative(pruning):
     strategy.explore(search, space)
     others = [t.params for t in search.trials if t.is_complete and t.params["model"] != "good"]
     assert others == [{"model": "poor", "x": 0.75}, {"model": "hopeless"}]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "axis"),
+    [
+        (GridSearch(max_time=40), Integer(0, 99)),
+        (RandomSearch(max_time=40, n_iter=101, random_state=0), range(100)),
+        (PatternSearch(max_time=40), Real(0, 1)),
+    ],
+    ids=["grid", "random", "pattern"],
+)
+def test_a_time_limit_does_not_keep_a_search_from_its_later_alternatives(strategy, axis):
+    space = Space([{"model": ["poor"], "x": axis}, {"model": ["good"]}])
+    search = SimulatedWorkers(bowl, about_a_second, 5, 1).search(strategy, space)
+    assert complete_models(search) == {"poor", "good"}
+
+
+def test_a_time_limit_that_is_not_reached_changes_neither_the_listing_nor_a_tie():
+    space = Space([{"x": [0, 1, 2]}, {"x": [3, 0]}])
+    workers = SimulatedWorkers(lambda point, _: point["x"] >= 2, about_a_second, 5, 1)
+    search = workers.search(GridSearch(max_time=1000), space)
+    assert [trial.params for trial in search.listing] == space.points()
+    assert search.winner().params == {"x": 2}
 
 
 def test_a_pair_of_numbers_gets_a_warning_in_ags_alone():

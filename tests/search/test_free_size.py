@@ -114,13 +114,24 @@ def test_forests_are_searched_small_and_the_best_are_grown():
     trials = search.record_.trials
     small = [trial for trial in trials if trial.params["n_estimators"] == 32]
     grown = [trial for trial in trials if trial not in small]
-    best = max((trial for trial in small if trial.is_complete), key=lambda trial: trial.objective)
+    best = max((trial for trial in small if len(trial.values) == 2), key=lambda trial: trial.score)
     assert grown[0].params | {"n_estimators": 32} == best.params
     assert grown[0].is_complete
     assert len(grown) <= 2 < len(small)
     assert search.total_folds_run <= 20
     search.record_.trials = grown
     assert_all_scores_are_exact(search)
+
+
+def test_a_lucky_small_forest_does_not_beat_the_grown_ones():
+    space = {"n_estimators": [32, 70], "max_features": Real(0.2, 1), "max_depth": [1, 2]}
+    forest = ensemble.ExtraTreesClassifier(random_state=1)
+    search = searched(forest, space, max_fits=20, scoring="accuracy")
+    whole = [trial for trial in search.record_.trials if len(trial.values) == 2]
+    assert max(whole, key=lambda trial: trial.score).params["n_estimators"] == 32
+    assert search.best_params_["n_estimators"] == 70
+    assert search.best_index_ == np.nanargmax(search.cv_results_["mean_test_score"])
+    assert search.cv_results_["rank_test_score"][search.best_index_] == 1
 
 
 def test_where_the_family_steps_aside_the_sizes_double(curves):

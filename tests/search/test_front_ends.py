@@ -155,7 +155,7 @@ def test_a_callback_hears_each_candidate_and_can_stop_the_search(name, front_end
     whole = front_end(name, space, **options).fit(X, Y).record_.trials
     record = front_end(name, space, callback=stop_at_three, **options).fit(X, Y).record_
     assert [(t.params, t.score) for t in heard] == [(t.params, t.score) for t in whole[:3]]
-    assert 3 <= len(record.trials) < len(whole)
+    assert 3 == len(record.trials) < len(whole)
     assert record.best.objective == max(trial.objective for trial in record.trials)
 
 

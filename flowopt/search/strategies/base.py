@@ -2,8 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import count
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -125,8 +127,14 @@ class Strategy:
             callback=self.callback,
         )
 
-    def evaluate_in_order(self, search: Search, points: Sequence[Point]) -> None:
-        """Evaluate a list of candidates, in rounds that are as large as the options allow."""
+    def evaluate_in_order(
+        self, search: Search, points: Sequence[Point], alternatives: Iterable[Hashable] = ()
+    ) -> None:
+        """Evaluate a list of candidates, in rounds that are as large as the options allow.
+
+        ``alternatives`` may name the one to which each candidate belongs. Under a time limit they
+        then take turns, so that all are reached. The record keeps the order of the list.
+        """
         if self.callback is not None:  # it may stop the search after any candidate
             largest = 1
         elif search.rule.prunes or self.max_time is not None:
@@ -134,13 +142,17 @@ class Strategy:
         else:
             search.listing = search.evaluate(points)
             return
-        # Rounds start small: pruning needs finished ones to compare with, and a deadline needs a
-        # winner early.
-        search.listing, done = [], 0
+        order = (self.max_time and _in_turns(alternatives)) or range(len(points))
+        trials, done = dict[int, Trial](), 0
         while done < len(points) and search.has_budget:
-            size = min(done + 1, largest)
-            search.listing += search.evaluate(points[done : done + size])
-            done += size
+            # Rounds start small: pruning needs finished ones to compare with, and a deadline needs
+            # a winner early.
+            indices = order[done : done + min(done + 1, largest)]
+            admitted = {i: trial for i in indices if (trial := search.admit(points[i]))}
+            search.run(list(admitted.values()))
+            trials |= admitted
+            done += len(indices)
+        search.list_as([trials[index] for index in sorted(trials) if trials[index].outcomes])
 
     def complete_leaders(self, search: Search, space: Space) -> None:
         """Give each alternative's best candidate the folds that pruning has spared it."""
@@ -175,6 +187,13 @@ class Strategy:
         if bound == math.inf or objective.std_weight < 0:
             return None
         return Optimistic(self.pruning_margin, self.min_folds_before_pruning or 2, bound)
+
+
+def _in_turns(alternatives: Iterable[Hashable]) -> list[int]:
+    """The index of each alternative's first entry, then of each one's second, and so on."""
+    counters = defaultdict[Hashable, Iterator[int]](count)
+    turns = [next(counters[alternative]) for alternative in alternatives]
+    return sorted(range(len(turns)), key=turns.__getitem__)
 
 
 def check_seed(seed: Any) -> None:

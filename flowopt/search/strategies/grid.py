@@ -18,5 +18,6 @@ class GridSearch(Strategy):
         return space.count_points() * n_folds
 
     def explore(self, search: Search, space: Space) -> None:
-        self.evaluate_in_order(search, space.points())
+        alternatives = (i for i, size in enumerate(space.grid_sizes()) for _ in range(size))
+        self.evaluate_in_order(search, space.points(), alternatives)
         self.complete_leaders(search, space)

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -64,10 +65,15 @@ class PatternSearch(Strategy):
 
     def explore(self, search: Search, space: Space) -> None:
         """Leaves the steps of all walks in ``search.details``."""
-        search.details = []
-        for geometry in self._geometries(space):
-            if search.has_budget:
-                search.details += _Walk(self, search, geometry).run()
+        walks = [_Walk(self, search, geometry) for geometry in self._geometries(space)]
+        waiting = deque(walks)
+        while waiting and search.has_budget:
+            waiting[0].advance()
+            if waiting[0].is_over:
+                waiting.popleft()
+            elif self.max_time is not None:  # they take turns, so that all are reached
+                waiting.rotate(-1)
+        search.details = [step for walk in walks for step in walk.steps]
         self.complete_leaders(search, space)
 
     def _geometries(self, space: Space) -> Iterator["_Geometry"]:
@@ -163,31 +169,32 @@ class _Walk:
         self._step, self._grow, self._shrink = _exact(
             [options.start_step_size, options.up_scaling_factor, options.scaling_factor]
         )
-        search.max_evaluations = search.n_evaluations + options.max_points
+        self._points_left = options.max_points
         self._centre = geometry.start
         self._centre_objective = -math.inf
+        #: The start, and the centre after each poll with the step that the poll used.
+        self.steps: list[dict[str, Any]] = []
 
-    def run(self) -> list[dict[str, Any]]:
-        """Returns the start, and the centre after each poll with the step that the poll used."""
-        search, options = self._search, self._options
-        self._poll([self._centre])
-        steps = [self._state()]
-        while (
-            float(self._step) >= options.stop_step_size
-            and search.n_evaluations < search.max_evaluations
-            and search.has_budget
-        ):
-            has_moved = self._poll(self._around_centre())
-            steps.append(self._state())
+    @property
+    def is_over(self) -> bool:
+        return float(self._step) < self._options.stop_step_size or not self._points_left
+
+    def advance(self) -> None:
+        """Evaluate the start, or else poll once."""
+        search, is_start = self._search, not self.steps
+        search.max_evaluations = limit = search.n_evaluations + self._points_left
+        has_moved = self._poll([self._centre] if is_start else self._around_centre())
+        self._points_left = limit - search.n_evaluations
+        self.steps.append(self._state())
+        if not is_start:
             factor = self._grow if has_moved else self._shrink
             self._step = min(self._step * factor, Fraction(10**300))  # it must stay a float
-        if options.max_points == MAX_POINTS and search.n_evaluations >= search.max_evaluations:
+        if self._options.max_points == MAX_POINTS and not self._points_left:
             warnings.warn(
                 f"The pattern search stopped at its limit of {MAX_POINTS:,} points. "
                 "Give it bounds, or a larger max_iter.",
                 stacklevel=2,
             )
-        return steps
 
     def _around_centre(self) -> list[Vector]:
         positions = [

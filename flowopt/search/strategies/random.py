@@ -28,7 +28,9 @@ class RandomSearch(Strategy):
         return len(self._sampler(space)) * n_folds
 
     def explore(self, search: Search, space: Space) -> None:
-        self.evaluate_in_order(search, list(self._sampler(space)))
+        points = list(self._sampler(space))
+        alternatives = map(space.alternative_of, points) if space.has_choices else ()
+        self.evaluate_in_order(search, points, alternatives)
         self.complete_leaders(search, space)
 
     def _sampler(self, space: Space) -> ParameterSampler:

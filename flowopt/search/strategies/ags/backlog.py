@@ -7,7 +7,7 @@ course on any number of workers. Only an eager backlog reads them as they come.
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ...loop import FitsInBackground, Search
@@ -81,14 +81,15 @@ class Backlog:
         for trial in trials:
             missing = [fold for fold in range(search.n_folds) if fold not in trial.outcomes]
             if trial.error is not None or not missing:
-                stopped.append(trial)
-            elif isinstance(
-                folds := missing if to_the_end else search.rule.next_folds(trial), Stop
-            ):
-                trial.prune_reason = folds.reason
-                stopped.append(trial)
+                folds: Sequence[int] | Stop = []
             else:
-                trial.prune_reason, point = None, self._sizing.point_for(trial)
+                folds = missing if to_the_end else search.rule.next_folds(trial)
+            trial.prune_reason = folds.reason if isinstance(folds, Stop) else None
+            if isinstance(folds, Stop) or not folds:
+                stopped.append(trial)
+                search.announce(trial)
+            else:
+                point = self._sizing.point_for(trial)
                 batches.append([_Fit(trial, point, fold, time.monotonic()) for fold in folds])
         if fits := [fit for batch in batches for fit in batch]:
             self._batches += batches if self.is_eager else [fits]
@@ -103,14 +104,22 @@ class Backlog:
             due = self._workers.wait(list(map(_jobs, self._batches)), search.next_deadline)
         fits = [fit for index in due for fit in self._batches[index]]
         self._batches = [batch for index, batch in enumerate(self._batches) if index not in due]
+        # Lazily, so that a callback hears of one group before the next is fitted.
+        groups = search.in_groups(list(dict.fromkeys(fit.trial for fit in fits)))
+        return self.add(trial for group in groups for trial in self._read(group, fits))
+
+    def _read(self, trials: list[Trial], due: list[_Fit]) -> list[Trial]:
+        """Record the outcomes of these trials' fits, and return the trials that miss none."""
+        search, fits = self._search, [fit for fit in due if fit.trial in trials]
+        if search.is_stopped and search.best is not None:
+            return []
         outcomes = search.evaluator(_jobs(fits), search.next_deadline)
         done = [(fit, each) for fit, each in zip(fits, outcomes, strict=True) if each is not None]
         self._note_seconds(done)
         for fit, outcome in done:
             self._sizing.record(fit.trial, fit.fold, outcome)
         unfinished = {fit.trial for fit in fits if fit.fold not in fit.trial.outcomes}
-        trials = dict.fromkeys(fit.trial for fit in fits)
-        return self.add(trial for trial in trials if trial not in unfinished)
+        return [trial for trial in trials if trial not in unfinished]
 
     def _note_seconds(self, done: list[tuple[_Fit, Outcome]]) -> None:
         """An outcome tells what its fit would take alone. With shared work it has taken less."""
@@ -124,6 +133,8 @@ class Backlog:
         self._batches.clear()
         trials = [trial for trial in self._goals if trial not in self._stopped]
         self._search.cut_short(trials)
+        for trial in trials:
+            self._search.announce(trial)
         return self._settle(trials)
 
     def _settle(self, stopped: list[Trial]) -> list[Trial]:
@@ -136,7 +147,7 @@ class Backlog:
             del self._goals[trial]
         self._stopped.clear()
         trials = [trial for trial in trials if trial.outcomes]
-        self._search.settle(trials, trials)
+        self._search.update_best(trials)
         return trials
 
 

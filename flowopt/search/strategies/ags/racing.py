@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.constants import golden_ratio
 from scipy.special import ndtr
 
 from ...loop import Search
@@ -36,6 +37,8 @@ _SAVE_FITS = Pace(0.5, 0.1, 12, chance=0.12, lead=0.02, race_share=0.63)
 _SAVE_CANDIDATES = Pace(0.25, 0.4, 0, chance=0.02, lead=0.01, race_share=1.0)
 _WHOLE_GRID = Pace(1.0, 0.4, 0, chance=0.001, lead=0.0, race_share=1.0)
 _FEW_CANDIDATES = 60
+#: With the fits of fewer whole candidates left, a first one is completed only after some halving.
+_FEW_TO_COMPLETE = 3
 
 #: Above this chance a race runs twice the folds at once: it is unlikely to stop between them.
 _LIKELY = 0.25
@@ -75,7 +78,8 @@ class Racing(PruningRule):
 
     def probe(self, trial: Trial, fold_use: np.ndarray) -> list[int]:
         """Start a trial on the folds that have been run least in its neighbourhood."""
-        self._at_once[trial] = np.argsort(fold_use, kind="stable")[: self.probe_folds].tolist()
+        folds = sorted(_scattered(len(fold_use)), key=lambda fold: fold_use[fold])
+        self._at_once[trial] = folds[: self.probe_folds]
         return self._at_once[trial]
 
     def resume(
@@ -124,13 +128,35 @@ class Racing(PruningRule):
         ]
         if not paused or any(trial in backlog for trial in ranked):
             return []
+        if rivals := self._halve(paused, n_folds, backlog, budget):
+            return rivals
         quickest = min(paused, key=lambda trial: budget.need_of(trial).seconds)
         trial = next(
             filter(budget.can_complete, paused), quickest if budget.is_timed else paused[0]
         )
-        self._at_once[trial] = [fold for fold in range(n_folds) if fold not in trial.values]
+        self._at_once[trial] = _missing_folds(trial, n_folds)
         backlog.promise(trial, n_folds)
         return [trial]
+
+    def _halve(
+        self, ranked: list[Trial], n_folds: int, backlog: Backlog, budget: Budget
+    ) -> list[Trial]:
+        """Successive halving, where the first trial to be completed may well be the only one.
+
+        The better half of the trials with most folds get up to as many again, as far as that
+        leaves the fits to complete one.
+        """
+        done = max(len(trial.values) for trial in ranked)
+        furthest = [trial for trial in ranked if len(trial.values) == done]
+        rivals = furthest[: math.ceil(len(furthest) / 2)]
+        if len(rivals) < 2 or budget.fits >= _FEW_TO_COMPLETE * n_folds or budget.is_timed:
+            return []
+        missing = n_folds - done
+        more = int(min(done, missing, (budget.fits - missing) // (len(rivals) - 1)))
+        for trial in rivals if more else []:
+            self._at_once[trial] = _missing_folds(trial, n_folds)[:more]
+            backlog.promise(trial, done + more)
+        return rivals if more else []
 
     def _should_wait(self, search: Search, backlog: Backlog, budget: Budget) -> bool:
         probed = search.n_evaluations * self.probe_folds
@@ -148,6 +174,18 @@ class Racing(PruningRule):
                 return folds
             del self._races[trial]
         return _PAUSED
+
+
+def _scattered(n_folds: int) -> list[int]:
+    """The folds in an order of which every beginning is spread evenly over them.
+
+    Neighbouring folds may be alike: with ``LeaveOneOut`` on sorted rows they hold one class.
+    """
+    return sorted(range(n_folds), key=lambda fold: fold * golden_ratio % 1)
+
+
+def _missing_folds(trial: Trial, n_folds: int) -> list[int]:
+    return [fold for fold in _scattered(n_folds) if fold not in trial.values]
 
 
 def _contenders(model: GaussianProcess, bar: float, least_chance: float) -> np.ndarray:
@@ -171,7 +209,7 @@ class _Race:
         index = model.targets.indices[trial]
         self.means, self.covariance = model.fold_posterior(index)
         self.scale, self.penalty = model.targets.scale, model.targets.penalties[index]
-        self.missing = [fold for fold in range(len(self.means)) if fold not in trial.values]
+        self.missing = _missing_folds(trial, len(self.means))
         self.running: list[int] = []
 
     def next_folds(self) -> list[int]:

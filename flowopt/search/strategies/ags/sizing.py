@@ -13,7 +13,7 @@ from ...loop import Search
 from ...ranges import Integer
 from ...sizes import Curve, GrowsEnsembles, Growth, Stops
 from ...space import Alternative, Space, spread_over
-from ...trial import Outcome, Point, Trial
+from ...trial import Outcome, Point, Trial, level
 from .evidence import Scale
 from .lattice import STEPS_PER_RANGE
 
@@ -130,6 +130,17 @@ class Sizing:
         # A much smaller forest could score better only by luck.
         self._open[trial] = tuple(n for n in self.larger_sizes(forest) if n <= largest <= 2 * n)
         return trial
+
+    def rule_out_lucky_forests(self) -> None:
+        """A small forest that outscores all grown ones owes that to its noise, and must not win."""
+        forests = [t for t, axis in self._axis_of.items() if axis.is_averaged and t.is_complete]
+        for axis in self._axes:
+            own = [trial for trial in forests if self._axis_of[trial] is axis]
+            bar = max((level(t.objective) for t in own if t in self._open), default=math.inf)
+            for trial in own:
+                if trial not in self._open and level(trial.objective) >= bar:
+                    trial.objective = math.nan
+                    trial.prune_reason = "a small forest, which gives way to the grown ones"
 
     def point_for(self, trial: Trial) -> Point:
         """What the evaluator is asked to fit on the trial's next folds."""

@@ -108,6 +108,7 @@ class Swarm:
         self._run_finale()
         self._explore(is_before_finale=False)  # with what the finale has left over
         self._digest(self._backlog.abandon())
+        self._sizing.rule_out_lucky_forests()
         self.record.climbers = [each for each in self.record.climbers if each in self._paths]
         for climber, path in self._paths.items():
             climber.path = [trial.notes["state"] for trial in path]
