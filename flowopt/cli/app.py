@@ -1,9 +1,11 @@
 """Commands and their options. The work is imported by the command that needs it."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -107,7 +109,23 @@ _command = partial(app.command, cls=_Command)
 def _guarded() -> Iterator[None]:
     """What holds for every command: it spares its inputs, and says little besides its results."""
     with one_error(), few_warnings(), tracking_inputs():
+        _import_libraries()
         yield
+
+
+@cache
+def _import_libraries() -> None:
+    """Import what every command needs, out of the garbage collector's sight.
+
+    These modules live as long as the process. Searching them for garbage, while they load and
+    again at exit, would take a quarter of a short command's time.
+    """
+    gc.disable()
+    try:
+        import_module("flowopt_nodes")
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def _print_version(wanted: bool) -> None:
@@ -194,7 +212,7 @@ def check(
     column: Roles = None,
     settings: Settings = None,
 ) -> None:
-    """Check a spec. With --input, also show how each column is read."""
+    """Check a spec. With --input, also show how the data is read, and whether it suits."""
     from .check import check
     from .loading import DataOptions
 
