@@ -268,12 +268,25 @@ class HeldOutProblem(Problem):
 def _held_out_problem(
     parts: Parts, dataset: Dataset, runs: Sequence[int]
 ) -> tuple[HeldOutProblem, Folding]:
-    sink = parts.sink or find_class(DEFAULT_SINK)()
+    sink = _sink_of(parts)
     dataset = dataset._replace(data=checked_input(parts, dataset.data, sink))
     is_regression = final_estimator_type(parts.after) == "regressor"
     data, folding = split_dataset(parts.splitter, dataset, runs, is_regression=is_regression)
     sink = sink.for_data(data, is_regression=is_regression)
     return HeldOutProblem(data, folding.folds, sink), folding
+
+
+def _sink_of(parts: Parts) -> SinkNode:
+    return parts.sink or find_class(DEFAULT_SINK)()
+
+
+def check_suits(nodes: Sequence[BaseNode], prepared: Preparation) -> None:
+    """Raise what an evaluation would about the data's type and labels. Nothing is trained."""
+    parts = take_apart(nodes)
+    data = prepared.by(parts.before)
+    if kind := final_estimator_type(parts.after):
+        sink = _sink_of(parts)
+        sink.for_data(checked_input(parts, data, sink), is_regression=kind == "regressor")
 
 
 def checked_input(parts: Parts, data: Batch, sink: SinkNode) -> Batch:

@@ -17,7 +17,7 @@ from ..chain.chain import NodeChain
 from ..chain.evaluation import Evaluation, evaluate
 from ..chain.follow_ups import Requests, follow_up
 from ..chain.saveable import why_unsaveable
-from ..chain.task import task_of
+from ..chain.task import task_of, warn_of_amounts_as_classes
 from ..context import Progress, use_context
 from ..errors import InputError, SearchError, describe
 from ..io.conclusions import expected_files, write_comparisons
@@ -73,6 +73,8 @@ def run(
             operation.variants(dataset.name, str(output), task_of(dataset.data))
             for dataset in datasets
         ]
+        for dataset, chains in zip(datasets, variants, strict=True):
+            warn_of_amounts_as_classes(dataset.data, chains[0].nodes)
         if storage_format:
             targets = targets_of(datasets, variants)
             with (
@@ -164,6 +166,7 @@ def fit(
     _check_jobs(jobs)
     dataset = only_dataset(load_datasets(operation, operation.only_variant().nodes, data))
     chain = NodeChain(operation.only_variant(task_of(dataset.data)).nodes)
+    warn_of_amounts_as_classes(dataset.data, chain.nodes)
     journal = Path(f"{model}.journal.sqlite")
     refuse_overwriting([model, *sqlite_files(journal)], "--model")
     refuse_replacing_in_input(model, _MODEL_START, "--model")
@@ -182,7 +185,8 @@ def fit(
 
 
 def _print_choices(params: Mapping[str, Any]) -> None:
-    if choices := [f"{name} = {wording.one_line(value)}" for name, value in params.items()]:
+    values = {name: wording.whole_value(str(value)) for name, value in params.items()}
+    if choices := [f"{name} = {wording.one_line(value)}" for name, value in values.items()]:
         print(*choices, sep="\n" if len(choices) <= _MOST_LINES else ", ")
 
 

@@ -40,7 +40,7 @@ def predict(model: Path, source: Sequence[str], output: Path) -> None:
     for name, ids in dataset.ids.items():
         columns[f"{name} (input)" if name in columns else name] = ids
     write_csv(pd.DataFrame(columns), output)
-    print(f"{len(predictions)} predictions are in {output}")
+    print(f"{len(predictions):,} predictions are in {output}")
 
 
 def _columns(predictions: PredictionVector) -> dict[str, Any]:

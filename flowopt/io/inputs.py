@@ -113,6 +113,12 @@ def _read_files(paths: Sequence[Path], columns: Columns, input_type: str | None)
         return _without_columns(Dataset(name, data), columns)
     if input_type == "Recordings" or any(f.name.lower().endswith(MNE_SUFFIXES) for f in files):
         return _without_columns(Dataset(name, read_recordings(files)), columns)
+    if input_type == "TimeSeries":
+        raise InputError(
+            f"{files[0]} is a table, but the chain's source takes windows that are already cut. "
+            "For a continuous recording, put EEG_Source in its place: `flowopt nodes EEG_Source` "
+            "shows how."
+        )
     return _read_tables(name, files, columns)
 
 

@@ -37,6 +37,14 @@ class SourceNode(BaseNode):
         """Data of the source's own, for a run that is given no input."""
         return None
 
+    def get_output_type(self, input_type: str) -> str:
+        if self.input_types == ("TimeSeries",) and input_type == "Recordings":
+            raise SpecError(
+                f"{self.name} takes windows that are already cut, but the input is a continuous "
+                "recording. Put EEG_Source in its place: `flowopt nodes EEG_Source` shows how."
+            )
+        return super().get_output_type(input_type)
+
 
 class Stratum(NamedTuple):
     """Samples that are split by themselves: those of one value of ``within``, or else all."""

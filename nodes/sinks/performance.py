@@ -339,8 +339,8 @@ class PerformanceSinkNode(SinkNode):
 def _check_targets(y: np.ndarray) -> None:
     if y.dtype.kind not in "biuf":
         raise InputError(
-            f"A regression needs numbers as its targets, not {listing(y, 3)}. For classes, end "
-            "the chain in a classifier."
+            f"A regression needs numbers as its targets, not {listing(dict.fromkeys(y.flat), 3)}. "
+            "For classes, end the chain in a classifier."
         )
     if count := np.count_nonzero(~np.isfinite(y)):
         raise InputError(f"The target is missing or infinite for {count} of {len(y)} samples.")

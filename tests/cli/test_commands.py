@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 
@@ -127,6 +128,18 @@ def test_help_does_not_import_the_numerical_libraries():
     assert "flowopt run" in done.stdout
     assert "typer" in done.stderr
     assert "numpy" not in done.stderr
+
+
+def test_fit_rounds_the_chosen_values_as_run_does(folder):
+    (folder / "chain.yaml").write_text(CHAIN.replace("[0.1, 1, -1]", "eval([10 ** -0.5])"))
+    done = flowopt(RUN.replace("run", "fit --model m"))
+    assert done.out.splitlines()[0] == "~~C~~ = 0.3162"
+
+
+def test_a_command_spares_the_libraries_garbage_collection_but_collects_its_own():
+    assert flowopt("nodes SVC").status == 0
+    assert gc.isenabled()
+    assert not any(each is NodeChain for each in gc.get_objects())
 
 
 @pytest.mark.parametrize(
