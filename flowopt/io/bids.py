@@ -1,6 +1,7 @@
-"""What BIDS keeps beside a recording: the table of its events."""
+"""What BIDS keeps beside a recording: the tables of its events and of its channels."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.files import record_input
+from .._utils.text import read_text
 from ..data import Markers
+from ..data.batch import plain_name
 from ..errors import InputError, listing
 from .cells import read_numbers
+from .delimited import refuse_repeated
 from .table import Expected, Table
 from .tables import naming, open_table
 
@@ -21,19 +24,22 @@ SIDECARS = re.compile(
 )
 #: The columns that may name an event. The first that is filled in is the marker's name.
 _NAMES = ("trial_type", "value", "event_type")
+_CHANNELS = ("name", "type", "status")
+#: Beside EEG, these types of channel are in the brain. BIDS and MNE have the same names for them.
+_IMPLANTS = ("seeg", "ecog", "dbs")
 #: The folders between a recording and the top of its study.
 _INNER_FOLDERS = re.compile(r"(sub|ses)-.*|i?eeg|meg|nirs|emg")
 
 
-def events_files(recordings: Sequence[Path]) -> list[Path | None]:
-    """For each recording, the nearest ``events.tsv`` whose entities are all among its own.
+def sidecars(recordings: Sequence[Path], name: str) -> list[Path | None]:
+    """For each recording, the nearest table of this name whose entities are all among its own.
 
     One in a folder above may thus serve many recordings.
     """
 
     @cache
     def tables_in(folder: Path) -> dict[frozenset[str], Path]:
-        tables = sorted([*folder.glob("*_events.tsv"), *folder.glob("events.tsv")])
+        tables = sorted([*folder.glob(f"*_{name}"), *folder.glob(name)])
         return {frozenset(path.name.split("_")[:-1]): path for path in tables}
 
     def nearest(recording: Path) -> Path | None:
@@ -48,17 +54,64 @@ def events_files(recordings: Sequence[Path]) -> list[Path | None]:
     return list(map(nearest, recordings))
 
 
+def with_channel_tables(sources: Sequence[Any], files: Sequence[Path]) -> Sequence[Any]:
+    """MNE's objects from these files, with the types and bad channels of their ``channels.tsv``."""
+    for source, path in zip(sources, sidecars(files, "channels.tsv"), strict=True):
+        if path is not None:
+            with naming(path):
+                _mark_channels(source, _opened(path, _CHANNELS))
+    return sources
+
+
+def _mark_channels(source: Any, table: Table) -> None:
+    """The type EEG changes nothing, since many converters give it to every channel."""
+    names, types, states = (_words(table, column) for column in _CHANNELS)
+    rows = {name.rstrip("."): row for row, name in enumerate(names)}
+    found = {name: rows.get(plain_name(name).rstrip(".")) for name in source.ch_names}
+    if not (listed := {name: row for name, row in found.items() if row is not None}):
+        raise InputError(f"its column name lists none of the channels {listing(source.ch_names)}.")
+    bad = [name for name, row in listed.items() if states[row] == "bad"]
+    source.info["bads"] = list(dict.fromkeys([*source.info["bads"], *bad]))
+    own_types = dict(zip(source.ch_names, source.get_channel_types(), strict=True))
+    other_types = {
+        name: types[row] if types[row] in _IMPLANTS else "misc"
+        for name, row in listed.items()
+        if own_types[name] == "eeg" and types[row] not in ("eeg", "")
+    }
+    source.set_channel_types(other_types, on_unit_change="ignore", verbose="error")
+
+
+def _words(table: Table, column: str) -> list[str]:
+    """A column in lower case. One that the table lacks is empty."""
+    cells = table.text(column).fillna("") if column in table.names else [""] * len(table.cells)
+    return [plain_name(cell) for cell in cells]
+
+
+def _opened(path: Path, words: Sequence[str]) -> Table:
+    """The table with its columns spelt as in BIDS. Those in ``words`` hold no numbers."""
+    table = open_table(path, Expected(words, has_header=True))
+    table.cells = table.cells.rename(columns=lambda name: plain_name(name).replace(" ", "_"))
+    refuse_repeated(table.names)
+    return table
+
+
 def with_events(markers: Markers, path: Path, sfreq: float | None) -> Markers:
     """The events of this table, in place of the recording's own markers of the same names."""
-    record_input(path)
+    if len(read_text(path).strip().splitlines()) < 2:  # as it is for a recording at rest
+        return markers
     with naming(path):
         if sfreq is None:
             raise InputError("its onsets are in seconds, but the recording has no sampling rate.")
-        table = open_table(path, Expected(_NAMES, has_header=True))
+        table = _opened(path, _NAMES)
+        if "onset" not in table.names:
+            raise InputError(f"it needs the column onset, but has: {listing(table.names)}.")
+        if set(_NAMES).isdisjoint(table.names):  # BIDS does not ask for names
+            warnings.warn(f"{path} gives no markers: it lacks trial_type and value.", stacklevel=1)
+            return markers
         names, aliases = _names(table)
         starts = sfreq * _seconds(table, "onset")
         ends = starts + sfreq * np.nan_to_num(_seconds(table, "duration"))
-    is_known = ~np.isnan(starts) & (names != "")
+    is_known = np.isfinite(starts) & (names != "")
     is_bad = is_known & np.strings.startswith(np.strings.lower(names), "bad")
     listed = set(map(_bare, {*names, *aliases}))
     own_aliases = markers.aliases if len(markers.aliases) else markers.names
@@ -76,10 +129,6 @@ def with_events(markers: Markers, path: Path, sfreq: float | None) -> Markers:
 def _names(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """Each event's name, and the code to which it answers as well."""
     present = [name for name in _NAMES if name in table.names]
-    if not present or "onset" not in table.names:
-        raise InputError(
-            f"it needs the columns onset and trial_type or value, but has: {listing(table.names)}."
-        )
     first, *others = [table.text(name).fillna("").to_numpy(str) for name in present]
     second = others[0] if others else first
     return np.where(first == "", second, first), np.where(second == "", first, second)

@@ -15,6 +15,7 @@ from ..data.recordings import matched_to_first
 from ..data.study import level_of, with_columns, with_named_levels
 from ..errors import InputError, listing
 from .archives import is_written_archive, opened, read_archive
+from .bids import with_channel_tables
 from .eeglab import holds_epochs, read_eeglab_epochs
 from .paths import as_files, file_names, whole_paths
 from .readers import read_with_mne
@@ -49,7 +50,8 @@ def read_epochs(paths: str | Path | Sequence[str | Path]) -> Batch:
     files = as_files(paths)
     names, are_archives = file_names(files), {file.suffix.lower() == ".npz" for file in files}
     if are_archives == {False}:
-        return from_mne([_read_mne_epochs(file) for file in files], names, whole_paths(files))
+        epochs = with_channel_tables(list(map(_read_mne_epochs, files)), files)
+        return from_mne(epochs, names, whole_paths(files))
     if are_archives != {True}:
         raise InputError(f"NumPy archives cannot be joined with other files: {listing(names)}.")
     parts = [_read_archive(file) for file in files]

@@ -20,8 +20,9 @@ _DAMAGE = re.compile(
     r"MarkerFile .* no annotations|Number of records from the header|Invalid tag with only"
     r"|samples set to zero"
 )
-#: Markers outside the data show, in most formats, that the data was cut short.
+#: Markers outside the data show that it was cut short, unless the file states its own length.
 _LATE_MARKERS = re.compile(r"Omitted \d+ annotation")
+_STATE_THEIR_LENGTH = (*edf.SUFFIXES, ".gdf", ".set")
 #: The files that may belong to one with this suffix, though MNE does not list them.
 _COMPANIONS = {".vhdr": "*.vmrk", ".set": "{stem}.fdt", ".fif": "{stem}-*.fif"}
 
@@ -55,15 +56,10 @@ def read_with_mne(path: Path, reader: str, **options: Any) -> Any:
     ):
         content = read(readable, verbose="warning", **options)
     for text in (str(warning.message) for warning in caught):
-        is_late = _LATE_MARKERS.search(text) and not _may_mark_outside(path, content)
+        is_late = _LATE_MARKERS.search(text) and path.suffix.lower() not in _STATE_THEIR_LENGTH
         if (is_late or _DAMAGE.search(text)) and not edf.is_unfinished(path):
             raise InputError(f"{path} is incomplete. MNE says: {text}")
     record_input(path, *filter(None, getattr(content, "filenames", ())))
     if pattern := _COMPANIONS.get(path.suffix.lower()):
         record_input(*path.parent.glob(pattern.format(stem=escape(path.stem))))
     return content
-
-
-def _may_mark_outside(path: Path, content: Any) -> bool:
-    """EEGLAB puts a boundary before the first sample, and pauses let a clock outrun the data."""
-    return path.suffix.lower() == ".set" or bool(edf.find_pauses(path, content.info["sfreq"]))

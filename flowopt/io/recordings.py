@@ -13,7 +13,7 @@ from ..data.recordings import join_recordings
 from ..data.study import with_named_levels
 from ..data.triggers import trigger_events
 from ..errors import InputError
-from .bids import events_files, with_events
+from .bids import sidecars, with_channel_tables, with_events
 from .cnt import read_cnt
 from .eeglab import holds_epochs
 from .openbci import is_openbci, read_openbci
@@ -27,7 +27,7 @@ def read_recordings(paths: str | Path | Sequence[str | Path]) -> Recordings:
     """Recordings with the channels and the rate of the first.
 
     ``paths`` are files, patterns or folders. Names such as ``sub-01/ses-02`` give the subjects and
-    sessions, and a BIDS ``events.tsv`` gives markers.
+    sessions, a BIDS ``events.tsv`` gives markers, and a ``channels.tsv`` types and bad channels.
 
     EDF, BDF, GDF, BrainVision (``.vhdr``), EEGLAB, FIF, XDF and CNT files give microvolts.
     Any other file is an export of the OpenBCI GUI, or a table with a column per channel and a
@@ -36,13 +36,13 @@ def read_recordings(paths: str | Path | Sequence[str | Path]) -> Recordings:
     files = as_files(paths)
     names, paths = file_names(files), whole_paths(files)
     if all(map(_is_for_mne, files)):  # together, so that a bad channel is left out of all
-        data = cast(Recordings, from_mne([_read_raw(file) for file in files], names, paths))
+        data = cast(Recordings, from_mne(_read_raws(files), names, paths))
     else:
         data = join_recordings([_read_one(file) for file in files], names)
         data = with_named_levels(data, np.array(names), paths)
     markers = [
         with_events(own, table, data.sfreq) if table else own
-        for table, own in zip(events_files(files), data.markers, strict=True)
+        for table, own in zip(sidecars(files, "events.tsv"), data.markers, strict=True)
     ]
     return data.with_markers(markers)
 
@@ -53,8 +53,12 @@ def _is_for_mne(path: Path) -> bool:
 
 def _read_one(path: Path) -> Recordings:
     if _is_for_mne(path):
-        return cast(Recordings, from_mne([_read_raw(path)]))
+        return cast(Recordings, from_mne(_read_raws([path])))
     return read_openbci(path) if is_openbci(path) else read_signal_table(path)
+
+
+def _read_raws(files: Sequence[Path]) -> Sequence[Any]:
+    return with_channel_tables(list(map(_read_raw, files)), files)
 
 
 def _read_raw(path: Path) -> Any:
@@ -68,6 +72,8 @@ def _read_raw(path: Path) -> Any:
         if holds_epochs(path):
             raise InputError(f"{path} holds epochs. Read it with read_epochs.") from None
         raise
+    if not raw.ch_names:
+        raise InputError(f"{path} holds only annotations, and no signal.")
     if pauses := edf.find_pauses(path, raw.info["sfreq"]):
         raw.set_annotations(_annotations_around(pauses, path), verbose="error")
     if path.suffix.lower() in edf.SUFFIXES:

@@ -70,8 +70,8 @@ def test_gdf_gives_its_events_and_splices(tmp_path):
     header += each("d", -1000) + each("d", 1000) + each("q", -1000) + each("q", 1000)
     header += b" " * 160 + each("I", 100) + each("I", 3) + bytes(64)
     records = SIGNAL.reshape(2, 4, 100).transpose(1, 0, 2).astype("<i2").tobytes()
-    # Positions count from 1.
-    events = struct.pack("<BHxI3I3H", 1, 100, 3, 51, 201, 251, 769, 32766, 770)
+    # Positions count from 1. OpenViBE marks the end of an experiment after the last sample.
+    events = struct.pack("<BHxI4I4H", 1, 100, 4, 51, 201, 251, 450, 769, 32766, 770, 32770)
     (tmp_path / "a.gdf").write_bytes(header + records + events)
     recording = read_recordings(tmp_path / "a.gdf")
     assert_allclose(recording.X[0], SIGNAL, atol=1e-6)

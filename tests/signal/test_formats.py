@@ -125,3 +125,16 @@ def test_a_binary_file_of_an_unknown_kind_is_not_taken_for_text(tmp_path):
     (tmp_path / "a.mystery").write_bytes(np.random.default_rng(0).bytes(5000))
     with pytest.raises(InputError, match="nor of a kind that flowopt reads"):
         load_input(tmp_path / "a.mystery", input_type="Recordings")
+
+
+@pytest.mark.parametrize("separator", [", ", ";"], ids=["as written", "from a spreadsheet"])
+def test_openbci_files_from_before_version_5_have_no_header(tmp_path, separator):
+    lines = ["\ufeff%OpenBCI Raw EEG Data", "%Number of channels = 2", "%Sample Rate = 200.0 Hz"]
+    for row, ms in enumerate([0, 5, 10, 5000]):
+        cells = [row, f"{row}.5", f"-{row}.5", 0.04, "12:00:53", 1557936053329 + ms]
+        lines.append(separator.join(map(str, cells)))
+    text = "\r\n".join(lines)
+    (tmp_path / "raw.txt").write_bytes((text.replace(".5", ",5") if ";" in text else text).encode())
+    recordings = read_recordings(tmp_path / "raw.txt")
+    assert_allclose(recordings.X[0], np.outer([1, -1], np.arange(4) + 0.5))
+    assert (recordings.sfreq, list(recordings.markers[0].splices)) == (200, [3])

@@ -281,3 +281,28 @@ def test_scores_equal_those_of_mne_and_scikit_learn(splitter, parts, held):
     """)
     table = chain.evaluate(read_epochs(SHARED / "eeg/muse_p300.npz"))
     assert_allclose(table["AUC"], np.concatenate(expected), atol=1e-9)
+
+
+def test_bids_gives_bad_channels_and_types(tmp_path):
+    rng, names = np.random.default_rng(0), ["C3", "C4", "Cz..", "X1", "ACC1", "EOG"]
+    for subject in (1, 2):
+        (folder := tmp_path / f"sub-{subject}" / "eeg").mkdir(parents=True)
+        signal = {name: rng.normal(0, 50, 200) for name in names}
+        write_edf(folder / f"sub-{subject}_task-a_eeg.edf", signal, 2, annotations=[(0.5, "go")])
+    types = "name\ttype\nC3\tEEG\nX1\tECG\nACC1\tSEEG\nEOG\tEEG\n"
+    (tmp_path / "task-a_channels.tsv").write_text(types)
+    own = folder / "sub-2_task-a_channels.tsv"
+    own.write_text("name\ttype\tstatus\nCz\tEEG\tbad\nX1\tECG\tn/a\nACC1\tSEEG\tgood\n")
+    (folder / "sub-2_task-a_events.tsv").write_text("onset\tduration\n")
+    (tmp_path / "task-a_events.tsv").write_text("Onset\tduration\n0.1\t0\n")
+    with pytest.warns(UserWarning, match="Kept|Left out|gives no markers") as caught:
+        data = read_recordings(tmp_path)
+    assert "any input marks as bad: Cz" in str(caught[1].message)
+    assert (list(data.channel_names), list(data.spare_names)) == (
+        ["C3", "C4", "ACC1"],
+        ["X1", "EOG"],
+    )
+    assert [each.names for each in data.markers] == [["go"], ["go"]]
+    own.write_text("name\tstatus\nFz\tbad\n")
+    with pytest.raises(InputError, match=r"channels\.tsv.*lists none of the channels"):
+        read_recordings(tmp_path)
