@@ -1,5 +1,7 @@
 """The test against chance, importance and the learning curve."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -244,3 +246,15 @@ def test_a_learning_curve_ends_at_the_real_score():
     real = [summary["Balanced_accuracy"], summary["train_Balanced_accuracy"]]
     assert list(curve.iloc[-1, 1:]) == pytest.approx(real)
     assert curve["held_out"][0] < real[0]
+
+
+def test_only_the_real_data_is_warned_about():
+    class WarningNB(GaussianNB):
+        def fit(self, X, y):
+            warnings.warn(f"Only {len(X)} samples.", stacklevel=1)
+            return super().fit(X, y)
+
+    X, y = make_classification(80, 5, random_state=0)
+    with pytest.warns(UserWarning, match="Only") as caught:
+        NodeChain([SPLITTER, WarningNB()]).evaluate(X, y, learning_curve=True, permutations=2)
+    assert [str(each.message) for each in caught] == ["Only 40 samples."] * 2

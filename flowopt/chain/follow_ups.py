@@ -71,10 +71,12 @@ def follow_up(evaluations: Sequence[Evaluation], requests: Requests) -> None:
         for peers in (_Peers(members, metric) for members in alike.values()):
             if requests.importance:
                 peers.add_importance()
-            if requests.learning_curve:
-                peers.add_learning_curve()
-            if requests.permutations:
-                tests |= peers.permuted_scores(requests.permutations)
+            # The real fits have warned already. These would do so about data that nobody gave.
+            with warnings.catch_warnings(action="ignore"):
+                if requests.learning_curve:
+                    peers.add_learning_curve()
+                if requests.permutations:
+                    tests |= peers.permuted_scores(requests.permutations)
         if tests:
             _add_permutation_tests(rivals, metric, [tests[id(each)] for each in rivals])
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..data import Batch
 from ..data.labels import encode
 from ..data.levels import natural_order
-from . import paired
+from . import paired, wording
 from .chance import scored
 from .findings import Comparison, Standing
 from .labels import labels_of_settings
@@ -62,7 +62,12 @@ def _over_subjects(entrants: Sequence[Entrant]) -> Comparison | None:
         scores.append(_by_subject(evaluation, metric))
         if len(scores[-1]) < 2 or scores[-1].keys() != scores[0].keys():
             return None
-    return _comparison(entrants, entrants[0].metric, "subject", scores)
+    comparison = _comparison(entrants, entrants[0].metric, "subject", scores)
+    comparison.differs_from_splits = any(
+        wording.score(fmean(own.values())) != wording.score(entrant.score)
+        for entrant, own in zip(entrants, scores, strict=True)
+    )
+    return comparison
 
 
 def _by_subject(evaluation: Evaluation, metric: str) -> Scores:

@@ -49,6 +49,8 @@ class Comparison:
     standings: list[Standing]
     #: The subjects or data sets. Splits have no names here.
     names: list[str] = field(default_factory=list)
+    #: Whether some mean over subjects differs from that setting's mean over splits.
+    differs_from_splits: bool = False
 
     @classmethod
     def from_plain(cls, stored: dict[str, Any]) -> Self:

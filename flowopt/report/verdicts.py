@@ -49,7 +49,16 @@ def method(comparison: Comparison) -> str:
         f" Holm's correction and the intervals allow for all {comparison.n_tests:,} pairs of "
         "settings, since these same scores picked the best."
     )
-    return f"{test} over {_units(comparison)}, two-sided." + correction * (comparison.n_tests > 1)
+    text = f"{test} over {_units(comparison)}, two-sided." + correction * (comparison.n_tests > 1)
+    return f"{text} {weighting(comparison)}".rstrip()
+
+
+def weighting(comparison: Comparison) -> str:
+    """Why the means are not the held-out scores. It is empty if they are."""
+    return comparison.differs_from_splits * (
+        "Each subject counts once in these means, so they differ from the held-out scores, in "
+        "which each split counts once."
+    )
 
 
 def chance_verdict(test: PermutationTest) -> str:

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from commandline import flowopt
 
+from flowopt import FeatureVector, NodeChain, compare
+
 MARKUP = "=<b>é</b>"
 SPEC = """
 permutations: 5
@@ -85,3 +87,13 @@ def test_a_later_run_leaves_no_table_of_an_earlier_one(tmp_path):
     assert "will not replace it" in refused.err
     assert (tmp_path / "out" / "results.csv").exists()
     assert (tmp_path / "out" / "importance.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("splits", [2, 3])
+def test_a_mean_over_subjects_that_is_not_the_held_out_score_says_so(splits):
+    rng, rows = np.random.default_rng(0), np.arange(60)
+    data = FeatureVector(rng.normal(size=(60, 2)), rows % 2, subjects=rows // 20)
+    splitter = {"node": "CV_Splitter", "parameters": {"splits": splits}}
+    chains = {name: NodeChain([splitter, {"node": name}]) for name in ("GaussianNB", "SVC")}
+    is_explained = "Each subject counts once" in compare(chains, data).attrs["method"]
+    assert is_explained == (splits == 2)
