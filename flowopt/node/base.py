@@ -41,6 +41,8 @@ class BaseNode(EstimatorApi, Inspection):
     holds_nodes: ClassVar[bool] = False
     #: Whether it is a gate, which takes the predictions of several branches.
     takes_votes: ClassVar[bool] = False
+    #: Whether a later optimizer searches on its output, as in pySPACE, though it reads labels.
+    is_trained_once: ClassVar[bool] = False
 
     def flat_steps(self) -> "list[BaseNode]":
         """The nodes that do the work, in turn: this one, or those of a chain or a winner."""

@@ -3,7 +3,8 @@
 Usually a node learns from what the node before it gives for the training rows. After a model it
 must not, since a model is surer about its own training rows than about new ones. So ``PSF``, or a
 classifier behind a layer of classifiers, learns from out-of-fold scores, for which the nodes before
-it are trained again on each fold.
+it are trained again on each fold. An optimizer likewise trains the earlier nodes that read labels
+again on each of its folds, since they have seen the rows that it validates on.
 A node that stops early after a sampler validates on real rows, and the sampler runs again on the
 others. The earlier nodes, and so all that the engine shares and caches, stay as they are.
 """
@@ -19,6 +20,7 @@ from ..context import SharedWork, current_context
 from ..data import Batch, PredictionVector, concatenate
 from ..data.votes import Votes
 from ..errors import InputError
+from .adapter import SklearnNode
 from .base import BaseNode, executed
 from .branching import BranchingNode, TrainedBranch
 from .label_free import trained_output
@@ -41,6 +43,15 @@ class SetAside(NamedTuple):
     rows: Batch
     #: The real rows from which they were taken.
     source: Batch
+
+
+class Upstream(NamedTuple):
+    """What an optimizer's search starts from. Its training batch has it as ``upstream``."""
+
+    #: Untrained copies of the earlier steps, from the first that may have read labels.
+    steps: list[BaseNode]
+    #: The training data of that step.
+    data: Batch
 
 
 def train_in_turn(nodes: Sequence[BaseNode], data: Batch, work: SharedWork | None = None) -> None:
@@ -109,6 +120,10 @@ def _training_data(
             return known
     elif _is_stacked(steps, node):
         splitter = find_class("CV_Splitter")(splits=_STACKING_SPLITS)
+    elif hasattr(node, "get_best_parametrization") and any(map(_spoils_search, steps)):
+        first = next(i for i, step in enumerate(steps) if _spoils_search(step) or step.resamples())
+        copies = [step.fresh() for step in steps[first:]]
+        return data.replace(upstream=Upstream(copies, executed(steps[:first], first_input())))
     elif getattr(data, "real_rows", None) is not None:
         return _with_real_validation_rows(earlier, node, data, work)
     else:
@@ -120,6 +135,12 @@ def _training_data(
         return _out_of_fold_scores(steps[first:], inputs, splitter, data, node)
 
     return scores() if work is None else work.memo(("out of fold", freeze(splitter)), scores)
+
+
+def _spoils_search(step: BaseNode) -> bool:
+    """Whether a step may have read the labels. Those of other libraries often do not declare it."""
+    is_unknown = isinstance(step, SklearnNode) and not step.ignores_labels()
+    return step.is_trainable() and (step.is_supervised() or is_unknown) and not step.is_trained_once
 
 
 def _are_overconfident(steps: Sequence[BaseNode], data: Batch) -> bool:

@@ -120,7 +120,7 @@ def _advise_on_position(node: BaseNode, later: Sequence[BaseNode]) -> None:
             advise(
                 f"Two optimizers choose {name}, and best_params_ keeps only the last. Rename one."
             )
-    if node.is_supervised() and not node.resamples() and search is not None:
+    if node.is_trained_once and search is not None:
         advise(
             f"{node.name} learns from the labels of all that {search.name} then splits, which "
             "flatters the inner scores (not the held-out ones). Consider moving it into its nodes."

@@ -87,6 +87,8 @@ class SupervisedFilterBase(SpatialFilterBase):
     center: bool = False
     visualize_pattern: bool = False
 
+    is_trained_once = True  # pySPACE's reference chains need this to give pySPACE's results
+
     def _decomposition_key(self) -> Hashable:
         return (self.name, self.center)
 

@@ -1,5 +1,6 @@
 """Optimizers whose nodes only transform, and optimizers inside and beside branches."""
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -74,3 +75,21 @@ def test_optimizers_in_branches_know_the_groups_the_rate_and_the_channels():
     chain = NodeChain([node("CV_Splitter", splits=2), bank, node("Shrinkage_LDA")])
     assert {"~~K~~", "~~K~~ (2)"} <= set(chain.evaluate(data).columns)
     assert [record.n_folds for record in chain.fit(data).search_records()] == [4, 4]
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [
+        node("SelectKBest", k=5),
+        node("SelectFromModel", estimator=node("RidgeClassifier"), max_features=5),
+    ],
+    ids=["declares its labels", "does not"],
+)
+def test_earlier_steps_that_read_labels_have_not_seen_the_validation_rows(selection):
+    X, y = np.random.default_rng(0).normal(size=(60, 500)), np.arange(60) % 2
+    scaler, nearest = node("StandardScaler"), node("KNeighborsClassifier", n_neighbors="~~K~~")
+    before = NodeChain([selection, scaler, search(nearest)]).fit(X, y)
+    inside = NodeChain([search(selection, scaler, nearest)]).fit(X, y)
+    assert objectives(before) == objectives(inside)
+    assert max(objectives(before)[0]) < 0.7
+    assert (before.predict(X) == inside.predict(X)).all()

@@ -87,7 +87,11 @@ def test_message(tmp_path, old, new, message):
     ("old", "new", "remark"),
     [
         ("      splits: 3", "      randomize: true", "randomize has no effect"),
-        ("- node: Grid_Search", "- node: SelectKBest\n- node: Grid_Search", "flatters the inner"),
+        (
+            SPEC[: SPEC.index("- node: Grid_Search")],
+            "- node: CSP\n- node: Log_Variance_Features\n",
+            "flatters the inner",
+        ),
         ("[0.1, 1]", "[1, -1]", "Some candidates will fail"),
         ("1e-3", "eval(1/2)", "Python 2"),
     ],

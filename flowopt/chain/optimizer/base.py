@@ -16,6 +16,8 @@ from ...engine.families.refitting import RefitWork
 from ...engine.run_search import run_search, sharing_table
 from ...engine.tracking import as_one_run
 from ...errors import InputError, SpecError
+from ...node.base import BaseNode
+from ...node.chaining import Upstream
 from ...search.loop import Search
 from ...search.record import SearchRecord
 from ...search.space import Space
@@ -48,7 +50,11 @@ class ParameterOptimizationBase(OptimizerParameters):
     """Find the best values for the variables of a subflow, then behave as that subflow.
 
     The node splits its training data, scores candidates through a sink, and trains the best on
-    all of that data. A subclass implements ``get_best_parametrization``, in which it calls
+    all of that data. Earlier nodes that learn from labels are trained again on each of its folds,
+    so that they have not seen the rows that it validates on. As in pySPACE, ``xDAWN`` and ``CSP``
+    are not.
+
+    A subclass implements ``get_best_parametrization``, in which it calls
     ``evaluate_parametrizations``.
 
     Parameters
@@ -171,7 +177,8 @@ class ParameterOptimizationBase(OptimizerParameters):
 
     def _search_and_train(self, data: Batch) -> None:
         settings = self._settings()
-        self.record_ = record = self._search(as_trials(data, [self]), settings)
+        upstream = getattr(data, "upstream", None) or Upstream([], as_trials(data, [self]))
+        self.record_ = record = self._search(upstream.steps, upstream.data, settings)
         if self.debug:
             for trial in record.trials:
                 outcome = trial.error or trial.prune_reason or f"{trial.objective:.6g}"
@@ -183,9 +190,11 @@ class ParameterOptimizationBase(OptimizerParameters):
         self._keep_details(record.details)
         final = self._subflow(settings, self.final_training_parameter_settings)
         work = RefitWork() if settings.strategy.share else None
-        self._train_nodes(final.nodes(self.best_params_), data, work)
+        own = data.replace(upstream=None) if upstream.steps else data
+        self._train_nodes(final.nodes(self.best_params_), own, work)
 
-    def _search(self, data: Batch, settings: Settings) -> SearchRecord:
+    def _search(self, earlier: list[BaseNode], data: Batch, settings: Settings) -> SearchRecord:
+        """Each candidate is trained on ``data`` behind the ``earlier`` steps."""
         strategy, validation, scoring = settings.strategy, settings.validation, settings.scoring
         data.require_labels(self.name)
         subflow = self._subflow(settings, self.validation_parameter_settings)
@@ -203,9 +212,9 @@ class ParameterOptimizationBase(OptimizerParameters):
             strategy,
             settings.space.with_defaults(dict(untuned_values(settings.entries))),
             SubflowProblem(
-                with_shared_windows(data, [self], strategy.cache_mb), folds, sink, metric
+                with_shared_windows(data, [*earlier, self], strategy.cache_mb), folds, sink, metric
             ),
-            lambda point: subflow.steps(point, splitter),
+            lambda point: [*earlier, *subflow.steps(point, splitter)],
             scoring.objective(sink, metric),
             title=self.name,
             metric=metric,
