@@ -3,12 +3,14 @@
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
-from inspect import isclass
+from inspect import isabstract, isclass
 from typing import Any
 
+import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 
 from ..errors import SpecError, UnknownNameError, close_match
@@ -22,6 +24,7 @@ _EXPERIMENTAL = {
     "HalvingGridSearchCV": "enable_halving_search_cv",
     "HalvingRandomSearchCV": "enable_halving_search_cv",
 }
+_WITHOUT_ESTIMATORS = ("datasets", "experimental", "externals", "inspection")
 _KINDS = {
     "classifier": ClassifierMixin,
     "regressor": RegressorMixin,
@@ -58,7 +61,7 @@ def find_class(name: Any) -> type:
         return found
     if key in _OPTIONAL_BY_KEY:
         return import_optional(_OPTIONAL_BY_KEY[key])
-    if found := _estimators_by_key().get(key) or suffixed_estimator(name)[0]:
+    if found := _estimator(key) or suffixed_estimator(name)[0]:
         return found
     names = [
         *node_classes(),
@@ -79,7 +82,7 @@ def suffixed_estimator(name: str) -> tuple[type | None, str]:
     stem = key.removesuffix("sklearn")
     for kind, mixin in _KINDS.items() if stem != key else ():
         for candidate in (stem, stem.removesuffix(kind)) if kind in stem else ():
-            if (cls := _estimators_by_key().get(candidate)) and issubclass(cls, mixin):
+            if (cls := _estimator(candidate)) and issubclass(cls, mixin):
                 return cls, kind
     return None, ""
 
@@ -100,7 +103,7 @@ def users_class(name: str) -> type | None:
         return nodes[-1]
     if "." in key or any(key in each for each in (_nodes_by_key(), _OPTIONAL_BY_KEY)):
         return None
-    if key in _estimators_by_key():
+    if _estimator(key):
         return None
     own = [cls for cls in _subclasses(BaseNode) if key in _keys_of(cls) and not _is_built_in(cls)]
     own += [cls for cls in in_script if issubclass(cls, BaseEstimator)]
@@ -158,6 +161,23 @@ def _nodes_by_key() -> dict[str, type]:
 
 def _is_built_in(cls: type) -> bool:
     return cls.__module__.partition(".")[0] in ("flowopt", "flowopt_nodes")
+
+
+@cache
+def _estimator(key: str) -> type | None:
+    """scikit-learn's estimator of this name. Listing them all takes half a second of imports."""
+    packages = [f"sklearn.{name}" for name in sklearn.__all__ if name not in _WITHOUT_ESTIMATORS]
+    for package in sorted(packages, key=lambda name: name not in sys.modules):
+        with suppress(ModuleNotFoundError):  # some of the names are functions
+            for name, cls in vars(import_module(package)).items():
+                if normalized(name) == key and _is_estimator_called(name, cls):
+                    return cls
+    return _estimators_by_key().get(key)
+
+
+def _is_estimator_called(name: str, cls: Any) -> bool:
+    is_estimator = isclass(cls) and issubclass(cls, BaseEstimator) and cls is not BaseEstimator
+    return is_estimator and not isabstract(cls) and not name.startswith("_")
 
 
 @cache
