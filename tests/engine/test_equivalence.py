@@ -11,7 +11,7 @@ from shared_files import ROOT
 from sklearn import model_selection
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import TweedieRegressor
+from sklearn.linear_model import LogisticRegression, TweedieRegressor
 from sklearn.metrics import make_scorer
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
@@ -55,6 +55,15 @@ def test_a_parameter_that_the_solver_ignores_needs_no_fit():
     grid = {"solver": ["adam", "sgd"], "learning_rate": ["constant", "invscaling"]}
     [row] = searched(MLP, grid).itertuples()
     assert (row.fits, row.shared, row.reasons) == (8, 2, "no family (6)")
+
+
+def test_no_fit_is_kept_while_all_settings_have_effects_of_their_own(monkeypatch):
+    kept, keep = [], Equivalence.keep
+    monkeypatch.setattr(Equivalence, "keep", lambda *given: kept.append(given) or keep(*given))
+    searched(LogisticRegression(), {"C": [1, 2]})
+    assert not kept
+    searched(LogisticRegression(), {"C": [1, 2], "random_state": [0, 1]})
+    assert len(kept) == 4
 
 
 @pytest.mark.parametrize("limits", [[2, 50, 100], [100, 50, 2]])

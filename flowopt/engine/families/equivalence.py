@@ -11,7 +11,8 @@ from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
 
 from ..._utils.keys import freeze
-from .contract import Family, StepAside, names_in, settings
+from .contract import Family, StepAside, has_valid_parameters, names_in, settings
+from .peers import Peers
 from .stand_in import StandIn
 from .training import Training
 
@@ -64,11 +65,33 @@ class Equivalence(Family):
         return (*names_in(self.merges), *names_in(self.limits))
 
     def may_apply(self, estimator: Any, data: Training) -> bool:
-        """Whether the search varies any of the rule's parameters. If not, no fit need be kept."""
-        seen: set[Hashable] = data.any_fold().memo((self, "values"), set)
-        if len(seen) < 2:
-            seen |= data.round.values_of(estimator, self._free)
-        return len(seen) > 1
+        """Whether the search varies a limit, or has met two settings with the same effect.
+
+        Until then no fit is kept. One fold tells, since this decides nothing but the time.
+        """
+        seen: _Seen = data.any_fold().memo((self, "seen"), _Seen)
+        if not seen.may_be_equal and seen.round is not data.round:
+            peers = data.round.of_class(type(estimator))
+            seen.round = data.round if peers else None  # a wrapper's members are in no round
+            seen.may_be_equal = any(self._may_repeat(e, seen, data) for e in peers or [estimator])
+        return seen.may_be_equal
+
+    def _may_repeat(self, estimator: Any, seen: "_Seen", data: Training) -> bool:
+        """Note a candidate, and tell whether it may come to the model of another."""
+        if not has_valid_parameters(estimator):
+            return False
+        try:
+            effect = freeze(self.effect(estimator, data))
+        except StepAside:
+            return False
+        except Exception:  # fit will meet it again, and there it is counted
+            return True
+        merged, limits = (
+            freeze([getattr(estimator, name, None) for name in names_in(names)])
+            for names in (self.merges, self.limits)
+        )
+        seen.limits.add(limits)
+        return len(seen.limits) > 1 or seen.merged.setdefault(effect, merged) != merged
 
     def fit(self, estimator: Any, data: Training) -> StandIn:
         """The fit of an earlier candidate that comes to the same model."""
@@ -97,6 +120,18 @@ class Equivalence(Family):
         data.keep((key, *limits.values()), [stand_in, seconds])
         if (fit := UnlimitedFit.of(limits, needed)).unreached:
             _unlimited_fits(key, data).append(fit)
+
+
+class _Seen:
+    """What one rule has noted of a search's candidates."""
+
+    def __init__(self) -> None:
+        #: The latest round, all of whose candidates have been noted.
+        self.round: Peers | None = None
+        #: For each effect, the first values of ``merges`` that had it.
+        self.merged: dict[Hashable, Hashable] = {}
+        self.limits: set[Hashable] = set()
+        self.may_be_equal = False
 
 
 class NotFittedYet(StepAside):
