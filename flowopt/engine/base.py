@@ -24,7 +24,7 @@ from .parallel.backends import Backend, worker_count
 from .parallel.dispatch import Dispatcher
 from .parallel.pickling import Unsendable
 from .parallel.protocol import Setup
-from .plan import Chain, Job, Planner, all_steps, distinct_chains, job_id, tasks_for
+from .plan import Chain, Job, Planner, all_steps, between_folds, distinct_chains, job_id, tasks_for
 from .problem import Problem
 from .recorder import Recorder
 from .savings import Savings
@@ -65,10 +65,12 @@ class BaseEngine(ABC):
         self._journal: Journal | None = None
         self._cleanup = ExitStack()
         self._can_use_workers = True
+        self._n_fits_to_come = math.inf
 
     @contextmanager
     def running(self, title: str, total_fits: int | None) -> Iterator[Self]:
         """The block within which the engine is called. At its end all caches are freed."""
+        self._n_fits_to_come = total_fits or math.inf
         with self._cleanup:
             self._seed, is_chosen = current_seed()
             if self._journal_path is not None:
@@ -90,6 +92,7 @@ class BaseEngine(ABC):
         self, jobs: Sequence[tuple[Point, int]], deadline: float = math.inf
     ) -> list[Outcome | None]:
         """The outcome of each job, or ``None`` if it had not started by the deadline."""
+        self._n_fits_to_come -= len(jobs)
         planned = [(self._chain(point), fold) for point, fold in jobs]
         valid = [(chain, fold) for chain, fold in planned if not isinstance(chain, Outcome)]
         self.savings.steps_asked += sum(
@@ -126,8 +129,12 @@ class BaseEngine(ABC):
     def _fit_locally(self, jobs: list[Job], deadline: float) -> None:
         tasks = tasks_for(jobs)
         self._runner.begin_round(distinct_chains(tasks))
+        # No later round could use the work on a fold, and reusing its memory saves time too.
+        fresh_starts = between_folds(tasks) if self._n_fits_to_come <= 0 else ()
         with self._runner.seeded():
-            for fold, chains, _ in tasks:
+            for index, (fold, chains, _) in enumerate(tasks):
+                if index in fresh_starts:
+                    self._runner.forget_folds()
                 for chain in chains:
                     if monotonic() < deadline:
                         self._recorder.started(fold, [chain])

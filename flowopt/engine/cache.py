@@ -3,6 +3,7 @@
 import sys
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable
+from itertools import filterfalse
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
@@ -81,8 +82,9 @@ class Cache:
         while self._entries and self.n_bytes + n_bytes > self.max_bytes:
             self._forget(next(iter(self._entries)))
 
-    def clear(self) -> None:
-        for key in list(self._entries):
+    def clear(self, spared: Callable[[Any], bool] = lambda key: False) -> None:
+        """Forget all results, but for those whose keys are spared."""
+        for key in list(filterfalse(spared, self._entries)):
             self._forget(key)
 
     def _forget(self, key: Hashable) -> None:

@@ -38,6 +38,9 @@ class IsolatedRunner:
     def begin_round(self, chains: Sequence[Chain]) -> None:
         self._runner.begin_round(chains)
 
+    def forget_folds(self) -> None:
+        self._runner.forget_folds()
+
     def run(self, chain: Chain, fold: int) -> Work:
         started, known = perf_counter(), self._fingerprints
         with_checksums = known is not None and any(known.of_step(s).has_user_code for s in chain)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import networkx as nx
@@ -63,6 +64,13 @@ class Task(NamedTuple):
 
 def distinct_chains(tasks: Iterable[Task]) -> list[Chain]:
     return list({chain[-1].key: chain for task in tasks for chain in task.chains}.values())
+
+
+def between_folds(tasks: Sequence[Task]) -> set[int]:
+    """The indices of the tasks from which on no earlier task's fold comes again."""
+    last = {task.fold: index for index, task in enumerate(tasks)}
+    reach = accumulate((last[task.fold] for task in tasks[:-1]), max)
+    return {index + 1 for index, end in enumerate(reach) if end == index}
 
 
 class Planner:

@@ -3,15 +3,16 @@
 import re
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from ..context import use_context
-from ..data import Batch
+from ..context import current_context, use_context
+from ..data import Batch, PredictionVector
 from ..data.predictions import has_array, read_only
 from ..errors import describe
 from ..node.base import BaseNode
@@ -62,10 +63,11 @@ class Runner:
     def __init__(self, problem: Problem, cache_mb: float) -> None:
         self.problem = problem
         self.cache = Cache(cache_mb * 2**20)
+        _keep_freed_memory()
         # Stand-ins in the cache refer to it, so it would stay until the garbage collector came.
         weakref.finalize(self, self.cache.clear)
         # The latest chain's stages by depth: the next chain can use them however small the cache.
-        self._latest: dict[Hashable, tuple[Hashable, SharedInput]] = {}
+        self._latest: dict[Hashable, tuple[tuple[int | None, int], SharedInput]] = {}
         self._peers: dict[int, Peers] = {}
         self._allows_stand_ins = problem.allows_stand_ins()
         #: For each step that the running chain has begun to train, by its key: the work that
@@ -76,10 +78,16 @@ class Runner:
         """Hear of all chains that are about to be run, on any fold. It changes time only."""
         self._peers = peers_by_input(path for chain in chains for path in paths(chain))
 
+    def forget_folds(self) -> None:
+        """Free what was shared on the folds so far. What serves all folds has ``None`` for one."""
+        self._latest = {depth: each for depth, each in self._latest.items() if each[0][0] is None}
+        self.cache.clear(spared=lambda key: key[0] is None)
+
     def run(self, chain: Chain, fold: int, with_checksums: bool = False) -> Work:
         started = perf_counter()
+        run = self.problem.folds[fold].run
         try:
-            with use_context(run=self.problem.folds[fold].run):
+            with nullcontext() if run == current_context().run else use_context(run=run):
                 if isinstance(chain[-1].node, Grow):
                     (outcome, stage), chain = self._grown(chain, fold), chain[:-1]
                 else:
@@ -294,6 +302,16 @@ class Runner:
         return data if fold is None else self.problem.parts(data, self.problem.folds[fold])[0]
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Let a fit reuse the memory of the one before: new pages can take a quarter of its time.
+
+    glibc keeps up to twice the largest block that was freed (see ``mallopt(3)``). This one is never
+    written to, and so costs nothing.
+    """
+    np.empty(2**24, np.uint8)
+
+
 def _shares_only_input(node: BaseNode) -> bool:
     """Whether it is an estimator that no family serves, so that it would only copy its input."""
     estimator = getattr(node, "estimator", None)
@@ -324,6 +342,8 @@ def _copied(stage: Stage) -> Stage:
 
 
 def _read_only_stage(stage: Stage) -> Stage:
+    if isinstance(stage.train, PredictionVector):  # predictions are left as they are
+        return stage
     return Stage(_read_only(stage.train), _read_only(stage.test), *stage[2:])
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
+from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -15,6 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from flowopt import GridSearchCV
 from flowopt.engine.cache import Cache
+from flowopt.engine.plan import Task, between_folds
 
 MB = 2**20
 
@@ -96,3 +98,22 @@ def test_a_finished_search_frees_its_cache_at_once():
         tracemalloc.stop()
         gc.enable()
     assert left < 0.2 * peak
+
+
+def test_a_grid_holds_the_work_of_one_fold_at_a_time(monkeypatch):
+    sizes, put = [], Cache.put
+    monkeypatch.setattr(
+        Cache, "put", lambda own, *entry: sizes.append(own.n_bytes) or put(own, *entry)
+    )
+    X, y = make_classification(500, 100, random_state=0)
+    model = make_pipeline(StandardScaler(), RidgeClassifier())
+    search = GridSearchCV(model, {"ridgeclassifier__alpha": [1, 2]}, cv=10).fit(X, y)
+    assert 2 * X.nbytes < max(sizes) < 4 * X.nbytes
+    assert search.record_.savings["steps_trained"] == 10 * (1 + 2)
+
+
+@pytest.mark.parametrize(
+    ("folds", "expected"), [([0, 1, 2], {1, 2}), ([0, 1, 0, 1], set()), ([0, 1, 0, 2], {3})]
+)
+def test_work_is_freed_only_where_its_fold_does_not_come_again(folds, expected):
+    assert between_folds([Task(fold, []) for fold in folds]) == expected
