@@ -1,7 +1,7 @@
 """What a node may know about the run that trains it."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -66,14 +66,23 @@ def current_context() -> Context:
     return _current.get()
 
 
-@contextmanager
-def use_context(**changes: Any) -> Iterator[None]:
+class _Setting:
+    """A block in which a variable has another value. It is lighter than a ``contextmanager``."""
+
+    def __init__(self, variable: ContextVar[T], value: T) -> None:
+        self._variable: ContextVar[Any] = variable
+        self._value: Any = value
+
+    def __enter__(self) -> None:
+        self._token = self._variable.set(self._value)
+
+    def __exit__(self, *_: object) -> None:
+        self._variable.reset(self._token)
+
+
+def use_context(**changes: Any) -> AbstractContextManager[None]:
     """Change some fields of the :class:`Context` for the duration of a block."""
-    token = _current.set(_current.get()._replace(**changes))
-    try:
-        yield
-    finally:
-        _current.reset(token)
+    return _Setting(_current, _current.get()._replace(**changes))
 
 
 # Shared work is an argument of ``train``. This variable only carries it from there to ``shared``,
@@ -81,18 +90,13 @@ def use_context(**changes: Any) -> Iterator[None]:
 _offered: ContextVar[SharedWork | None] = ContextVar("flowopt_shared_work", default=None)
 
 
-@contextmanager
-def offering(work: SharedWork | None) -> Iterator[None]:
+def offering(work: SharedWork | None) -> AbstractContextManager[None]:
     """Let :func:`shared` use ``work`` while a node trains.
 
     Every node opens its own block, so a node inside another, which sees other data, never gets
     the work of the outer one.
     """
-    token = _offered.set(work)
-    try:
-        yield
-    finally:
-        _offered.reset(token)
+    return _Setting(_offered, work)
 
 
 def shared(key: Hashable, compute: Callable[[], T]) -> T:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache, lru_cache
+from inspect import getclosurevars
 from types import FunctionType, NoneType
 from typing import Any
 
@@ -62,16 +63,19 @@ def quick_clone(estimator: Any, params: Mapping[str, Any] | None = None) -> Any:
     """``clone(estimator).set_params(**params)``, as scikit-learn's searches make a candidate."""
     params = params or {}
     kind: Any = type(estimator)
+    is_own = _is_own_and_unfitted(estimator)
     if (
-        _is_own_and_unfitted(estimator)
+        (is_own or (_is_cloned_as_usual(kind) and holds_only_constants(estimator)))
         and _are_constant(params.values())
         and all(name in parameter_names(kind) for name in params)
     ):
-        if _are_constant(vars(estimator).values()):
+        if is_own and _are_constant(vars(estimator).values()):
             return changed(estimator, **params)
-        arguments = {name: getattr(estimator, name) for name in parameter_names(kind)}
-        if _are_constant(arguments.values()):  # a forest, whose constructor makes a sample tree
-            return changed(kind(**arguments), **params)
+        # The constructor has to run: a user's may do anything, and a forest's makes a sample tree.
+        if (other := _constructed_anew(estimator)) is not None:
+            for name, value in params.items():
+                setattr(other, name, value)
+            return other
     if is_flat_xgboost(estimator) and _are_constant(params.values()):
         keywords = {"kwargs": dict(estimator.kwargs)} if "kwargs" in vars(estimator) else {}
         return changed(estimator, **keywords).set_params(**params)
@@ -79,6 +83,25 @@ def quick_clone(estimator: Any, params: Mapping[str, Any] | None = None) -> Any:
     if params:
         other.set_params(**clone(dict(params), safe=False))
     return other
+
+
+def _is_cloned_as_usual(kind: Any) -> bool:
+    return (
+        issubclass(kind, BaseEstimator)
+        and kind.__sklearn_clone__ is BaseEstimator.__sklearn_clone__
+        and kind.get_params is BaseEstimator.get_params
+        and kind.set_params is BaseEstimator.set_params
+    )
+
+
+def _constructed_anew(estimator: Any) -> Any | None:
+    """``None`` if a parameter would have to be copied, or if the constructor changes one."""
+    kind: Any = type(estimator)
+    arguments = {name: getattr(estimator, name) for name in parameter_names(kind)}
+    if not _are_constant(arguments.values()):
+        return None
+    other = kind(**arguments)
+    return other if all(getattr(other, n) is value for n, value in arguments.items()) else None
 
 
 def changed(estimator: Any, /, **attributes: Any) -> Any:
@@ -101,6 +124,14 @@ def check_parameters(estimator: Any) -> None:
 def _check_all(kind: Any, *values: Any) -> None:
     for name, value in zip(parameter_names(kind), values, strict=True):
         (_check_once if type(value) in _CONSTANTS else _check)(kind, name, value)
+
+
+@cache
+def checks_only_own_parameters(kind: Any) -> bool:
+    """Whether its ``fit`` skips the checks of parameters in all that it calls."""
+    if not isinstance(kind.fit, FunctionType):
+        return False
+    return getclosurevars(kind.fit).nonlocals.get("prefer_skip_nested_validation") is True
 
 
 def declares_constraints(estimator: Any) -> bool:

@@ -10,7 +10,13 @@ from sklearn.utils.validation import _get_feature_names, _is_arraylike, _num_sam
 
 def feature_names(X: Any) -> tuple[str, ...] | None:
     """The column names that an estimator would remember. Names of mixed types are an error."""
-    names = None if type(X) is np.ndarray else _get_feature_names(X)
+    if type(X) is np.ndarray:
+        return None
+    if hasattr(X, "iloc") and X.ndim == 2 and X.columns.is_unique:
+        columns = X.columns.tolist()
+        if set(map(type, columns)) == {str}:  # scikit-learn takes 0.4 ms to find that out
+            return tuple(columns)
+    names = _get_feature_names(X)
     return None if names is None else tuple(names)
 
 

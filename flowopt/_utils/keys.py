@@ -37,8 +37,8 @@ def freeze(value: Any) -> Hashable:
         return (kind, *map(freeze, value))
     if kind is partial:  # cloning copies it, but not its function
         return (kind, freeze([value.func, value.args, value.keywords]))
-    if isinstance(value, Mapping):
-        return (dict, frozenset((freeze(k), freeze(v), *_order(v)) for k, v in value.items()))
+    if kind is dict or isinstance(value, Mapping):
+        return (dict, frozenset(map(_entry, value.keys(), value.values())))
     if (
         isinstance(value, BaseEstimator)
         and kind.__sklearn_clone__ is BaseEstimator.__sklearn_clone__
@@ -48,6 +48,7 @@ def freeze(value: Any) -> Hashable:
     return _Identity(value)
 
 
-def _order(value: Any) -> Any:
+def _entry(key: Any, value: Any) -> Hashable:
     """Parameters come in any order, but a dict that is the value of one may be read in its own."""
-    return map(freeze, value) if isinstance(value, dict) else ()
+    entry = (key if type(key) is str else freeze(key), freeze(value))
+    return (*entry, *map(freeze, value)) if isinstance(value, dict) else entry

@@ -51,16 +51,18 @@ def roc_points(
     positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The false and true positive rates at the corners of the ROC curve."""
-    order = np.argsort(-scores, kind="stable")
+    order = (-scores).argsort(kind="stable")
     ranked, hits = scores[order], positive[order]
-    ends = np.append(np.flatnonzero(ranked[1:] != ranked[:-1]), len(order) - 1)
+    is_end = np.ones(len(order), dtype=bool)
+    is_end[:-1] = ranked[1:] != ranked[:-1]
+    [ends] = is_end.nonzero()
     weight = 1.0 if weights is None else weights[order]
     counts = np.zeros((2, len(ends) + 1))
     counts[:, 1:] = (~hits * weight).cumsum()[ends], (hits * weight).cumsum()[ends]
     steps = counts[:, 2:] - counts[:, 1:-1]
     is_corner = np.ones(len(ends) + 1, dtype=bool)
-    is_corner[2:-1] = (steps[:, 1:] != steps[:, :-1]).any(axis=0)
-    rates = counts[:, is_corner] / counts[:, -1:]
+    is_corner[2:-1] = np.logical_or(*(steps[:, 1:] != steps[:, :-1]))
+    rates = counts.compress(is_corner, axis=1) / counts[:, -1:]
     return rates[0], rates[1]
 
 
@@ -171,7 +173,7 @@ def _codes(labels: np.ndarray, classes: Any) -> np.ndarray:
         codes = classes.searchsorted(labels)
     except TypeError:
         raise _Unusual from None
-    _expect((classes.take(codes, mode="clip") == labels).all())
+    _expect(not np.count_nonzero(classes.take(codes, mode="clip") != labels))
     return codes
 
 
@@ -185,7 +187,8 @@ def _confusion(y: np.ndarray, predicted: np.ndarray, weights: Any, classes: Any)
 
 
 def _accuracy(y: np.ndarray, predicted: np.ndarray, weights: Any, classes: Any) -> Any:
-    return _mean(_codes(y, classes) == _codes(predicted, classes), weights)
+    hits = _codes(y, classes) == _codes(predicted, classes)
+    return np.count_nonzero(hits) / len(hits) if weights is None else _mean(hits, weights)
 
 
 def _balanced_accuracy(y: np.ndarray, predicted: np.ndarray, weights: Any, classes: Any) -> Any:
@@ -246,7 +249,7 @@ def _log_loss(y: np.ndarray, probabilities: np.ndarray, weights: Any, classes: A
 def _errors(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     _expect(predicted.ndim == 1 and predicted.dtype == np.float64 and y.dtype.kind in "iuf")
     errors = y - predicted
-    _expect(np.isfinite(errors).all())
+    _expect(np.count_nonzero(np.isfinite(errors)) == len(errors))
     return errors
 
 

@@ -156,14 +156,16 @@ def has_valid_parameters(estimator: Any) -> bool:
 def unknown_parameter(family: Family, estimator: Any) -> str | None:
     """The name of a parameter that the family does not know and that is not at its default."""
     kind: Any = type(estimator)
-    known = _known(family)
     if _has_usual_parameters(kind):  # get_params would inspect the class on every call
-        unknown = {name: getattr(estimator, name) for name in _unknown(family, kind)}
-    else:
-        is_flat = is_flat_xgboost(estimator)
-        given = booster_parameters(estimator) if is_flat else estimator.get_params(deep=False)
-        unknown = {name: value for name, value in given.items() if name not in known}
-    return next((name for name in unknown if not is_default(kind, name, unknown[name])), None)
+        for name, default in _unknown(family, kind):
+            value = getattr(estimator, name)
+            if value is not default and not is_default(kind, name, value):
+                return name
+        return None
+    is_flat = is_flat_xgboost(estimator)
+    given = booster_parameters(estimator) if is_flat else estimator.get_params(deep=False)
+    unknown = (name for name in given if name not in _known(family))
+    return next((name for name in unknown if not is_default(kind, name, given[name])), None)
 
 
 def is_default(kind: type, name: str, value: Any) -> bool:
@@ -195,8 +197,9 @@ def _has_usual_parameters(kind: Any) -> bool:
 
 
 @cache
-def _unknown(family: Family, kind: Any) -> list[str]:
-    return [name for name in default_parameters(kind) if name not in _known(family)]
+def _unknown(family: Family, kind: Any) -> list[tuple[str, Any]]:
+    """The parameters that the family does not know, with their defaults."""
+    return [each for each in default_parameters(kind).items() if each[0] not in _known(family)]
 
 
 @cache

@@ -19,7 +19,8 @@ _SOLUTION_ORDER: Any = "F" if np.isfortran(solve(np.eye(2), np.eye(2), assume_a=
 
 class Linear:
     def __init__(self, data: Training, coef: np.ndarray, intercept: Any, n_iter: int = 0) -> None:
-        if not math.isfinite(np.add.reduce(coef, None) + np.add.reduce(intercept, None)):
+        offset = intercept if isinstance(intercept, float) else np.add.reduce(intercept, None)
+        if not math.isfinite(np.add.reduce(coef, None) + offset):
             raise StepAside("coefficients that are not finite")
         self._data, self.coef_, self.intercept_, self.n_iter_ = data, coef, intercept, n_iter
 
@@ -55,6 +56,10 @@ def class_weights(model: Any, data: Training, weights: np.ndarray | None = None)
     classes, codes = data.labels()
 
     def computed() -> np.ndarray:
+        if model.class_weight is None:
+            return np.ones(len(classes))
+        if model.class_weight == "balanced" and data.weights is None:
+            return len(codes) / (len(classes) * np.bincount(codes))
         try:
             by_class = class_weights_given(model.class_weight, classes, classes[codes], weights)
         except ValueError as error:
@@ -68,9 +73,12 @@ def class_weights(model: Any, data: Training, weights: np.ndarray | None = None)
 
 
 def solve_penalized(matrix: np.ndarray, penalty: float, right: np.ndarray) -> np.ndarray:
-    """Solve with ``penalty`` added to the diagonal of a symmetric matrix, by Cholesky's method."""
+    """Solve with ``penalty`` added to the diagonal of a symmetric matrix, by Cholesky's method.
+
+    It is quickest for a matrix in Fortran's order.
+    """
     penalized = np.array(matrix, order="F")
-    penalized[np.diag_indices(len(matrix))] += penalty
+    penalized.ravel("F")[:: len(matrix) + 1] += penalty
     if len(matrix) == 1:  # some releases of SciPy just divide here
         return solve(penalized, right, assume_a="pos")
     posv = get_lapack_funcs("posv", (penalized, right))

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from ..._compat.cloning import is_flat
+from ..._compat.cloning import checks_only_own_parameters, is_flat
 from ..._compat.versions import untested_release
 from ...data.predictions import defensive_copy
 from ...errors import describe
@@ -46,10 +46,17 @@ def fit_quickly(estimator: Any, data: Training) -> Any | None:
 
 
 def _fit_with_one_check(estimator: Any, data: Training) -> Any:
+    """Its own parameters have been checked. Those that it passes on are, in its first fit."""
+    kind: Any = type(estimator)
+    if checks_only_own_parameters(kind):
+        with config_context(skip_parameter_validation=True):
+            return data.fitted(estimator)
     key = ("has been fitted", settings(estimator))
-    with config_context(skip_parameter_validation=data.any_fold().memo(key, bool)):
+    is_checked = data.any_fold().memo(key, bool)
+    with config_context(skip_parameter_validation=is_checked):
         model = data.fitted(estimator)
-    data.any_fold().keep(key, True)
+    if not is_checked:
+        data.any_fold().keep(key, True)
     return model
 
 

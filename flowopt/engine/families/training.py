@@ -140,7 +140,7 @@ class Training(NamedTuple):
 
         def coded() -> tuple[np.ndarray, np.ndarray]:
             y = self._per_sample(self.y, "targets", dtype=None)
-            if type_of_target(y) not in ("binary", "multiclass"):
+            if y.dtype.kind not in "biuU" and type_of_target(y) not in ("binary", "multiclass"):
                 raise StepAside("targets that are not classes")
             classes, codes = np.unique(y, return_inverse=True)
             if len(classes) < 2:
@@ -194,25 +194,27 @@ class Training(NamedTuple):
 
 
 def _checked(values: Any, what: str, **demands: Any) -> Any:
-    if _is_ready(values, **demands):
-        return values
+    if _is_valid(values, **demands):
+        return np.asarray(values, order=demands.get("order"))
     try:
         return check_array(values, **demands)
     except (TypeError, ValueError) as error:
         raise StepAside(f"{what} with missing values, text or an unusual shape") from error
 
 
-def _is_ready(
+def _is_valid(
     values: Any, dtype: Any, ensure_2d: bool = True, order: Any = None, **others: Any
 ) -> bool:
-    """Whether ``check_array``, which is slow beside a small fit, would return just this array."""
-    if type(values) is not np.ndarray or values.dtype != np.float64 or not values.size:
+    """Whether ``check_array``, which is slow beside a small fit, would at most change the order."""
+    if type(values) is not np.ndarray or values.ndim != (2 if ensure_2d else 1) or not values.size:
         return False
+    if not others.keys() <= {"accept_sparse", "ensure_all_finite"}:
+        return False
+    if values.dtype.kind in "iuU":
+        return dtype is None
     allowed = dtype if isinstance(dtype, tuple) else (dtype,)
     return (
-        any(each in (np.float64, "numeric", None) for each in allowed)
-        and values.ndim == (2 if ensure_2d else 1)
-        and (order is None or values.flags[order])
-        and others.keys() <= {"accept_sparse", "ensure_all_finite"}
+        values.dtype == np.float64
+        and any(each in (np.float64, "numeric", None) for each in allowed)
         and bool(np.isfinite(values).all())
     )

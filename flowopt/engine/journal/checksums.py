@@ -4,6 +4,7 @@ A check compares them beside the score, because a coarse metric such as accuracy
 same when the code has changed. Unlike a hash, they are hardly moved by rounding.
 """
 
+import math
 import zlib
 from numbers import Real
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from ...data import ModelPrediction
+from ...data.batch import take_rows
 from ..problem import Stage
 
 #: So many rows stand for the features that the last step was trained on.
@@ -23,21 +25,25 @@ def checksums(stage: Stage) -> tuple[float, ...]:
     try:
         features = stage.train.inputs if isinstance(stage.train, ModelPrediction) else stage.train
         rows = np.arange(0, len(features), max(1, len(features) // _SAMPLE))
-        arrays = [features.take(rows).X]
+        sums = _sums(take_rows(features.X, rows))
         if isinstance(stage.test, ModelPrediction):
-            arrays += stage.test.responses.values()
-        return tuple(total for array in arrays for total in _sums(array))
+            for answers in stage.test.responses.values():
+                sums += _sums(answers)
     except Exception:  # a user's step may put out any object; the score still counts
         return ()
+    return sums
 
 
-def _sums(array: Any) -> list[float]:
+def _sums(array: Any) -> tuple[float, ...]:
     """Of the positive and of the negative values, which would cancel, weighted by their place."""
-    values = np.ravel(array.tocsr().data if issparse(array) else np.asarray(array))
+    values = (array.tocsr().data if issparse(array) else np.asarray(array)).ravel()
     if values.dtype.kind not in "biuf":
         values = np.array([_number(value) for value in values.tolist()])
-    weighted = np.nan_to_num(values, posinf=0, neginf=0) * np.linspace(1, 2, len(values))
-    return [float(weighted.clip(min=0).sum()), float(weighted.clip(max=0).sum())]
+    weights, size = np.arange(len(values), 2.0 * len(values)), max(1, len(values))
+    above, below = np.maximum(values, 0).dot(weights), np.minimum(values, 0).dot(weights)
+    if not math.isfinite(above - below) and not (is_finite := np.isfinite(values)).all():
+        return _sums(np.where(is_finite, values, 0))
+    return float(above) / size, float(below) / size
 
 
 def _number(value: Any) -> float:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import lstsq
-from sklearn.covariance import empirical_covariance, shrunk_covariance
+from sklearn.covariance import shrunk_covariance
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from .. import StepAside, Training
@@ -53,12 +53,16 @@ def _priors(lda: Any, counts: np.ndarray) -> np.ndarray:
 
 def _moments(data: Training, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     """The mean and the covariance matrix of each class."""
-    counts = np.bincount(codes)
-    data.make_room_for((len(counts) + 1) * X.shape[1] ** 2)
-    sums = np.zeros((len(counts), X.shape[1]))
-    np.add.at(sums, codes, X)
-    covariances = [empirical_covariance(X[codes == code]) for code in range(len(counts))]
-    return sums / counts[:, None], covariances
+    n_classes = codes.max() + 1
+    data.make_room_for((n_classes + 1) * X.shape[1] ** 2)
+    means, covariances = [], []
+    for code in range(n_classes):
+        rows = X[codes == code]
+        # scikit-learn adds the rows one by one. NumPy does too, unless there is a single column.
+        total = rows.sum(axis=0) if X.shape[1] > 1 else rows.cumsum(axis=0)[-1]
+        means.append(total / len(rows))
+        covariances.append(np.atleast_2d(np.cov(rows.T, bias=True)))
+    return np.array(means), covariances
 
 
 def _with_automatic_shrinkage(
@@ -101,7 +105,8 @@ def _coefficients(
     def pooled(matrices: Any) -> Any:
         return sum(prior * each for prior, each in zip(priors, matrices, strict=True))
 
-    within = data.memo(("pooled covariance", *priors), lambda: pooled(covariances))
+    key = ("pooled covariance", *priors)
+    within = data.memo(key, lambda: np.asfortranarray(pooled(covariances)))
     variance = within.trace()
     floor = amount * variance / len(within)
     if variance + np.square(means).sum(axis=1).max() < _MOST_AMPLIFICATION * floor:

@@ -23,9 +23,9 @@ class _Standardization:
     def __init__(self, data: Training) -> None:
         self._data = data
         X = self._array(data.X)
-        if np.isnan(X.sum()):
-            raise StepAside("missing values")
         self.mean_ = X.sum(axis=0) / len(X)
+        if np.isnan(self.mean_.sum()):
+            raise StepAside("missing values")
         deviations = X - self.mean_
         # The two-pass variance, corrected for the rounding of the mean.
         squares = np.square(deviations).sum(axis=0) - deviations.sum(axis=0) ** 2 / len(X)
@@ -42,4 +42,5 @@ class _Standardization:
         return array
 
     def transform(self, X: Any) -> np.ndarray:
-        return (self._array(X) - self.mean_) / self.scale_
+        deviations = self._array(X) - self.mean_
+        return np.divide(deviations, self.scale_, out=deviations)

@@ -3,6 +3,7 @@
 Starting from a neighbour's solution would be faster still, but would end at other scores.
 """
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -77,7 +78,7 @@ def _solve(model: Any, objective: "_Objective", penalty: Penalty) -> tuple[np.nd
     """The coefficients and intercepts as one vector, and the solver's iterations."""
     strength = penalty.strength(float(objective.total_weight))
     if _solver(model) == "lbfgs":
-        size = int(np.prod(objective.shape))
+        size = math.prod(objective.shape)
         point, n_iterations, has_converged = minimize(
             partial(objective, strength), size, model.tol, model.max_iter
         )
@@ -146,7 +147,8 @@ class _Objective:
         """The value at the point. The gradient there is written into ``gradient``."""
         X = self.X
         coef, intercept = self.parts(point.astype(X.dtype, copy=False))
-        scores = X @ coef + intercept
+        scores = X @ coef
+        scores += intercept
         losses, slopes = np.empty_like(self.y), np.empty_like(scores)
         self._loss(self.y, scores, self.weights, losses, slopes, 1)
         slopes /= self.total_weight

@@ -57,5 +57,5 @@ def _equations(ridge: Any, data: Training) -> _Equations:
     X, y, X_offset, y_offset = least_squares_data(X, y, weights, fit_intercept=ridge.fit_intercept)
     y = y.reshape(len(X), -1)
     if X.shape[1] > len(X):
-        return _Equations(X @ X.T, y, X, X_offset, y_offset)
-    return _Equations(X.T @ X, X.T @ y, None, X_offset, y_offset)
+        return _Equations(np.asfortranarray(X @ X.T), y, X, X_offset, y_offset)
+    return _Equations(np.asfortranarray(X.T @ X), X.T @ y, None, X_offset, y_offset)
