@@ -24,7 +24,8 @@ class CCAFeaturesNode(RateNodeBase):
     """Take, for each stimulus frequency, how well a mixture of the channels can follow it.
 
     A feature is the first canonical correlation between a window and sines and cosines at the
-    frequency and its multiples.
+    frequency and its multiples. Filter the signal first: a multiple at the frequency of the mains
+    is found in every window.
 
     Parameters
     ----------
@@ -64,7 +65,7 @@ class CCAClassifierNode(RateNodeBase):
     """Predict the stimulus whose frequency a window follows best, by canonical correlation.
 
     It learns nothing from the training data but how the labels are spelt. Its scores are the
-    features of ``CCA_Features``; with two classes, their difference.
+    features of ``CCA_Features``; with two classes, their difference. Filter the signal first.
 
     Parameters
     ----------
@@ -133,10 +134,16 @@ def _correlations(
     if max(frequencies) >= sfreq / 2:
         raise InputError(f"A signal sampled at {sfreq:g} Hz cannot hold {max(frequencies):g} Hz.")
     signals, times, columns = _orthonormal(X), np.arange(X.shape[2]) / sfreq, []
+    rank = signals.any(axis=2).sum(axis=1).max(initial=0)
     for hertz in frequencies:
         multiples = hertz * np.arange(1, harmonics + 1)
         phases = 2 * np.pi * np.outer(multiples[multiples < sfreq / 2], times)
         waves = _orthonormal(np.vstack([np.sin(phases), np.cos(phases)]))
+        if rank + len(waves) >= len(times):
+            raise InputError(
+                f"Windows of {len(times)} samples are too short for CCA: a mixture of {rank} "
+                "channels follows any frequency perfectly. Use longer windows, or fewer channels."
+            )
         # Between orthonormal bases, the canonical correlations are the singular values.
         columns.append(np.linalg.svd(signals @ waves.T, compute_uv=False)[:, 0])
     return np.column_stack(columns)

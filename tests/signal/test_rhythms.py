@@ -65,6 +65,13 @@ def test_the_cca_classifier_names_the_stimulus(tmp_path):
         CCAClassifierNode({"up": 8, "left": 13}).fit(data)
 
 
+def test_cca_refuses_windows_that_follow_any_frequency():
+    X, cca = np.random.default_rng(0).normal(size=(2, 28, 32)), CCAFeaturesNode([10], sfreq=128)
+    with pytest.raises(InputError, match="32 samples are too short"):
+        cca.transform(X)
+    assert cca.transform(X[:, :27]).max() < 1
+
+
 def with_artefacts():
     data = sample_windows()
     X = data.X.copy()
