@@ -52,7 +52,7 @@ def from_mne(
     if bads := _bad_channels(objects):
         warnings.warn(
             f"Left out the channels that {'any input marks' if objects[1:] else 'are marked'} as "
-            f"bad: {listing(sorted(bads), 12)}. That leaves {len(batch.channel_names or ())}.",
+            f"bad: {listing(sorted(map(_plain, bads)), 12)}. That leaves {len(batch.channel_names or ())}.",
             stacklevel=2,
         )
     return batch.replace(has_chosen_groups=False)

@@ -117,40 +117,34 @@ def _may_share(node: BaseNode) -> bool:
 
 
 def _trained(node: BaseNode, data: Batch, work: SharedWork | None) -> tuple[dict[str, Any], Batch]:
-    """What the node learns, and its output.
-
-    Many transformers use labels without declaring it, so most are not shown any. One that draws
-    from NumPy's global generator would give other results in a worker, where nothing is shared.
-    """
-    random_state = np.random.get_state()
-    try:
-        if isinstance(data, Trials) and node.is_row_wise():
-            node.train(data)
-            output = _executed(node, data)
-        elif node.ignores_labels():
-            output = node.train_and_execute(data, work)
-        else:
-            output = _trained_blindly(node, data)
-        if not all(map(np.array_equal, random_state, np.random.get_state())):
-            raise _NotShareable
-    except _NotShareable:
-        np.random.set_state(random_state)
-        raise
+    """What the node learns, and its output."""
+    if isinstance(data, Trials) and node.is_row_wise():
+        node.train(data)
+        output = _executed(node, data)
+    elif node.ignores_labels():
+        output = node.train_and_execute(data, work)
+    else:
+        output = _trained_blindly(node, data)
     return node.__dict__, read_only(output)
 
 
 def _trained_blindly(node: BaseNode, data: Batch) -> Batch:
-    hidden = _HiddenLabels()
-    try:
+    """Many transformers use labels without declaring it, so the node is not shown any.
+
+    Nor may it hold on to them, or draw from NumPy's global generator: that would give other results
+    in a worker, where nothing is shared.
+    """
+    hidden, random_state = _HiddenLabels(), np.random.get_state()
+    with suppress(Exception, _NotShareable):  # an error of another cause recurs with real labels
         output = node.train_and_execute(data.replace(y=hidden))
-    except Exception as error:  # If it has another cause, it recurs with the real labels.
-        raise _NotShareable from error
-    keeps_rows, output = output.y is hidden, output.replace(y=None)
-    reference = weakref.ref(hidden)
-    del hidden
-    if not keeps_rows or reference() is not None:  # a node that holds on to them may read them yet
-        raise _NotShareable
-    return output
+        keeps_rows, output = output.y is hidden, output.replace(y=None)
+        reference = weakref.ref(hidden)
+        del hidden
+        has_drawn = not all(map(np.array_equal, random_state, np.random.get_state()))
+        if keeps_rows and reference() is None and not has_drawn:
+            return output
+    np.random.set_state(random_state)
+    raise _NotShareable
 
 
 def _executed(node: Training, data: Batch) -> Batch:
