@@ -8,6 +8,7 @@ from .findings import Importance, LearningCurve, Pattern, PermutationTest
 from .scalp import position
 
 _MOST_BARS = 20
+_CHANCE = "#93a1b5"
 _MAP_PIXELS, _MAP_CELLS, _MAP_RADIUS = 130, 20, 1.08
 _SIGNED_SHADES = ([0, "#2166ac"], [0.5, "#f7f7f7"], [1, "#b2182b"])
 
@@ -16,12 +17,14 @@ def null_distribution(test: PermutationTest) -> Figure:
     """A histogram of the scores under permuted labels, beside the real score."""
     counts, edges = np.histogram([score for score in test.scores if score is not None], "sturges")
     lines = {
-        "permuted labels": (edges.repeat(2).tolist(), [0, *counts.repeat(2).tolist(), 0]),
         "real labels": ([test.score] * 2, [0, max(int(counts.max()), 1)]),
+        "permuted labels": (edges.repeat(2).tolist(), [0, *counts.repeat(2).tolist(), 0]),
     }
     figure = figures.curve({"x_label": test.metric, "y_label": "Permutations", "lines": lines})
-    figure["data"][0]["fill"] = "tozeroy"
-    figure["data"][1]["line"]["width"] = 3
+    real, permuted = figure["data"]
+    permuted["fill"], permuted["line"]["color"] = "tozeroy", _CHANCE
+    # With markers, plotly leaves a margin between the line and the end of the axis.
+    real["mode"], real["line"]["width"] = "lines+markers", 3
     return figure
 
 

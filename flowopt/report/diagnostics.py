@@ -166,10 +166,10 @@ def _residuals(tests: Sequence[PredictionVector]) -> list[Curve]:
     if not len(known := np.flatnonzero(np.isfinite(residuals))):
         return []
     rows, name = _some(known, _MOST_DOTS), "True minus predicted"
-    dots = {"residuals": [_rounded(predicted[rows]), _rounded(residuals[rows])]}
+    dots = {"": [_rounded(predicted[rows]), _rounded(residuals[rows])]}
     zero = [[predicted[rows].min(), predicted[rows].max()], [0, 0]]
     shares = np.linspace(0, 1, 101)
-    spread = {"residuals": [_rounded(np.quantile(residuals[known], shares)), _rounded(shares)]}
+    spread = {"": [_rounded(np.quantile(residuals[known], shares)), _rounded(shares)]}
     return [
         _curve("Residuals", "Predicted", name, dots, guide=zero, mode="markers"),
         _curve("Distribution of the residuals", name, "Share of samples below", spread),

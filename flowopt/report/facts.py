@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from ..search.ranges import Range
 from ..search.record import SearchRecord
-from ..search.space import is_listed
+from ..search.space import Alternative, is_listed
 from .findings import Comparison, Confusion, Curve, FollowUps, Pattern
 from .models import leaders_of
 from .wording import as_number
@@ -73,27 +73,30 @@ class SearchFacts:
     is_nested: bool
     best_trial: int | None
     candidates: list[Candidate] = field(default_factory=list)
-    #: The ``lowest`` and ``highest`` bound of each continuous variable, where it has one.
+    #: The ``lowest`` and ``highest`` bound of each range in the winner's grid, where it has one.
     bounds: dict[str, dict[str, float]] = field(default_factory=dict)
-    #: If several grids were searched, the values that the winner's grid lists.
+    #: If several grids were searched, the values that the winner's grid lists: none for a range.
     winning_grid: dict[str, list[str]] = field(default_factory=dict)
     #: The number of columns of the search's input, where that is known.
     n_features: int | None = None
     #: If models were compared, the number of each one's best complete trial, by the model's label.
     leaders: dict[str, int | None] = field(default_factory=dict)
+    #: The variables whose ranges were declared to be logarithmic.
+    logarithmic: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, record: SearchRecord) -> Self:
         params = params_as_text(record)
         listed: dict[str, list[Any]] = {name: [] for each in params for name in each}
-        bounds = {}
+        ranges = {}
         for grid in record.space.alternatives:
             for name in listed.keys() & grid.keys():
                 if is_listed(values := grid[name]):
                     listed[name].extend(values)
                 elif isinstance(values, Range):
-                    ends = [("lowest", values.low), ("highest", values.high)]
-                    bounds[name] = {side: float(end) for side, end in ends if math.isfinite(end)}
+                    ranges[name] = values
+        winning = _winning_grid(record)
+        axes = {**ranges, **winning}
         for name, text in dict.fromkeys(item for each in params for item in each.items()):
             if as_number(text) is None:
                 listed[name].append(text)
@@ -113,10 +116,11 @@ class SearchFacts:
                 Candidate.from_row(own, record.outcome_of(trial))
                 for own, trial in zip(params, record.trials, strict=True)
             ],
-            bounds,
-            _winning_grid(record),
+            {name: _bounds(axis) for name, axis in axes.items() if isinstance(axis, Range)},
+            {name: _abridged(axis if is_listed(axis) else []) for name, axis in winning.items()},
             record.n_features,
             leaders_of(record),
+            sorted(name for name, axis in ranges.items() if axis.log),
         )
 
     @property
@@ -126,6 +130,26 @@ class SearchFacts:
     @property
     def complete(self) -> list[Candidate]:
         return [candidate for candidate in self.candidates if candidate.status == "complete"]
+
+    @property
+    def of_winning_grid(self) -> list[Candidate]:
+        """The candidates of the winner's alternative, which are all if there is only one."""
+        if self.winner is None or not self.winning_grid:
+            return self.candidates
+        names = self.winner.params.keys()
+        listed = {name: set(values) for name, values in self.winning_grid.items() if values}
+        return [
+            candidate
+            for candidate in self.candidates
+            if candidate.params.keys() == names
+            and all(candidate.params[name] in values for name, values in listed.items())
+        ]
+
+    def rank(self, candidate: Candidate) -> tuple[int, float]:
+        """Higher is better: failed, then pruned, then complete candidates, each by their score."""
+        if candidate.status == "failed":
+            return 0, 0
+        return 1 + (candidate.status == "complete"), self.sign * self.score(candidate)
 
     def score(self, candidate: Candidate) -> float:
         """What the search compared, in the metric's own sign; if pruned, the mean so far."""
@@ -268,17 +292,19 @@ def params_as_text(record: SearchRecord) -> list[dict[str, str]]:
     return [{name: texts[id(v)] for name, v in trial.params.items()} for trial in record.trials]
 
 
-def _winning_grid(record: SearchRecord) -> dict[str, list[str]]:
-    if record.best is None or len(record.space.alternatives) < 2:
+def _winning_grid(record: SearchRecord) -> Alternative:
+    """Empty if there is only one, or for candidates listed one by one: those count together."""
+    space = record.space
+    if record.best is None or len(space.alternatives) < 2:
         return {}
-    won = {name: str(value) for name, value in record.best.params.items()}
-    for grid in record.space.alternatives:
-        listed = {name: axis for name, axis in grid.items() if is_listed(axis)}
-        if grid.keys() == won.keys() and all(won[n] in map(str, listed[n]) for n in listed):
-            if all(is_listed(axis) and len(axis) == 1 for axis in grid.values()):
-                break  # candidates that are listed one by one are judged together
-            return {name: _abridged(values) for name, values in listed.items()}
-    return {}
+    index = space.alternative_of(record.best.params)
+    grid = {} if index is None else space.alternatives[index]
+    return {} if all(is_listed(axis) and len(axis) == 1 for axis in grid.values()) else grid
+
+
+def _bounds(axis: Range) -> dict[str, float]:
+    ends = [("lowest", axis.low), ("highest", axis.high)]
+    return {side: float(end) for side, end in ends if math.isfinite(end)}
 
 
 def _abridged(values: Iterable[Any]) -> list[str]:

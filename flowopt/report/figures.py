@@ -2,33 +2,43 @@
 
 import html
 import math
-import textwrap
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 from . import wording
 from .facts import Candidate, SearchFacts
-from .tuning import TICK_WIDTH, Entry, Tuning, Variable, best_by
+from .tuning import Entry, Tuning
+from .variable import Variable, best_by
 
 Figure = dict[str, Any]
 
 #: The outer splits that figures show; tables and counts cover all.
 MOST_SPLITS = 12
 _MOST_SPARSE_TILES = 2500
-_INK, _MUTED, _GRID, _PATH, _FAILED = "#22303c", "#66737f", "#e9ecef", "#ee8a2f", "#b3261e"
+_INK, _MUTED, _GRID, _PATH, _FAILED = "#22303c", "#66737f", "#e9ecef", "#ee8a2f", "#d6453d"
 #: A colour for each of those splits, all of which show on a light and on a dark page.
 _LINES = (
     *("#7a66c9", "#d9822b", "#3f88c5", "#c4527f", "#6f9440", "#8a7a6a"),
     *("#c9a800", "#d6453d", "#35b5d0", "#d98ad9", "#2fae66", "#93a1b5"),
 )
+#: Curves of held-out scores begin with teal, since violet stands for inner scores.
+_HELD_OUT_LINES = ("#17958e", *_LINES[1:])
 #: A tooltip has to fit into the narrowest panel.
 _HOVER_WIDTH, _HOVER_LINES = 32, 12
-#: Longer labels than this do not fit side by side under an axis.
-_SHORT_LABEL = 10
+#: The characters in a line of an axis's label, of its title, and of a legend.
+_TICK_WIDTH, _TITLE_WIDTH, _LEGEND_WIDTH = 24, 28, 18
+#: The characters of the longest label that fits under an axis, and of all such labels together.
+_SHORT_LABEL, _SHORT_LABELS = 10, 32
+#: Of more words than this, an axis names only some, and the winners.
+_MOST_WORDS = 60
+_LINE_PIXELS = 16
 _OUTLINE = {"color": _MUTED, "width": 1}
+_SYMBOLS = {"complete": "circle", "pruned": "circle-open", "failed": "x"}
 _SHADES = ([0, "#e7e3f5"], [0.6, "#ada2da"], [1, "#4b3a94"])
 
 
@@ -40,9 +50,12 @@ def progress(tuning: Tuning) -> Figure:
             end = max(candidate.fits_so_far for candidate in search.candidates)
             steps.append(steps[-1]._replace(fits_so_far=end))
             x, y = [step.fits_so_far for step in steps], [search.score(step) for step in steps]
-            traces.append(_line(label, number, x, y, "hv") | _hover(tuning, search, steps, label))
+            # What a split held out can be long, and a legend of such names would fill the figure.
+            name = label if len(label) <= _LEGEND_WIDTH else label.partition(" (")[0]
+            line = _line(name, _LINES[number], x, y, "hv")
+            traces.append(line | _hover(tuning, search, steps, label))
     x_axis = _axis("fold fits") | {"rangemode": "tozero"}
-    return _figure(traces, x_axis, _axis(f"best {tuning.score_name}"), 320)
+    return _figure(traces, x_axis, _axis(f"best {tuning.score_name}"), 320 + 8 * len(traces))
 
 
 def _improvements(search: SearchFacts) -> list[Candidate]:
@@ -64,8 +77,23 @@ def effects(tuning: Tuning) -> dict[str, Figure]:
     return figures
 
 
+def has_outliers(figures: Iterable[Figure]) -> bool:
+    """Whether any of these effects has a triangle."""
+    traces = (trace for figure in figures for trace in figure["data"])
+    return any("triangle" in each for trace in traces for each in trace["marker"]["symbol"])
+
+
 def _has_long_labels(variable: Variable) -> bool:
-    return not variable.is_continuous and max(map(len, variable.labels.values())) > _SHORT_LABEL
+    """Whether the labels do not fit side by side under an axis."""
+    lengths = [len(variable.labels[text]) for text in variable.words]
+    return max(lengths, default=0) > _SHORT_LABEL or sum(lengths) > _SHORT_LABELS
+
+
+def _height_of_labels(axis: dict[str, Any]) -> int:
+    """The pixels that an upright axis needs to give each label room."""
+    labels = axis.get("ticktext", [])
+    lines = max((label.count("<br>") + 1 for label in labels), default=1)
+    return len(labels) * (lines * _LINE_PIXELS + 4)
 
 
 def _turn_sideways(figure: Figure) -> None:
@@ -77,41 +105,44 @@ def _turn_sideways(figure: Figure) -> None:
     layout = figure["layout"]
     layout["xaxis"], layout["yaxis"] = layout["yaxis"], layout["xaxis"]
     layout["yaxis"]["range"].reverse()
-    layout["height"] = max(layout["height"], 60 + 18 * len(layout["yaxis"]["tickvals"]))
+    layout["yaxis"]["showgrid"] = True
+    layout["height"] = max(layout["height"], 70 + _height_of_labels(layout["yaxis"]))
 
 
 def _share_scale(figures: Sequence[Figure], sign: int) -> None:
-    """A few hopeless values would flatten all the rest, so they wait at the rim as triangles."""
+    """A few hopeless values would flatten all the rest, so they wait at the rim as triangles.
+
+    Values that failed have no score, and stand there too.
+    """
     traces = [trace for figure in figures for trace in figure["data"]]
-    if not traces:
-        return
-    merits = sign * np.concatenate([trace["y"] for trace in traces])
-    worst, poor, best = np.quantile(merits, [0, 0.2, 1]).tolist()
+    merits = [sign * y for trace in traces for y in trace["y"] if not math.isnan(y)]
+    worst, poor, best = np.quantile(merits or [0], [0, 0.2, 1]).tolist()
     rim = max(worst, best - 4 * (best - poor)) if poor < best else worst
+    margin = (best - rim) / 15 or abs(best) / 100 or 1
+    failed = rim - 2 * margin * any(math.isnan(y) for trace in traces for y in trace["y"])
     triangle = "triangle-down" if sign > 0 else "triangle-up"
     for trace in traces:
         usual = trace["marker"]["symbol"]
         trace["marker"]["symbol"] = [triangle if sign * y < rim else usual for y in trace["y"]]
-        trace["y"] = [sign * max(sign * y, rim) for y in trace["y"]]
-    if margin := (best - rim) / 15:
-        for figure in figures:
-            limits = sorted([sign * (rim - margin), sign * (best + margin)])
-            figure["layout"]["yaxis"]["range"] = limits
+        trace["y"] = [sign * (failed if math.isnan(y) else max(sign * y, rim)) for y in trace["y"]]
+    for figure in figures:
+        limits = sorted([sign * (failed - margin), sign * (best + margin)])
+        figure["layout"]["yaxis"]["range"] = limits
 
 
 def _effect(tuning: Tuning, variable: Variable) -> Figure:
     traces = []
     for number, (label, search, _) in enumerate(tuning.entries[:MOST_SPLITS]):
         for status, shown in _by_status(best_by([variable], search)).items():
-            if status == "failed":
-                continue
-            x, y = variable.places(shown), [search.score(each) for each in shown]
-            trace = _line(label, number, x, y) | _hover(tuning, search, shown, label)
-            is_joined = status == "complete" and not variable.is_continuous
-            trace["mode"] = "lines+markers" if is_joined and variable.is_ordered else "markers"
-            trace["marker"]["symbol"] = "circle" if status == "complete" else "circle-open"
-            traces.append(trace | {"showlegend": False})
-    return _figure(traces, _variable_axis(variable, 6), _axis(tuning.score_name), 260)
+            is_failed = status == "failed"
+            scores = [math.nan if is_failed else search.score(each) for each in shown]
+            color = _FAILED if is_failed else _LINES[number]
+            trace = _line(label, color, variable.places(shown), scores)
+            is_joined = status == "complete" and variable.is_ordered and not variable.is_continuous
+            trace["mode"] = "lines+markers" if is_joined else "markers"
+            trace["marker"] |= {"symbol": _SYMBOLS[status], "size": 7}
+            traces.append(trace | _hover(tuning, search, shown, label) | {"showlegend": False})
+    return _figure(traces, _variable_axis(variable, most_ticks=6), _axis(tuning.score_name), 260)
 
 
 def landscapes(tuning: Tuning) -> dict[str, Figure]:
@@ -124,11 +155,26 @@ def landscapes(tuning: Tuning) -> dict[str, Figure]:
             spans += max(scores, default=0) - min(scores, default=0)
         return len(variable.values) > 2, spans
 
-    varied = sorted((v for v in tuning.variables if len(v.values) > 1), key=weight, reverse=True)
-    if len(varied) < 2:
-        return {}
-    y, x = sorted(varied[:2], key=lambda variable: len(variable.values))
-    return {entry.label: _landscape(tuning, entry, x, y) for entry in tuning.entries[:MOST_SPLITS]}
+    ranked, figures = sorted(tuning.variables, key=weight, reverse=True), {}
+    for entry in tuning.entries[:MOST_SPLITS]:
+        if pair := _varied_together(ranked, entry.search):
+            # Long labels need the upright axis. Otherwise the longer axis has more values.
+            x, y = sorted(pair, key=lambda each: (_has_long_labels(each), -len(each.values)))
+            figures[entry.label] = _landscape(tuning, entry, x, y)
+    return figures
+
+
+def _varied_together(ranked: Sequence[Variable], search: SearchFacts) -> list[Variable]:
+    """The first two variables that vary within one alternative, the best that has two."""
+    alternatives: dict[frozenset[str], list[Candidate]] = {}
+    best_first = sorted(search.candidates, key=search.rank, reverse=True)
+    for candidate in filter(None, [search.winner, *best_first]):
+        alternatives.setdefault(frozenset(candidate.params), []).append(candidate)
+    for candidates in alternatives.values():
+        varied = [each for each in ranked if len(set(each.places(each.having(candidates)))) > 1]
+        if len(varied) > 1:
+            return varied[:2]
+    return []
 
 
 def _landscape(tuning: Tuning, entry: Entry, x: Variable, y: Variable) -> Figure:
@@ -150,7 +196,7 @@ def _landscape(tuning: Tuning, entry: Entry, x: Variable, y: Variable) -> Figure
     traces = []
     for status, shown in sorted(cells.items()):
         if status == "failed":
-            traces.append(marks(status, shown, symbol="x", color=_FAILED, size=8))
+            traces.append(marks(status, shown, symbol=_SYMBOLS[status], color=_FAILED, size=8))
         elif status == "complete" and has_tiles:
             traces.append(_tiles(tuning, search, shown, x, y))
         else:
@@ -158,17 +204,23 @@ def _landscape(tuning: Tuning, entry: Entry, x: Variable, y: Variable) -> Figure
             size = (15 if status == "complete" else 9) / (1 + (len(shown) > 200))
             traces.append(marks(status, shown, size=size, **shades) | {"showlegend": False})
     arrow = {"symbol": "arrow", "angleref": "previous", "size": 10, "standoff": 6, "color": _PATH}
-    for number, (name, path) in enumerate(_paths(search, x.is_continuous and y.is_continuous)):
+    paths = _paths(search, x.is_continuous and y.is_continuous)
+    inside = [(name, own) for name, path in paths if len(own := x.having(y.having(path))) > 1]
+    for number, (name, path) in enumerate(inside):
         line = {
             "mode": "lines+markers",
             "line": {"color": _PATH, "width": 1.5},
             "hoverinfo": "skip",
         }
         group = {"legendgroup": "paths", "showlegend": number == 0}
-        traces.append(marks(name, x.having(y.having(path)), **arrow) | line | group)
+        traces.append(marks(name, path, **arrow) | line | group)
     if search.winner and (won := x.having(y.having([search.winner]))):
         traces.append(marks("winner", won, symbol="star", size=16, color="#ffd54a", line=_OUTLINE))
-    figure = _figure(traces, _variable_axis(x), _variable_axis(y), 400)
+    x_axis, y_axis = _variable_axis(x), _variable_axis(y)
+    height = max(400, 120 + 100 * _has_long_labels(x) + _height_of_labels(y_axis))
+    if _has_long_labels(x):  # slanted labels of several lines would run into each other
+        x_axis["ticktext"] = [label.replace("<br>", "") for label in x_axis["ticktext"]]
+    figure = _figure(traces, x_axis, y_axis, height)
     scored = scores.get("complete", []) + scores.get("pruned", [])
     figure["layout"] |= {"coloraxis": _shading(tuning, scored), "showlegend": True}
     return figure
@@ -209,21 +261,23 @@ def _paths(search: SearchFacts, is_walk: bool) -> list[tuple[str, list[Candidate
         before = climbers.pop((climber, move.climber_step - 1), [])
         climbers[climber, move.climber_step] = [*before, move]
     if climbers:
-        return [("climbers' paths", path) for path in climbers.values() if path[1:]]
+        return [("climbers' paths", path) for path in climbers.values()]
     return [("improvements", _improvements(search))] if is_walk else []
 
 
 def curve(drawn: Mapping[str, Any]) -> Figure:
     """Named lines, as a sink gives them. A ``guide`` is the line that they are judged against."""
+    mode, colors = drawn.get("mode", "lines"), cycle(_HELD_OUT_LINES)
     traces = [
-        _line(name, number, list(x), list(y)) | {"mode": drawn.get("mode", "lines")}
-        for number, (name, (x, y)) in enumerate(drawn["lines"].items())
+        _line(name, next(colors), list(x), list(y)) | {"mode": mode}
+        for name, (x, y) in drawn["lines"].items()
     ]
     if "guide" in drawn:
         dotted = {"line": _OUTLINE | {"dash": "dot"}, "showlegend": False, "hoverinfo": "skip"}
-        traces.append(_line("", 0, *drawn["guide"]) | {"mode": "lines"} | dotted)
+        traces.append(_line("", _MUTED, *drawn["guide"]) | {"mode": "lines"} | dotted)
     figure = _figure(traces, _axis(drawn["x_label"]), _axis(drawn["y_label"]), 340)
-    figure["layout"]["showlegend"] = True  # also for a single line, which is that of one class
+    # A single line has a legend too if it has a name, such as that of its class.
+    figure["layout"]["showlegend"] = any(drawn["lines"])
     return figure
 
 
@@ -235,8 +289,12 @@ def _by_status(candidates: Sequence[Candidate]) -> dict[str, list[Candidate]]:
 
 
 def _text(words: Any) -> str:
+    return _escaped(wording.one_line(words))
+
+
+def _escaped(text: str) -> str:
     """plotly reads tags in labels, and in a notebook formulas between dollar signs."""
-    return html.escape(wording.one_line(words), quote=False).replace("$", "&#36;")
+    return html.escape(text, quote=False).replace("$", "&#36;")
 
 
 def _hover(
@@ -251,19 +309,22 @@ def _hover(
         elif candidate.status == "failed":
             outcome = wording.both_ends(candidate.reason, 4 * _HOVER_WIDTH)
         values = (f"{name} = {text}" for name, text in tuning.labelled(candidate.params).items())
-        lines = [line for part in (label, outcome, *values) for line in _wrapped(part)]
+        lines = [
+            line for part in (label, outcome, *values) for line in _wrapped(part, _HOVER_WIDTH)
+        ]
         return "<br>".join(lines[:_HOVER_LINES] + ["…"] * (len(lines) > _HOVER_LINES))
 
     return {"text": list(map(describe, shown)), "hoverinfo": "text"}
 
 
 @lru_cache(4096)
-def _wrapped(text: str) -> list[str]:
-    return [_text(line) for line in textwrap.wrap(text, _HOVER_WIDTH)]
+def _wrapped(text: str, width: int) -> list[str]:
+    """Lines that end after a space, a bracket or an omission, where there is one."""
+    lines = re.findall(rf".{{1,{width}}}(?:$|(?<=[ (…])(?!…))|.{{{width}}}", wording.one_line(text))
+    return list(map(_escaped, lines))
 
 
-def _line(name: str, number: int, x: list, y: list, shape: str = "linear") -> dict[str, Any]:
-    color = _LINES[number % len(_LINES)]
+def _line(name: str, color: str, x: list, y: list, shape: str = "linear") -> dict[str, Any]:
     return {
         "type": "scatter",
         "mode": "lines+markers",
@@ -276,25 +337,49 @@ def _line(name: str, number: int, x: list, y: list, shape: str = "linear") -> di
 
 
 def _axis(title: str) -> dict[str, Any]:
-    caption = {"text": _text(title), "standoff": 8}
+    caption = {
+        "text": "<br>".join(_wrapped(title, _TITLE_WIDTH)),
+        "standoff": 8,
+        "font": {"size": 13},
+    }
     return {"title": caption, "gridcolor": _GRID, "zeroline": False, "automargin": True}
 
 
 def _variable_axis(variable: Variable, most_ticks: int = 12) -> dict[str, Any]:
+    if variable.is_logarithmic:
+        ends = [variable.positions[variable.values[index]] for index in (0, -1)]
+        marks = _logarithmic_ticks(*ends, most=most_ticks)
+        labels = [wording.value(str(mark)) for mark in marks]
+        return _axis(variable.name) | {"type": "log", "tickvals": marks, "ticktext": labels}
     if variable.is_continuous:
-        return _axis(variable.name) | {"type": "log" if variable.is_logarithmic else "linear"}
-    values = variable.values
-    ticks = values[:: math.ceil(len(values) / (most_ticks if variable.is_ordered else 30))]
-    if not variable.is_ordered:  # a place between two labels says nothing, so winners need theirs
-        ticks = list(dict.fromkeys([*ticks, *variable.wins]))
-    labels = variable.labels_within(TICK_WIDTH)
+        return _axis(variable.name) | {"type": "linear", "exponentformat": "e"}
+    values, words = variable.values, variable.words
+    numbers = values[: len(values) - len(words)]
+    ticks = _thinned(numbers, most_ticks) + _thinned(words, _MOST_WORDS)
+    # A place between two words says nothing, so the winners among them keep their labels.
+    ticks = list(dict.fromkeys([*ticks, *(text for text in words if text in variable.wins)]))
     return _axis(variable.name) | {
         "range": [-0.5, len(values) - 0.5],
         "tickvals": [variable.positions[text] for text in ticks],
-        "ticktext": [_text(labels[text]) for text in ticks],
+        "ticktext": ["<br>".join(_wrapped(variable.labels[text], _TICK_WIDTH)) for text in ticks],
         "ticklabeloverflow": "allow",
         "showgrid": False,
     }
+
+
+def _logarithmic_ticks(low: float, high: float, *, most: int) -> list[float]:
+    """Round numbers. plotly's own ticks crowd, and between the powers of ten show only a digit."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    for digits in ("125", "13", "1"):
+        marks = [float(f"{digit}e{power}") for power in powers for digit in digits]
+        marks = [mark for mark in marks if low <= mark <= high]
+        if len(marks) <= most:
+            break
+    return _thinned(marks, most) if len(marks) > 1 else sorted({low, high})
+
+
+def _thinned(values: list, most: int) -> list:
+    return values[:: math.ceil(len(values) / most) or 1]
 
 
 def _figure(traces: list[dict[str, Any]], x_axis: dict, y_axis: dict, height: int) -> Figure:

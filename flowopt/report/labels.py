@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from . import wording
 from .facts import EvaluationFacts
 
-#: A word, a number, or a keyword with its value.
-_TOKEN = re.compile(r"[^\s,()\[\]{}]+")
-_SETTING_WIDTH = 40
+#: A word, a number, a folder's name, or a keyword with its value.
+_TOKEN = re.compile(r"[^\s,/()\[\]{}]+")
+_WIDTH = 48
 
 
-def distinct_labels(texts: Iterable[str], width: int) -> dict[str, str]:
+def distinct_labels(texts: Iterable[str], width: int = _WIDTH) -> dict[str, str]:
     """A label of about ``width`` characters for each value. No two values get the same."""
     texts = list(dict.fromkeys(texts))
     for digits in (4, 7, 12):
@@ -33,18 +33,40 @@ def _shortened(texts: Sequence[str], width: int) -> dict[str, str]:
         if len(group) == 1:
             labels[group[0]] = cut
             continue
-        start = cut[: width // 3]
-        for text, part in zip(group, _differing_parts(group), strict=True):
-            # In "n_estimators=500" the end says most.
-            labels[text] = f"{start}…{part[len(start) + 1 - width :]}"
+        parts = _telling_tokens(group)
+        own = [_with_start(cut, part, width) for part in parts]
+        if len(set(own)) < len(own):  # as when only the order of their tokens differs
+            columns = enumerate(zip(*group, strict=False))
+            first = next((index for index, column in columns if len(set(column)) > 1), 0)
+            skipped = max(first - width // 8, 0)
+            own = [_with_start(cut, text[skipped:][: width // 2], width) for text in group]
+        labels.update(zip(group, own, strict=True))
     return labels
 
 
-def _differing_parts(texts: Sequence[str]) -> list[str]:
-    """Each text without the tokens that all of them have."""
-    tokens = [_TOKEN.findall(text) for text in texts]
-    shared = set(tokens[0]).intersection(*tokens)
-    return [", ".join(token for token in own if token not in shared) for own in tokens]
+def _with_start(text: str, part: str, width: int) -> str:
+    """The text's start up to a bracket, as far as there is room, and the end of the part."""
+    name = "".join(text.partition("(")[:2])
+    start = name[: max(min(width // 2 + 8, width - 1 - len(part)), width // 4)]
+    return f"{start}…{part[len(start) + 1 - width :]}"
+
+
+def _telling_tokens(texts: Sequence[str]) -> list[str]:
+    """For each text, the few tokens that set it apart from the others."""
+    tokens = [list(dict.fromkeys(_TOKEN.findall(text))) for text in texts]
+    owners: dict[str, set[int]] = {}
+    for index, own in enumerate(tokens):
+        for token in own:
+            owners.setdefault(token, set()).add(index)
+    parts, everyone = [], set(range(len(texts)))
+    for own in tokens:
+        alike, telling = everyone, set()
+        for token in sorted(own, key=lambda each: len(owners[each])):
+            if not alike <= owners[token]:
+                alike = alike & owners[token]
+                telling.add(token)
+        parts.append(", ".join(token for token in own if token in telling))
+    return parts
 
 
 def _numbered(labels: Sequence[str]) -> list[str]:
@@ -59,10 +81,7 @@ def _numbered(labels: Sequence[str]) -> list[str]:
 def setting_values(settings: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
     """Each setting, with its values as labels."""
     keys = dict.fromkeys(key for setting in settings for key in setting)
-    labels = {
-        key: distinct_labels((each[key] for each in settings if key in each), _SETTING_WIDTH)
-        for key in keys
-    }
+    labels = {key: distinct_labels(each[key] for each in settings if key in each) for key in keys}
     return [{key: labels[key][text] for key, text in each.items()} for each in settings]
 
 

@@ -1,5 +1,19 @@
 const dark = matchMedia("screen and (prefers-color-scheme: dark)");
+const narrow = matchMedia("(max-width: 600px)");
 const touch = matchMedia("(pointer: coarse), (max-width: 600px)");
+// On a dark page it is the bright shades that stand out, so they go to the best scores.
+const DARK_SHADES = [[0, "#332e52"], [0.6, "#6f5fb8"], [1, "#d5ccfc"]];
+
+// On a phone the bar of shades lies above the figure, since the side has no room for it.
+function shading({ colorscale, colorbar, ...rest }) {
+  const place = { xref: "container", x: 0, xanchor: "left", xpad: 24, yref: "container", y: 1, yanchor: "top" };
+  const above = { ...colorbar, ...place, title: {}, orientation: "h", lenmode: "pixels", len: 280 };
+  return {
+    ...rest,
+    colorscale: dark.matches ? DARK_SHADES : colorscale,
+    colorbar: narrow.matches ? above : colorbar,
+  };
+}
 
 // A figure takes the page's colours. Under a finger it does not zoom, so that a swipe scrolls.
 function fitted(layout, width) {
@@ -10,6 +24,7 @@ function fitted(layout, width) {
   const axis = (own) => ({ ...own, gridcolor: line, fixedrange: touch.matches });
   return {
     ...layout,
+    ...(layout.coloraxis && { coloraxis: shading(layout.coloraxis) }),
     width,
     xaxis: axis(layout.xaxis),
     yaxis: axis(layout.yaxis),
@@ -17,7 +32,7 @@ function fitted(layout, width) {
     paper_bgcolor: card,
     plot_bgcolor: card,
     font: { ...layout.font, color: muted },
-    hoverlabel: { ...layout.hoverlabel, bgcolor: card, font: { color: ink } },
+    hoverlabel: { ...layout.hoverlabel, bgcolor: card, font: { color: ink, size: 12 } },
   };
 }
 
@@ -26,6 +41,8 @@ function draw() {
   for (const select of document.querySelectorAll(".switch select")) {
     const views = select.closest(".switch").querySelectorAll(":scope > .option");
     views.forEach((view, index) => (view.hidden = index !== select.selectedIndex));
+    const shown = select.parentElement.querySelector("output");
+    if (shown) shown.textContent = select.value;
   }
   for (const plot of document.querySelectorAll(".plot")) {
     const width = plot.offsetWidth;
@@ -48,5 +65,5 @@ function openAlike({ target }) {
 }
 
 for (const event of ["pageshow", "change", "resize"]) addEventListener(event, draw);
-dark.addEventListener("change", draw);
+for (const query of [dark, touch]) query.addEventListener("change", draw);
 addEventListener("toggle", openAlike, true);

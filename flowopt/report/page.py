@@ -1,11 +1,14 @@
 """The report: one page that needs no network."""
 
 import html
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
+
+from markupsafe import Markup
 
 from .. import __version__
 from .._utils.files import atomic_write
@@ -60,6 +63,11 @@ class _Scale(NamedTuple):
 
     def share(self, number: float) -> float:
         return (number - self.low) / (self.high - self.low) if self.high > self.low else 0.5
+
+
+def _breakable(text: str) -> Markup:
+    """Lets a narrow column break a name after an underscore or a bracket, or before a capital."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_(…])(?=[^\W_])|(?<=[a-z])(?=[A-Z])", text))
 
 
 @dataclass(repr=False)
@@ -128,6 +136,7 @@ class Report:
         environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
         words = ("assignments", "both_ends", "duration", "name", "one_line", "score", "whole_value")
         environment.filters |= {word: getattr(wording, word) for word in ("amount", *words)}
+        environment.filters["breakable"] = _breakable
         return environment.get_template("page.html.j2").render(
             run=self._run,
             views=self._views,
@@ -136,6 +145,7 @@ class Report:
             count=wording.count,
             causes=causes,
             curve=figures.curve,
+            has_outliers=figures.has_outliers,
             drawing=conclusion_figures,
             verdicts=verdicts,
             scope=scope,

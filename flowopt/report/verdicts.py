@@ -37,7 +37,7 @@ def verdict(comparison: Comparison) -> str:
     ):
         settings = wording.count(len(comparison.standings), "setting")
         return f"{leads}, but {units} are too few to show a difference among {settings}."
-    smallest = _p(min(p_values), "≥" if others[1:] else "=")
+    smallest = _p(min(p_values), "≥" if len(set(p_values)) > 1 else "=")
     whom = "any other setting" if others[1:] else others[0].label
     return f"{leads}, but over {units} it cannot be told apart from {whom} ({smallest})."
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 _FUNCTION = re.compile(
-    r"<(?:built-in )?function (?:\S+\.)?(\S+?)(?: at 0x[0-9a-fA-F]+)?>(?!\S* at 0x)"
+    r"<(?:built-in )?function (?:\S+\.)?(\S+?)(?: at 0x[0-9a-fA-F]+)?>(?!\S* at 0x)|<ufunc '(\w+)'>"
 )
 
 
@@ -40,7 +40,7 @@ def whole_value(text: str, digits: int = 4) -> str:
     """A parameter's value: a function by its name, and a computed number without its long tail."""
     number = as_number(text)
     if number is None or (text.lstrip("-").isdigit() and len(text) < 16):
-        return one_line(_FUNCTION.sub(r"\1", text), sys.maxsize)
+        return one_line(_FUNCTION.sub(r"\1\2", text), sys.maxsize)
     return f"{float(f'{number:.{digits}g}'):.{max(digits, 6)}g}"
 
 

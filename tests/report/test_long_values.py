@@ -2,6 +2,7 @@
 
 import html
 
+import numpy as np
 import pytest
 from commandline import flowopt
 from sklearn.decomposition import PCA
@@ -22,9 +23,9 @@ DATA = sample_features()
 def test_labels_show_the_part_that_differs():
     forests = [RandomForestClassifier(n, max_depth=3, random_state=0) for n in (5, 500)]
     values = [*forests, SVC(), chi2, lambda: 1, lambda: 2, 0.1000001, 0.1000002]
-    assert list(distinct_labels(map(str, values), 24).values()) == [
-        "RandomFo…n_estimators=5",
-        "RandomFo…_estimators=500",
+    assert list(distinct_labels(map(str, values)).values()) == [
+        "RandomForestClassifier(…n_estimators=5",
+        "RandomForestClassifier(…n_estimators=500",
         "SVC()",
         "chi2",
         "<lambda> #5",
@@ -32,6 +33,33 @@ def test_labels_show_the_part_that_differs():
         "0.1000001",
         "0.1000002",
     ]
+
+
+@pytest.mark.parametrize(
+    ("values", "ends"),
+    [
+        (
+            [SVC(C=1e-3, class_weight="balanced", coef0=0.125, degree=n, tol=0.1) for n in (2, 4)]
+            + [SVC(C=1e-3, class_weight="balanced", coef0=0.125, gamma=2, kernel="poly")],
+            ["SVC(…degree=2", "SVC(…degree=4", "SVC(…gamma=2"],
+        ),
+        (
+            [
+                RandomForestClassifier(n, criterion="log_loss", max_depth=depth)
+                for depth in (2, 3)
+                for n in (5, 6)
+            ],
+            [f"…max_depth={depth}, n_estimators={n}" for depth in (2, 3) for n in (5, 6)],
+        ),
+        ([f"{'deep/' * 20}sub-{n}/{'deep/' * 9}eeg.fif" for n in (1, 2)], ["…sub-1", "…sub-2"]),
+        ([(100,) * 20 + tail for tail in ((1, 2), (2, 1))], ["100, 1, 2)", "100, 2, 1)"]),
+        ([np.log1p, np.sqrt], ["log1p", "sqrt"]),
+    ],
+)
+def test_a_label_ends_in_what_sets_its_value_apart(values, ends):
+    labels = distinct_labels(map(str, values)).values()
+    assert [label[-len(end) :] for label, end in zip(labels, ends, strict=True)] == ends
+    assert max(map(len, labels)) <= 48
 
 
 def test_whole_estimators_have_a_label_each_a_narrow_tooltip_and_their_whole_text():
@@ -44,7 +72,7 @@ def test_whole_estimators_have_a_label_each_a_narrow_tooltip_and_their_whole_tex
     for tooltip in effect.data[0].text:
         assert tooltip.startswith("inner score")
         assert max(map(len, tooltip.split("<br>"))) <= 32
-    assert all(str(model) in html.unescape(report._html()) for model in models)
+    assert all(" ".join(str(model).split()) in html.unescape(report._html()) for model in models)
 
 
 @pytest.mark.filterwarnings("ignore")

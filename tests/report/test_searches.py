@@ -42,6 +42,10 @@ def tuning_of(*records):
     return Tuning([Entry(f"Split {i}", SearchFacts.of(r)) for i, r in enumerate(records, 1)])
 
 
+def sides_of(variable):
+    return {edge.side: times for edge, times in variable.edges.items()}
+
+
 def won_by(winner, tried, listed):
     points, space = [{"x": x} for x in tried], Space({"x": listed} if listed else {})
     return record_of(points, lambda x: [float(x == winner)] * 2, space=space)
@@ -62,7 +66,7 @@ def won_by(winner, tried, listed):
     ],
 )
 def test_an_edge_is_one_of_the_whole_range(winner, tried, listed, edges):
-    assert tuning_of(won_by(winner, tried, listed)).variables[0].edges == edges
+    assert sides_of(tuning_of(won_by(winner, tried, listed)).variables[0]) == edges
 
 
 @pytest.mark.parametrize(
@@ -188,20 +192,73 @@ def test_both_pattern_searches_record_their_bounds():
         ("select__k", {2: 0.5, 4: 0.6, 8: 0.9}, {}),
         ("select__k", {2: 0.5, 4: 0.6, 6: 0.9}, {"highest": 1}),
         ("C", {2: 0.5, 4: 0.6, 8: 0.9}, {"highest": 1}),
+        ("max_depth", {2: 0.5, 4: 0.6, 8: 0.9}, {"highest": 1}),
+        ("min_samples_split", {2: 0.9, 4: 0.6, 8: 0.5}, {}),
+        ("k", {2: 0.5, 4: 0.6, 6: 0.9, "all": 0.7}, {}),
         ("subsample", {0.5: 0.5, 0.8: 0.6, 1.0: 0.9}, {}),
     ],
 )
 def test_an_edge_is_named_only_where_better_values_may_lie_beyond(name, scores, edges):
     record = record_of([{name: value} for value in scores], lambda **p: [scores[p[name]]] * 2)
     search = replace(SearchFacts.of(record), n_features=8)
-    assert Tuning([Entry("", search)]).variables[0].edges == edges
+    assert sides_of(Tuning([Entry("", search)]).variables[0]) == edges
 
 
 def test_each_of_several_grids_is_judged_by_itself():
     grids = [{"kernel": ["a"], "C": [2, 3, 4]}, {"kernel": ["b"], "C": [4, 5, 6]}]
     points = [{"kernel": grid["kernel"][0], "C": C} for grid in grids for C in grid["C"]]
     record = record_of(points, lambda kernel, C: [C * (kernel == "a")] * 2, space=Space(grids))
-    assert tuning_of(record).variables[1].edges == {"highest": 1}
+    assert sides_of(tuning_of(record).variables[1]) == {"highest": 1}
+
+
+@pytest.mark.parametrize(
+    ("values", "scores", "remark"),
+    [
+        ([2, 3, 4], {"a": [0, 0, 1], "b": [0, 1, 0]}, "its highest value won"),
+        ([2, 3, 4], {"a": [np.nan, 1, 0], "b": [0, 0, 0]}, "its lowest value that worked won"),
+        (Range(2, 4), {"a": [0, 0, 1], "b": [0, 0, 0]}, "its highest value won"),
+    ],
+)
+def test_ties_failures_and_bounds_of_other_grids_do_not_count(values, scores, remark):
+    space = Space([{"kernel": ["a"], "C": values}, {"kernel": ["b"], "C": Range(2, 100)}])
+    points = [{"kernel": kernel, "C": C} for kernel in "ab" for C in (2, 3, 4)]
+    record = record_of(points, lambda kernel, C: [scores[kernel][C - 2]] * 2, space=space)
+    assert tuning_of(record).variables[1].edge_remark == remark
+
+
+def with_two_models(best):
+    space = Space([{"model": [m], f"{m}1": [1, 2], f"{m}2": [1, 2]} for m in "ab"])
+
+    def scores(model, **own):
+        return [10 * (model == best) + sum(own.values())] * 2
+
+    return record_of(space.points(), scores, space=space)
+
+
+def test_a_variable_agrees_among_the_winners_that_have_it():
+    tuning = tuning_of(*map(with_two_models, "aab"))
+    agreements = {variable.name: variable.agreement for variable in tuning.variables}
+    assert agreements["model"] == "is a in 2 of 3 splits"
+    assert agreements["a1"] == "is 2 in every split whose winner has it"
+    assert agreements["b1"] == ""
+    assert not tuning.is_unanimous
+
+
+def test_each_splits_landscape_is_that_of_its_winning_model():
+    drawn = figures.landscapes(tuning_of(*map(with_two_models, "ab"))).values()
+    axes = [
+        {each["layout"][axis]["title"]["text"] for axis in ("xaxis", "yaxis")} for each in drawn
+    ]
+    assert axes == [{"a1", "a2"}, {"b1", "b2"}]
+    assert [each["data"][-1]["name"] for each in drawn] == ["winner"] * 2
+
+
+@pytest.mark.parametrize(("log", "scale", "share"), [(True, "log", 0.5), (False, "linear", 0.2)])
+def test_a_range_is_drawn_on_the_scale_that_it_was_given(log, scale, share):
+    tuning = tuning_of(won_by(8, [8, 16], Range(2, 32, log)))
+    assert figures.effects(tuning)["x"]["layout"]["xaxis"]["type"] == scale
+    assert tuning.variables[0].share("8") == pytest.approx(share)
+    assert list(tuning.variables[0].ends.values()) == ["2", "32"]
 
 
 def test_twelve_splits_have_twelve_colours():
