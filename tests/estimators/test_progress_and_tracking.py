@@ -1,4 +1,4 @@
-"""What a search shows of itself in a terminal, in a notebook and to MLflow."""
+"""What a search shows of itself in a terminal and to MLflow."""
 
 import io
 import json
@@ -43,21 +43,6 @@ def test_a_verbose_chain_prints_its_searches_where_no_bar_can_be_drawn(capsys):
     node = GridSearchNode([SVC(C="~~C~~")], {"ranges": {"~~C~~": [0.01, 1]}})
     NodeChain([node], verbose=True).fit(*load_iris(return_X_y=True))
     assert capsys.readouterr().out.startswith("Grid_Search: up to 10 fits\nBest score: 0.9")
-
-
-def test_a_notebook_gets_one_output_that_is_updated():
-    kernels = pytest.importorskip("jupyter_client.manager")
-    kernel, client = kernels.start_new_kernel()
-    messages = []
-    try:
-        client.execute_interactive(SEARCH + "search.fit(X, y);", output_hook=messages.append)
-    finally:
-        client.stop_channels()
-        kernel.shutdown_kernel(now=True)
-    kinds = [message["msg_type"] for message in messages]
-    assert kinds.count("display_data") == 1 and "stream" not in kinds and "error" not in kinds
-    updates = [m["content"]["data"] for m in messages if m["msg_type"] == "update_display_data"]
-    assert "15 of 15 fits" in updates[-1]["text/plain"]
 
 
 RUNS = """

@@ -1,19 +1,15 @@
 """The page that a run writes, rebuilt from its folder and opened in a browser."""
 
-import html
-import json
-import os
 import re
 import shutil
-import subprocess
 
 import pandas as pd
 import pytest
+from browsers import MARKUP
 from commandline import flowopt
 
 from flowopt.report.page import Report
 
-MARKUP = "=</script><img src=x.png><a href='x'>$é$</a>"
 #: Two settings, each with AGS beside a grid search that holds a pattern search.
 BUSY = f"""
 input_path: sklearn:iris
@@ -46,42 +42,6 @@ UNTUNED = """
 input_path: sklearn:diabetes
 node_chain: [{node: TrainTestSplitter}, {node: Ridge}]
 """
-#: Runs before the page's own scripts. It shows every view in turn, then writes what it saw.
-PROBE = """<script>
-const faults = [];
-addEventListener("error", (event) => faults.push(event.message || "load failed"), true);
-addEventListener("unhandledrejection", (event) => faults.push(String(event.reason)));
-addEventListener("securitypolicyviolation", (event) => faults.push(event.blockedURI));
-const all = (selector) => [...document.querySelectorAll(selector)];
-const pause = () => new Promise((resume) => setTimeout(resume, 200));
-addEventListener("load", async () => {
-  let overflow = 0;
-  all(".option details")[0].open = true;
-  await pause();
-  for (const index of [0, 1]) {
-    for (const select of all("select")) {
-      select.selectedIndex = index;
-      select.dispatchEvent(new Event("change", { bubbles: true }));
-    }
-    await pause();
-    const page = document.documentElement;
-    overflow = Math.max(overflow, page.scrollWidth - page.clientWidth);
-  }
-  const shown = all(".plot").filter((plot) => plot.offsetWidth);
-  document.body.textContent = JSON.stringify({
-    faults,
-    overflow,
-    requests: performance.getEntriesByType("resource").map((entry) => entry.name),
-    drawn: shown.map((plot) => Boolean(plot.querySelector(".trace, .hm"))),
-    views: all("main > .switch > .option").map((view) => !view.hidden),
-    open: all("main > .switch > .option > details").map((details) => details.open),
-    zooms: shown.some((plot) => plot.layout.dragmode),
-    papers: [...new Set(shown.map((plot) => plot.layout.paper_bgcolor))],
-    planted: all("main img, main a").length,
-    ticks: all(".xtick, .ytick").map((tick) => tick.textContent),
-  });
-});
-</script>"""
 
 
 def run(spec, folder):
@@ -169,27 +129,3 @@ def test_a_fault_in_the_report_costs_no_results_and_leaves_no_stale_page(tmp_pat
     assert "ZeroDivisionError" in run(UNTUNED, tmp_path).err
     assert len(pd.read_csv(tmp_path / "results.csv")) == 1
     assert not (tmp_path / "report.html").exists()
-
-
-def test_in_a_browser_all_is_drawn_offline_and_text_stays_text(busy, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    if browser is None and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed")
-    probed = tmp_path / "probed.html"
-    probed.write_text(page_of(busy).replace("<title>", PROBE + "<title>", 1), encoding="utf-8")
-    flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
-        --disable-background-networking --disable-component-update
-        --force-dark-mode --blink-settings=preferredColorScheme=0
-        --window-size=500,900 --virtual-time-budget=5000 --dump-dom""".split()  # noqa: SIM905
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [browser, *flags, f"--user-data-dir={tmp_path / 'profile'}", probed.as_uri()]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120)
-    seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", done.stdout, re.DOTALL)[1]))
-    assert seen["faults"] == seen["requests"] == []
-    assert seen["overflow"] == seen["planted"] == 0
-    assert seen["views"] == [False, True]
-    assert seen["open"] == [True, True]
-    assert not seen["zooms"]
-    assert seen["papers"] == ["#1c232a"]
-    assert seen["drawn"] == [True] * 13
-    assert any(tick.startswith(MARKUP[:20]) for tick in seen["ticks"])
