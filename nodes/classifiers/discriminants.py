@@ -39,12 +39,9 @@ class DiscriminantBase(ClassifierBase):
         return super()._inputs(data)
 
     def _learn(self, data: Batch, work: SharedWork | None) -> None:
-        with offering(work):
-            self._learn_rule(data)
-
-    def _learn_rule(self, data: Batch) -> None:
         inputs = self._inputs(data)
-        codes, classes = self._targets(data)
+        with offering(work):
+            codes, classes = self._targets(data)
         if classes is None or len(classes) != 2:
             raise InputError(
                 f"{self.name} takes two classes, but the data has {listing(np.unique(data.y))}. "

@@ -15,9 +15,7 @@ from flowopt.data.labels import encode, find_label
 from flowopt.errors import InputError, listing
 
 from ..signals import RateNodeBase
-
-#: Directions with less than this share of the strongest one's variance are not in the data.
-_RANK_TOLERANCE = 1e-11
+from ..spatial.filters import RANK_TOLERANCE
 
 
 class CCAFeaturesNode(RateNodeBase):
@@ -153,6 +151,6 @@ def _orthonormal(X: np.ndarray) -> np.ndarray:
     """Centred rows that span the same signals and are orthonormal; zeros beyond the rank."""
     centred = X - X.mean(axis=-1, keepdims=True)
     variances, directions = np.linalg.eigh(centred @ centred.swapaxes(-1, -2))
-    is_present = variances > _RANK_TOLERANCE * variances[..., -1:]
+    is_present = variances > RANK_TOLERANCE * variances[..., -1:]
     scales = is_present / np.sqrt(np.where(is_present, variances, 1))
     return (directions * scales[..., None, :]).swapaxes(-1, -2) @ centred

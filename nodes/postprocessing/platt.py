@@ -18,7 +18,7 @@ class PlattsSigmoidFitNode(ScoreNodeBase):
 
     A probability above 0.5 predicts the second class.
 
-    It learns from out-of-fold scores, except after ``LibSVM_Classifier`` and ``SorSvm``, where it
+    It learns from out-of-fold scores, except after pySPACE's own SVMs and discriminants, where it
     takes the scores of the training samples as pySPACE does.
 
     Parameters

@@ -33,7 +33,7 @@ class ThresholdOptimizationNode(ScoreNodeBase):
     A score above the threshold predicts the second class, which is also the metric's positive
     class. With ``retrain``, the threshold is chosen again after each sample.
 
-    It learns from out-of-fold scores, except after ``LibSVM_Classifier`` and ``SorSvm``, where it
+    It learns from out-of-fold scores, except after pySPACE's own SVMs and discriminants, where it
     takes the scores of the training samples as pySPACE does.
 
     Parameters

@@ -153,9 +153,8 @@ def _causal(sections: np.ndarray, X: np.ndarray, state: Any) -> tuple[np.ndarray
     """The filtered signal, and the state with which the filter goes on."""
     from scipy.signal import sosfilt, sosfilt_zi
 
-    if (
-        state is None
-    ):  # as if the first value had always been there, so that an offset does not ring
+    if state is None:
+        # Start as if the first value had always been there, so that an offset does not ring.
         state = np.moveaxis(np.multiply.outer(X[..., 0], sosfilt_zi(sections)), -2, 0)
     return sosfilt(sections, X, zi=state)
 

@@ -29,12 +29,8 @@ class LiveCutter:
         null_ms: float | None = None,
     ) -> None:
         """``step`` pushed samples make one sample here."""
-        self._definitions, self._length, self._layout, self._step = (
-            definitions,
-            length,
-            layout,
-            step,
-        )
+        self._definitions, self._layout = definitions, layout
+        self._length, self._step = length, step
         self._sfreq = sfreq = layout["sfreq"] or 1000
         windows = definitions["window_defs"].values()
         uses_null = any(each["markername"] in (None, "null") for each in windows) or any(
