@@ -18,6 +18,8 @@ from flowopt.node.rates import known_rate, pass_rate_on
 
 #: Up to this window length a filter is quicker as one matrix product than sample by sample.
 _MATRIX_SAMPLES = 512
+#: A filter makes several copies of its input, so it is given about this many values at a time.
+_BLOCK_VALUES = 2**18
 
 
 class SignalNodeBase(BaseNode):
@@ -86,10 +88,24 @@ def apply_linear(
 ) -> np.ndarray:
     """``process(X, *design)``, for a function that is linear along the last axis."""
     samples = X.shape[-1]
+    signals = X.reshape(-1, samples)
     if samples > _MATRIX_SAMPLES:
-        return np.ascontiguousarray(process(X, *design))
-    matrix = _as_matrix(process, samples, design)
-    return (X.reshape(-1, samples) @ matrix).reshape(*X.shape[:-1], matrix.shape[1])
+        output = _in_blocks(process, signals, design)
+    else:
+        output = signals @ _as_matrix(process, samples, design)
+    return output.reshape(*X.shape[:-1], output.shape[1])
+
+
+def _in_blocks(
+    process: Callable[..., np.ndarray], signals: np.ndarray, design: tuple
+) -> np.ndarray:
+    size = max(_BLOCK_VALUES // signals.shape[1], 1)
+    first = process(signals[:size], *design)
+    output = np.empty((len(signals), first.shape[1]), first.dtype)
+    output[:size] = first
+    for start in range(size, len(signals), size):
+        output[start : start + size] = process(signals[start : start + size], *design)
+    return output
 
 
 @lru_cache(maxsize=32)

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -203,3 +205,17 @@ def test_wrong_parameters_are_refused_without_data(node, message):
 def test_unfit_data_is_refused(node, data, message):
     with pytest.raises(InputError, match=message):
         node.fit_transform(data)
+
+
+def test_a_long_signal_is_filtered_without_copies_of_all_of_it():
+    X = np.random.default_rng(0).standard_normal((1, 33, 100_000))
+    node = ButterworthFilterNode([1, 12], target_frequency=32)
+    tracemalloc.start()
+    try:
+        filtered = node.execute(TimeSeries(X, sfreq=256)).X
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < X.nbytes / 2
+    sections = signal.butter(4, [1, 12], "bandpass", fs=256, output="sos")
+    assert_allclose(filtered, signal.sosfiltfilt(sections, X)[..., ::8], atol=1e-12)
