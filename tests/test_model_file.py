@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
+import yaml
 from commandline import flowopt
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import SPECIAL_SAMPLES, Constant
@@ -297,6 +298,17 @@ class Forgetful(Constant):
 
     def __getstate__(self):
         return {name: value for name, value in vars(self).items() if name != "answer"}
+
+
+def test_a_long_recording_is_tried_on_a_stretch_that_has_markers(path):
+    markers = Markers(["S 1", "S 2"] * 12, 70_000 + 100 * np.arange(24), [(0, 50_000)], [60_000])
+    data = Recordings([noise(3, 100_000)], [markers], sfreq=100.0)
+    start = yaml.safe_load(EEG_SPEC)[:2]
+    chain = NodeChain([*start, {"node": "Log_Variance_Features"}, Forgetful()]).fit(data)
+    assert chain._trial_rows.rows.X[0].shape == (3, 12_000)
+    assert len(chain.predict(chain._trial_rows.rows)) == 24
+    with pytest.raises(InputError, match="once loaded, it would predict differently"):
+        chain.save(path)
 
 
 @pytest.mark.parametrize(

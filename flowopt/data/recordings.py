@@ -33,6 +33,13 @@ class Markers(NamedTuple):
             splices=np.divide(self.splices, step),
         )
 
+    def counted_from(self, start: int) -> "Markers":
+        return self._replace(
+            positions=np.subtract(self.positions, start),
+            bad_spans=np.subtract(self.bad_spans, start),
+            splices=np.subtract(self.splices, start),
+        )
+
     def segment_edges(self, n_samples: int) -> np.ndarray:
         """The first sample of each stretch without a splice, and then the end of the last."""
         inner = np.clip(np.ceil(self.splices), 0, n_samples)

@@ -10,6 +10,8 @@ from ..data import Batch, FeatureVector, PredictionVector, Recordings
 from ..errors import InputError, describe
 
 _ROWS = 32
+#: How much of a recording is tried, and the sampling rate to assume if it does not give one.
+_SECONDS, _USUAL_RATE = 120, 500
 
 
 class TrialRows:
@@ -17,12 +19,26 @@ class TrialRows:
 
     def __init__(self, data: Batch | None = None) -> None:
         self.rows: Batch | None = None
-        if data is not None:
-            count = 1 if isinstance(data, Recordings) else min(len(data), _ROWS)
-            self.rows = data.take(np.linspace(0, len(data) - 1, count, dtype=int))
+        if isinstance(data, Recordings):
+            self.rows = _excerpt(data[:1])
+        elif data is not None:
+            self.rows = data.take(np.linspace(0, len(data) - 1, min(len(data), _ROWS), dtype=int))
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return TrialRows, ()
+
+
+def _excerpt(recording: Recordings) -> Recordings:
+    """The stretch around the middle marker. All of a long recording would be slow to filter."""
+    [markers], length = recording.markers, int(_SECONDS * (recording.sfreq or _USUAL_RATE))
+    middle = np.sort(markers.positions)[len(markers.positions) // 2] if len(markers.names) else 0
+    start = max(min(int(middle) - length // 2, recording.X[0].shape[1] - length), 0)
+
+    def cut(signal: Any) -> Any:
+        return None if signal is None else signal[..., start : start + length].copy()
+
+    excerpt = recording.map(lambda whole: whole.replace(X=cut(whole.X), spare=cut(whole.spare)))
+    return excerpt.with_markers([markers.counted_from(start)])
 
 
 def rows_to_try(chain: Any) -> Batch | None:
@@ -52,10 +68,8 @@ def _training_rows(chain: Any) -> Batch | None:
 
 def check_predicts_the_same(chain: Any, loaded: Any) -> None:
     """Raise ``InputError`` unless the loaded chain gives what the trained one does."""
-    if (
-        rows := _training_rows(chain)
-    ) is None:  # the chain was itself loaded, and so has passed this check
-        return
+    if (rows := _training_rows(chain)) is None:
+        return  # the chain was itself loaded, and so has passed this check
     try:
         expected = outputs(chain, rows, "it cannot predict even its training data")
     except InputError:
