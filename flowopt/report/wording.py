@@ -63,6 +63,8 @@ def score(number: float | None) -> str:
 
 
 def with_spread(mean: float | None, spread: float | None) -> str:
+    if mean and spread and abs(mean) >= 0.1:  # digits that the mean does not show say nothing
+        spread = round(spread, 3)
     return score(mean) + ("" if spread is None else f" ± {score(spread)}")
 
 
