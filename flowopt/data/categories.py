@@ -67,12 +67,6 @@ def distinct_words(column: Any, known: Sequence[str] = ()) -> tuple[list[str], n
     return [*words, MISSING], codes
 
 
-def as_words(column: Any, known: Sequence[str] = ()) -> np.ndarray:
-    """A column as text, in the spelling of the ``known`` categories."""
-    words, codes = distinct_words(column, known)
-    return np.array(words, object)[codes]
-
-
 def _word(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 

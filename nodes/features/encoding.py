@@ -1,5 +1,6 @@
 """From text columns to numbers."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,6 @@ from flowopt.data.batch import positions_by_name
 from flowopt.data.categories import (
     as_numbers,
     as_table,
-    as_words,
     category_columns,
     distinct_words,
     names_of,
@@ -76,9 +76,17 @@ class OneHotEncodingNode(BaseNode):
                 max_categories=self.max_categories,
                 min_frequency=self.min_frequency,
                 sparse_output=False,
-            ).fit(np.column_stack([as_words(column) for column in self._texts(table)]))
+            ).fit(self._words_to_learn(table))
             made = self.encoder_.get_feature_names_out([names[i] for i in self.encoded_])
             self.feature_names_ += [name.removesuffix("_sklearn") for name in made]
+
+    def _words_to_learn(self, table: Any) -> np.ndarray:
+        """The encoder counts cells slowly. If no category can be rare, each is needed only once."""
+        columns = [distinct_words(column) for column in self._texts(table)]
+        most = max(len(words) for words, _ in columns)
+        if self.min_frequency == 1 and most < (self.max_categories or math.inf):
+            columns = [(words, np.resize(np.unique(codes), most)) for words, codes in columns]
+        return np.column_stack([np.array(words, object)[codes] for words, codes in columns])
 
     def _execute(self, data: Batch) -> Batch:
         if not self.encoded_ and not hasattr(data.X, "iloc"):
