@@ -73,7 +73,10 @@ def new_fold(train, test, megabytes=100):
 
 
 def assert_same(ours, theirs, tolerance=0.0):
-    assert type(ours) is type(theirs) and ours.dtype == theirs.dtype
+    assert type(ours) is type(theirs)
+    if isinstance(theirs, list):  # the probabilities for each of several targets
+        ours, theirs = np.hstack(ours), np.hstack(theirs)
+    assert ours.dtype == theirs.dtype
     if sparse.issparse(theirs):  # the order of the entries rounds what later steps compute
         np.testing.assert_array_equal(ours.indices, theirs.indices)
         ours, theirs = ours.toarray(), theirs.toarray()

@@ -1,5 +1,6 @@
 """scikit-learn's compiled tree builders, without the checks that an estimator puts around them."""
 
+from collections.abc import Sequence
 from math import ceil, log2, sqrt
 from numbers import Integral
 from types import SimpleNamespace
@@ -39,13 +40,16 @@ class Limits(NamedTuple):
     min_samples_split: int
     min_samples_leaf: int
     max_features: int
+    #: It is 0 if there is no limit. A tree with one grows best first, and else depth first.
+    max_leaf_nodes: int
 
     @classmethod
     def of(cls, model: Any, n_samples: int, n_features: int) -> "Limits":
         leaf = _count(model.min_samples_leaf, n_samples)
         split = max(2 * leaf, _count(model.min_samples_split, n_samples))
         depth = int(model.max_depth or UNLIMITED_DEPTH)
-        return cls(depth, split, leaf, _n_tried(model.max_features, n_features))
+        n_tried = _n_tried(model.max_features, n_features)
+        return cls(depth, split, leaf, n_tried, int(model.max_leaf_nodes or 0))
 
     def lifted(self) -> "Limits":
         """Those of the same model without ``max_depth`` and ``min_samples_split``."""
@@ -57,7 +61,8 @@ class TreeBuilder:
 
     ``model`` has the parameters that limit growth, and ``prototype`` is a tree with the criterion
     and the splitter. ``X`` is float32, dense or CSC. ``n_classes`` is ``None`` for a regression.
-    ``limits`` take the place of the model's own.
+    ``limits`` take the place of the model's own. If there are several targets, ``sizes`` has the
+    number of classes of each, or ones for a regression.
     """
 
     def __init__(
@@ -68,16 +73,17 @@ class TreeBuilder:
         gaps: np.ndarray | None,
         n_classes: int | None,
         limits: Limits | None = None,
+        sizes: Sequence[int] = (),
     ) -> None:
         self.model, self.prototype, self.X, self._gaps = model, prototype, X, gaps
         self.n_classes = n_classes
         self.limits = limits or Limits.of(model, *X.shape)
-        self._sizes = np.array([n_classes or 1], dtype=np.intp)
+        self._sizes = np.array(sizes or [n_classes or 1], dtype=np.intp)
         self._categories = [np.full(X.shape[1], -1, dtype=np.intp)] if HAS_CATEGORIES else []
 
     def build(self, y: np.ndarray, weights: np.ndarray | None, seed: int) -> Any:
         """An unpruned tree. ``y`` holds numbers or indices of classes; see ``splitter_seed``."""
-        model, (depth, split, leaf, n_tried) = self.model, self.limits
+        model, (depth, split, leaf, n_tried, n_leaves) = self.model, self.limits
         weights = None if weights is None else weights.astype(np.float64, copy=False)
         leaf_weight = self.min_weight_leaf(weights)
         splitters = _classes.SPARSE_SPLITTERS if issparse(self.X) else _classes.DENSE_SPLITTERS
@@ -86,14 +92,12 @@ class TreeBuilder:
             self._criterion(), n_tried, leaf, leaf_weight, rng, None
         )
         limits = (splitter, split, leaf, leaf_weight, depth)
-        if model.max_leaf_nodes is None:
-            builder = _tree.DepthFirstTreeBuilder(*limits, model.min_impurity_decrease)
+        if n_leaves:
+            builder = _tree.BestFirstTreeBuilder(*limits, n_leaves, model.min_impurity_decrease)
         else:
-            builder = _tree.BestFirstTreeBuilder(
-                *limits, model.max_leaf_nodes, model.min_impurity_decrease
-            )
-        tree = self._empty()
-        builder.build(tree, self.X, y.astype(np.float64)[:, None], weights, self._gaps)
+            builder = _tree.DepthFirstTreeBuilder(*limits, model.min_impurity_decrease)
+        tree, targets = self._empty(), y.astype(np.float64, order="C").reshape(len(y), -1)
+        builder.build(tree, self.X, targets, weights, self._gaps)
         return tree
 
     def min_weight_leaf(self, weights: np.ndarray | None) -> float:
@@ -121,11 +125,11 @@ class TreeBuilder:
     def _criterion(self) -> Any:
         name = self.prototype.criterion
         if self.n_classes is None:
-            return _classes.CRITERIA_REG[name](1, self.X.shape[0])
-        return _classes.CRITERIA_CLF[name](1, self._sizes)
+            return _classes.CRITERIA_REG[name](len(self._sizes), self.X.shape[0])
+        return _classes.CRITERIA_CLF[name](len(self._sizes), self._sizes)
 
     def _empty(self) -> Any:
-        return _tree.Tree(self.X.shape[1], self._sizes, 1, *self._categories)
+        return _tree.Tree(self.X.shape[1], self._sizes, len(self._sizes), *self._categories)
 
 
 def are_identical(tree: Any, other: Any) -> bool:

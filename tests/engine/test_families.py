@@ -41,6 +41,7 @@ KERNELS = {"kernel": ["rbf", "rbf", "linear", "poly", "sigmoid"], "gamma": ["sca
 NEIGHBOURS = {"n_neighbors": [1, 2, 5, 16, 31], "weights": ["uniform", "distance"], "p": [1, 2]}
 TREE = {"max_depth": [2, 5, 9, None], "ccp_alpha": [0.0, 0.02], "min_samples_leaf": [1, 0.05]}
 FOREST = {**TREE, "n_estimators": [1, 3, 5], "ccp_alpha": [0.0]}
+LEAVES = {"max_leaf_nodes": [2, 5, 9, 50], "max_depth": [4, None]}
 STAGES = {"n_estimators": [1, 2, 4, 6]}
 PENALTY = {"alpha": [1e-3, 0.1, 10], "fit_intercept": [True, False]}
 SEED = {"random_state": 3}
@@ -62,9 +63,10 @@ CASES = [
     Case(KNeighborsClassifier(metric="cosine"), {"n_neighbors": [1, 3, 4, 9]}),
     Case(KNeighborsRegressor(), NEIGHBOURS),
     Case(tree.DecisionTreeClassifier(**SEED), {**TREE, **WEIGHTED, "max_features": [None, 2]}),
-    Case(tree.DecisionTreeRegressor(max_leaf_nodes=9, max_features="log2", **SEED), TREE),
+    Case(tree.DecisionTreeRegressor(max_features="log2", **SEED), {**TREE, **LEAVES}),
     Case(ensemble.RandomForestClassifier(class_weight="balanced_subsample", **SEED), FOREST),
     Case(ensemble.RandomForestRegressor(max_samples=0.7, max_features=0.5, **SEED), FOREST),
+    Case(ensemble.RandomForestClassifier(**SEED), {**LEAVES, "n_estimators": [1, 3]}),
     Case(ensemble.ExtraTreesClassifier(criterion="entropy", **SEED), {**FOREST, **WEIGHTED}),
     Case(ensemble.ExtraTreesRegressor(min_weight_fraction_leaf=0.05, **SEED), FOREST),
     Case(ensemble.GradientBoostingClassifier(subsample=0.7, max_features=2, **SEED), STAGES),
@@ -193,7 +195,7 @@ def test_trees_of_the_compiled_builder_answer_as_the_plain_estimator(compiled_tr
         compiled_trees.clear()
         for quirk in list(QUIRKS)[(seed + number) % 8 :: 8]:
             check_case(case, quirk, seed)
-        assert compiled_trees or case.estimator.get_params().get("max_leaf_nodes")
+        assert compiled_trees or "max_leaf_nodes" in case.grid
 
 
 @pytest.mark.usefixtures("plain_trees")

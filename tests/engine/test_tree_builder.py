@@ -30,6 +30,8 @@ COLUMNS = [
     lambda x: x.round(1),
     lambda x: x.round(),  # with zeros of both signs
     lambda x: x > 1.5,
+    lambda x: (4 * x).round(),
+    lambda x: x.round() + 6e-8 * (x * 9).round(),  # values that are nearly apart
     lambda x: x * 2e-7,
     lambda x: x + 1e6,
     lambda x: x * 1e30,
@@ -41,6 +43,8 @@ TARGETS = [
     lambda y: y,
     lambda y: y.round(1),
     lambda y: (5 * y).round(),
+    lambda y: (5 * y).round() + 1e5,
+    lambda y: (y**5).round(),
     lambda y: (1e9 * y).round(),
     lambda y: y + 1e5,
     lambda y: y * 1e-6,
@@ -78,7 +82,7 @@ def random_case(rng, parameters, n_rows):
 def test_every_node_is_scikit_learns(compiled_trees, seed):
     rng = np.random.default_rng(seed)
     for number, parameters in enumerate(ParameterSampler(PARAMETERS, 200, random_state=seed)):
-        n_rows = 6000 if number % 50 == 0 else rng.choice([1, 2, 17, 60, 500])
+        n_rows = 6000 if number % 50 == 0 else rng.choice([1, 2, 17, 60, 500, 500])
         assert grows_same_tree(*random_case(rng, parameters, n_rows)), (number, parameters)
     assert len(compiled_trees) > 150
 
@@ -162,7 +166,8 @@ def search(n_rows, n_trees):
 search(100, 5)
 assert "numba" not in sys.modules
 search(10000, 100)
-assert sum(LOADER.code.stats.cache_hits.values()) == 1 and not LOADER.code.stats.cache_misses
+from flowopt.engine.families.tree_builder.growing import grow
+assert LOADER.code and sum(grow.stats.cache_hits.values()) == 1 and not grow.stats.cache_misses
 """
 
 

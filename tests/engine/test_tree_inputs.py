@@ -1,13 +1,15 @@
 """Unusual data and settings for trees give scikit-learn's scores, or its failures."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from family_checks import compare, new_fold
+from family_checks import QUIRKS, awkward_data, compare, new_fold
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn import ensemble, model_selection
+from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_classification
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from troublemakers import fold_scores
 
 from flowopt import GridSearchCV
@@ -52,6 +54,40 @@ def test_a_forest_weighs_its_classes_by_its_own_settings():
     weights = [None, "balanced", "balanced_subsample", {0: 3, 1: 1, 2: 1}]
     forest = ensemble.RandomForestClassifier(2, max_depth=2, random_state=0)
     compared(forest, {"bootstrap": [True, False], "class_weight": weights})
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(),
+        DecisionTreeRegressor(),
+        ensemble.RandomForestClassifier(3),
+        ensemble.ExtraTreesRegressor(3),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_several_targets_are_served(model):
+    for seed, quirk in enumerate(QUIRKS):
+        rng = np.random.default_rng(seed)
+        train, target, test, fit_params = awkward_data(quirk, DecisionTreeRegressor(), rng)
+        targets = np.column_stack([target, rng.normal(size=len(target)), 0 * target])
+        if is_classifier(model):
+            targets = targets > 0 if seed % 2 else targets.round().astype(int)
+        fold, form = new_fold(train, test), pd.DataFrame if seed % 3 else np.asarray
+        for depth in (3, None):
+            candidate = clone(model).set_params(max_depth=depth, random_state=seed)
+            assert compare(fold, candidate, form(targets), fit_params) is not False
+
+
+@pytest.mark.parametrize("scoring", [None, "f1_macro", "roc_auc"])
+def test_a_search_scores_several_labels_as_scikit_learn_does(scoring):
+    forest, labels = ensemble.RandomForestClassifier(random_state=0), X[:, :3] > 0
+    ours, theirs = (
+        kind(forest, {"n_estimators": [2, 4]}, cv=2, scoring=scoring).fit(X, labels)
+        for kind in (GridSearchCV, model_selection.GridSearchCV)
+    )
+    assert_array_equal(fold_scores(ours), fold_scores(theirs))
+    assert np.isfinite(fold_scores(ours)).all() and ours.sharing_.not_shared.sum() == 0
 
 
 def test_an_out_of_bag_score_does_not_keep_a_forest_from_sharing():

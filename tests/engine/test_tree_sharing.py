@@ -5,11 +5,16 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_array_equal
 from scipy import sparse, stats
 from sklearn import ensemble, model_selection
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.datasets import make_friedman1
+from sklearn.feature_selection import RFE
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -23,7 +28,7 @@ from flowopt.engine.families.tree_builder import QuickBuilder
 from flowopt.engine.families.tree_builder.loading import LOADER
 
 X, y = make_friedman1(150, 9, noise=1, random_state=0)
-X = X.round(2)
+X, LABELS = X.round(2), np.array(["b", "a", "c"])[np.digitize(y, [12, 16])]
 #: The training rows are scored too, since they show best how far a tree has grown.
 ONE_FOLD = [(np.arange(100), np.arange(150))]
 LIMITS = {"max_depth": [2, 4, 7, None], "min_samples_split": [2, 8, 30]}
@@ -58,6 +63,8 @@ def unseeded(monkeypatch):
         ({"max_features": ["sqrt", "log2", 3, 0.34]}, 3),
         ({"max_depth": [1], "min_samples_split": [2, 5, 20]}, 3),
         ({"max_depth": [1, 2]}, 6),
+        ({"max_leaf_nodes": [2, 3, 40, 9, 500], "max_features": [2]}, 3),
+        ({"max_leaf_nodes": [4, None, 9], "ccp_alpha": [0.0, 0.5]}, 9),
     ],
 )
 def test_settings_that_give_the_same_tree_grow_it_once(built, grid, n_trees):
@@ -131,6 +138,8 @@ def assert_same_state(ours, theirs):
     elif isinstance(theirs, list | tuple) or getattr(theirs, "dtype", None) is np.dtype(object):
         for pair in zip(ours, theirs, strict=True):
             assert_same_state(*pair)
+    elif isinstance(theirs, dict):
+        assert_same_state(list(ours.items()), list(theirs.items()))
     elif isinstance(theirs, np.random.RandomState):
         assert_same_state(ours.get_state(), theirs.get_state())
     else:
@@ -152,20 +161,47 @@ def assert_same_state(ours, theirs):
 )
 def test_the_refitted_winner_has_every_attribute_of_a_plain_fit(built, model, form, random_state):
     model = clone(model).set_params(n_estimators=3, random_state=random_state)
-    target = np.array(["b", "a", "c"])[np.digitize(y, [12, 16])] if is_classifier(model) else y
-    plain, states = make_pipeline(MaxAbsScaler(), model), []
+    target = LABELS if is_classifier(model) else y
+    assert_refitted_as_usual(make_pipeline(MaxAbsScaler(), model), form(X), target, built)
+    assert built or form is sparse.csr_array
+
+
+FOREST, BOTH = ensemble.RandomForestClassifier(3), np.column_stack([y > 12, X[:, 0] > 0.5])
+BOOSTER = make_pipeline(MaxAbsScaler(), ensemble.GradientBoostingClassifier(n_estimators=2))
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "target", "n_trees"),
+    [
+        (FOREST, BOTH, 2),
+        (MultiOutputClassifier(FOREST), BOTH, 2 * 2),
+        (OneVsRestClassifier(ensemble.VotingClassifier([("a", FOREST)], voting="soft")), LABELS, 6),
+        (ensemble.StackingClassifier([("a", FOREST), ("b", BOOSTER)], FOREST, cv=2), y > 12, 14),
+        (make_pipeline(RFE(FOREST, step=2), GaussianNB()), LABELS, 4 * 2),
+        (ensemble.VotingClassifier([("a", FOREST), ("b", "drop")], n_jobs=2), LABELS, 0),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_the_members_of_a_winner_are_refitted_quickly_and_as_usual(built, wrapper, target, n_trees):
+    """A forest's own ``fit`` grows the first of its trees."""
+    with parallel_config("threading"):
+        assert_refitted_as_usual(wrapper, X, target, built)
+    assert len(built) == n_trees
+
+
+def assert_refitted_as_usual(estimator, samples, target, built):
+    plain, states = clone(estimator), []
 
     def pick(results):
         built.clear()
         states.append(np.random.get_state())
         return 0
 
-    winner = GridSearchCV(plain, {}, cv=ONE_FOLD, refit=pick).fit(form(X), target).best_estimator_
+    winner = GridSearchCV(plain, {}, cv=ONE_FOLD, refit=pick).fit(samples, target).best_estimator_
     winner = pickle.loads(pickle.dumps(winner))
     next_number = np.random.random()
-    assert built or form is sparse.csr_array
     np.random.set_state(states[0])
-    assert_same_state(winner, plain.fit(form(X), target))
+    assert_same_state(winner, plain.fit(samples, target))
     assert np.random.random() == next_number
 
 

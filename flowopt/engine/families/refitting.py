@@ -1,8 +1,9 @@
 """Lets a family speed up the winner's own ``fit``."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import wraps
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -23,8 +24,11 @@ T = TypeVar("T")
 class RefittingFamily(Family):
     """A family that can also make the real estimator's ``fit`` quicker."""
 
-    def refitting(self, estimator: Any) -> AbstractContextManager[None]:
-        """A block within which ``estimator.fit`` sets the very attributes that it always does."""
+    def refitting(self, estimator: Any) -> AbstractContextManager[None] | None:
+        """A block within which ``estimator.fit`` sets the very attributes that it always does.
+
+        It is ``None`` if nothing would be quicker.
+        """
         raise NotImplementedError
 
 
@@ -54,10 +58,59 @@ class RefitWork:
             return estimator.fit(defensive_copy(X, estimator), y, **fit_params)
 
 
+def quick_members(members: Iterable[Any]) -> AbstractContextManager[None] | None:
+    """A block within which a wrapper's clones of these estimators are refitted quickly."""
+    return _together(_quick_clones(each) for each in members if _quicker(each) is not None)
+
+
+@contextmanager
+def _quick_clones(member: Any) -> Iterator[None]:
+    """Each clone gets a ``fit`` of its own for one call, and passes that on to its own clones."""
+    equipped: dict[int, Any] = {}
+
+    def equip(estimator: Any) -> Any:
+        @wraps(estimator.fit)  # wrappers read its signature
+        def fit(*args: Any, **kwargs: Any) -> Any:
+            with quick_refit(restore(estimator)):
+                return estimator.fit(*args, **kwargs)
+
+        usual_clone = estimator.__sklearn_clone__
+        vars(estimator).update(fit=fit, __sklearn_clone__=lambda: equip(usual_clone()))
+        equipped[id(estimator)] = estimator
+        return estimator
+
+    def restore(estimator: Any) -> Any:
+        del equipped[id(estimator)], estimator.fit, estimator.__sklearn_clone__
+        return estimator
+
+    equip(member)
+    try:
+        yield
+    finally:
+        for estimator in list(equipped.values()):
+            restore(estimator)
+
+
+def _together(blocks: Iterable[Any]) -> AbstractContextManager[None] | None:
+    """One block for all that are not ``None``, if there are any."""
+
+    @contextmanager
+    def all_entered() -> Iterator[None]:
+        with ExitStack() as stack:
+            for block in present:
+                stack.enter_context(block)
+            yield
+
+    present = [block for block in blocks if block is not None]
+    return all_entered() if present else None
+
+
 def _quicker(winner: Any) -> AbstractContextManager[None] | None:
-    """The block of a family that applies. Of a pipeline, the last step may be quicker."""
-    while _is_known_pipeline(winner) and winner.steps:
-        winner = winner.steps[-1][1]
+    """The block of a family that applies, or those of a pipeline's steps."""
+    if _is_known_pipeline(winner):
+        # With a memory, a pipeline pickles all steps but the last.
+        steps = winner.steps if winner.memory is None else winner.steps[-1:]
+        return _together(_quicker(step) for _, step in steps)
     for family in families_of(type(winner)):
         if isinstance(family, RefittingFamily) and _may_refit(family, winner):
             return family.refitting(winner)
@@ -65,7 +118,7 @@ def _quicker(winner: Any) -> AbstractContextManager[None] | None:
 
 
 def _is_known_pipeline(estimator: Any) -> bool:
-    """These fit their last step itself. A user's subclass might fit a copy of it."""
+    """These fit their steps themselves. A user's subclass might fit copies of them."""
     library = type(estimator).__module__.partition(".")[0]
     return isinstance(estimator, Pipeline) and library in ("sklearn", "imblearn")
 

@@ -1,4 +1,4 @@
-"""When a tree that was grown under one ``max_depth`` and ``min_samples_split`` serves another."""
+"""When a tree that was grown under some limits on its size serves others."""
 
 import math
 from functools import cached_property
@@ -53,20 +53,32 @@ class GrownTree:
 
     def leaves_after_cut(self, leaves: np.ndarray, limits: Limits) -> np.ndarray:
         """Where rows that end in ``leaves`` would end if the tree were cut back to these limits."""
+        if limits.max_leaf_nodes:  # nodes are numbered as they came, so the first ones remain
+            while (is_cut := leaves >= 2 * limits.max_leaf_nodes - 1).any():
+                leaves = np.where(is_cut, self._parents[leaves], leaves)
+            return leaves
         depths, parent_sizes = self._ancestry
         remains = (depths <= limits.max_depth) & (parent_sizes >= limits.min_samples_split)
-        remains[0] = True
         # Nodes are numbered depth first, so a branch that is cut off directly follows its stump.
-        remaining = remains.nonzero()[0]
-        return remaining[remaining.searchsorted(leaves, "right") - 1]
+        return np.maximum.accumulate(remains * np.arange(len(remains))).take(leaves)
+
+    @cached_property
+    def _parents(self) -> np.ndarray:
+        """The root is its own parent."""
+        tree = self.tree
+        parents = np.zeros(tree.node_count + 1, np.int32)  # the last is for "no child"
+        parents[tree.children_left] = parents[tree.children_right] = np.arange(tree.node_count)
+        return parents[:-1]
 
     @cached_property
     def _ancestry(self) -> tuple[np.ndarray, np.ndarray]:
         """Each node's depth, and the number of rows in its parent."""
-        tree = self.tree
-        parent_sizes = np.zeros(tree.node_count + 1, np.int32)  # the last is for "no child"
-        parent_sizes[tree.children_left] = parent_sizes[tree.children_right] = tree.n_node_samples
-        return (tree.compute_node_depths() - 1).astype(np.int32), parent_sizes[:-1]
+        depths, sizes = self.tree.compute_node_depths() - 1, self.tree.n_node_samples
+        return depths.astype(np.int32), sizes.astype(np.int32).take(self._parents)
+
+
+def n_trees(model: Any) -> int:
+    return getattr(model, "n_estimators", 1)
 
 
 def limits_to_grow(
@@ -74,13 +86,22 @@ def limits_to_grow(
 ) -> Limits:
     """The model's own limits, or looser ones if its trees may be cut from deeper trees.
 
-    A cut tree is distributed as one that is grown to its limits, but it is another draw.
+    A tree with fewer ``max_leaf_nodes`` is the very beginning of one with more. One that is cut to
+    other limits is distributed as if it had been grown to them, but it is another draw.
     """
-    if demand is Repeatability.AS_SCIKIT_LEARN or model.max_leaf_nodes or model.ccp_alpha:
+    if model.ccp_alpha:
+        return own
+    if own.max_leaf_nodes:
+        size, peers = n_trees(model), data.peers(model, "n_estimators", "max_leaf_nodes")
+        # Only what a peer needs anyway is grown further.
+        most = max(peer.max_leaf_nodes or 0 for peer in peers if n_trees(peer) >= size)
+        return own._replace(max_leaf_nodes=int(most))
+    if demand is Repeatability.AS_SCIKIT_LEARN:
         return own
     if demand is Repeatability.NONE:
         peers = data.peers(model, "n_estimators", "max_depth", "min_samples_split")
-        wanted = [Limits.of(peer, *shape) for peer in peers]
+        distinct = {(peer.max_depth, peer.min_samples_split): peer for peer in peers}
+        wanted = [Limits.of(peer, *shape) for peer in (model, *distinct.values())]
         return own._replace(
             max_depth=max(each.max_depth for each in wanted),
             min_samples_split=min(each.min_samples_split for each in wanted),

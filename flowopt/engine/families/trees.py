@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import type_of_target
 
 from ..._compat.trees import Limits, TreeBuilder, features_with_gaps
 from ..._compat.versions import untested_release
@@ -14,7 +15,7 @@ from ..seeding import Repeatability, repeatability
 from .contract import StepAside, settings
 from .training import Training
 from .tree_builder import QuickBuilder, RankedData
-from .tree_limits import GrownTree, limits_to_grow
+from .tree_limits import GrownTree, limits_to_grow, n_trees
 
 #: The parameters that a tree has in common with forests and gradient boosting.
 GROWTH_PARAMETERS = """criterion max_depth min_samples_split min_samples_leaf max_features
@@ -32,7 +33,7 @@ def ranked_data(X: Any, gaps: np.ndarray | None, data: Training) -> RankedData:
 def trees_ahead(model: Any, data: Training) -> int:
     """The trees of the round on one fold. Sharing lowers the work, and other folds raise it."""
     peers = data.peers(model, *vars(model))
-    return sum(getattr(peer, "n_estimators", 1) for peer in peers[1:] or peers)
+    return sum(map(n_trees, peers[1:] or peers))
 
 
 def repeatability_of(model: Any) -> Repeatability:
@@ -51,8 +52,18 @@ class TreeData:
         data = data.with_flat_targets()
         self.model, self.data, self._prototype = model, data, prototype
         is_classifier = isinstance(prototype, ClassifierMixin)
-        self.classes: np.ndarray | None
-        self.classes, self.y = data.labels() if is_classifier else (None, data.targets())
+        #: The classes of each target, or ``None`` for a regression.
+        self.classes: list[np.ndarray] | None
+        if len(getattr(data.y, "shape", ())) == 2:
+            if getattr(model, "class_weight", None) is not None:
+                raise StepAside("class weights for several targets")
+            coded = partial(_several_targets, data.y, data.X, is_classifier)
+            self.classes, self.y = data.memo(("several targets", is_classifier), coded)
+        elif is_classifier:
+            classes, self.y = data.labels()
+            self.classes = [classes]
+        else:
+            self.classes, self.y = None, data.targets()
         self.X, self._gaps = data.memo(("tree input", type(prototype).__name__), self._input)
         self.limits = Limits.of(model, *self.X.shape)
 
@@ -69,11 +80,24 @@ class TreeData:
     def builders(self, limits: Limits, any_order: bool = False) -> Callable[[], TreeBuilder]:
         """Makes a builder for each thread."""
         ranked = ranked_data(self.X, self._gaps, self.data)
-        n_classes = None if self.classes is None else len(self.classes)
+        sizes = list(map(len, self.classes)) if self.classes else [1] * self.y[0].size
+        n_classes = max(sizes) if self.classes else None
         ahead = partial(trees_ahead, self.model, self.data)
-        return partial(
-            QuickBuilder, self.model, self._prototype, ranked, n_classes, ahead, limits, any_order
-        )
+        options = (n_classes, ahead, limits, any_order, sizes if len(sizes) > 1 else ())
+        return partial(QuickBuilder, self.model, self._prototype, ranked, *options)
+
+
+def _several_targets(table: Any, X: Any, are_classes: bool) -> tuple[Any, np.ndarray]:
+    """The classes of each column if they are such, and the numbers that the trees are given."""
+    y = np.asarray(table)
+    if y.dtype.kind not in "biuf" or not y.size or len(y) != np.shape(X)[0]:
+        raise StepAside("several targets that are not a table of numbers")
+    if not np.isfinite(y).all() or (are_classes and type_of_target(y).startswith("continuous")):
+        raise StepAside("several targets with missing or unusual values")
+    if not are_classes:
+        return None, y
+    classes, codes = zip(*(np.unique(each, return_inverse=True) for each in y.T), strict=True)
+    return list(classes), np.column_stack(codes)
 
 
 #: Grows the trees with these numbers. Its first argument makes a builder.
@@ -87,13 +111,13 @@ class Trees:
         model, own = source.model, source.limits
         self._source, self._data = source, source.data
         if source.classes is not None:
-            self.classes_ = source.classes
+            self.classes_ = source.classes if source.y.ndim == 2 else source.classes[0]
         demand = repeatability_of(model)
         limits = limits_to_grow(model, own, source.X.shape, self._data, demand)
         self._cut = None if limits == own else own
         self._builders = source.builders(limits, any_order=demand is Repeatability.NONE)
         others = settings(model, *_AFTER_GROWTH, *Limits._fields)
-        self._key = (others, own.min_samples_leaf, own.max_features)
+        self._key = (others, own.min_samples_leaf, own.max_features, limits.max_leaf_nodes)
         self._trees = self._first_trees(count, limits, build)
         self._data.charge(sum(each.seconds for each in self._trees))
 
@@ -120,22 +144,33 @@ class Trees:
             used_limits += [] if limits in used_limits else [limits]
         return first
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any) -> Any:
+        means, classes = self._means(X), self._source.classes or []
+        each = [np.ascontiguousarray(means[:, k, : len(own)]) for k, own in enumerate(classes)]
+        return each if len(each) > 1 else each[0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        means, classes = self._means(X), self._source.classes
+        if classes is None:
+            answers = means[:, :, 0]
+        else:  # a class that a target lacks has the share 0, and so never wins
+            answers = np.column_stack(
+                [c[means[:, k].argmax(axis=1)] for k, c in enumerate(classes)]
+            )
+        return answers if self._source.y.ndim == 2 else answers[:, 0]
+
+    def _means(self, X: Any) -> np.ndarray:
+        """For each sample and target, the shares of the classes or the one prediction."""
         trees, samples = [each.tree for each in self._trees], self._source.array(X)
         if self._source.model.ccp_alpha:
             trees = list(map(self._builders().pruned, trees))
             leaves: Iterable[Any] = (tree.apply(samples) for tree in trees)
         else:
             leaves = self._leaves(X, samples)
-        total = np.zeros((samples.shape[0], 1, trees[0].max_n_classes))
+        total = np.zeros((samples.shape[0], *trees[0].value.shape[1:]))
         for tree, own in zip(trees, leaves, strict=True):
             total += tree.value.take(own, axis=0)
-        return total[:, 0] / len(trees)
-
-    def predict(self, X: Any) -> np.ndarray:
-        means = self.predict_proba(X)  # the leaves of a regression hold its one prediction
-        classes = self._source.classes
-        return means[:, 0] if classes is None else classes[means.argmax(axis=1)]
+        return total / len(trees)
 
     def _leaves(self, X: Any, samples: Any) -> Sequence[Any]:
         """For each tree, the node in which each sample ends."""
@@ -147,10 +182,10 @@ class Trees:
 
     def _per_tree(self, X: Any, what: Hashable, nodes: Callable[[int], Any]) -> Sequence[Any]:
         """What other candidates have not yet found out about these trees is asked of ``nodes``."""
-        data, n_trees = self._data, len(self._trees)
+        data, count = self._data, len(self._trees)
         is_fold = X is data.held_out or X is data.X
-        if not is_fold or not data.has_room_for(8 * n_trees * np.shape(X)[0]):
-            return _OnDemand(nodes, n_trees)
+        if not is_fold or not data.has_room_for(8 * count * np.shape(X)[0]):
+            return _OnDemand(nodes, count)
         names = [(i, each.identity) for i, each in enumerate(self._trees)]
         key = (self._key, what, X is data.X)
         return shared_parts(data, key, names, lambda name: nodes(name[0]).astype(np.int32))

@@ -1,6 +1,7 @@
 """What the families of wrappers, such as stacking or one-vs-rest, have in common."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar
 
 from joblib import effective_n_jobs
@@ -12,11 +13,12 @@ from ...data.predictions import defensive_copy
 from .contract import EstimatorFailed, StepAside, names_in
 from .members import Member, Place, WeightedMember
 from .peers import Peers
+from .refitting import RefittingFamily, quick_members
 from .sklearn import ScikitLearnFamily
 from .training import Training
 
 
-class WrapperFamily(ScikitLearnFamily):
+class WrapperFamily(ScikitLearnFamily, RefittingFamily):
     """Runs the real wrapper, whose members are fitted once and served by their own families.
 
     Attributes
@@ -32,12 +34,8 @@ class WrapperFamily(ScikitLearnFamily):
     reads_members: ClassVar[bool] = False
 
     def fit(self, wrapper: Any, data: Training) -> Any:
-        if effective_n_jobs(getattr(wrapper, "n_jobs", 1)) > 1:  # other processes share no cache
-            raise StepAside("n_jobs")
-        if get_config()["enable_metadata_routing"]:
-            raise StepAside("metadata routing")
-        if getattr(wrapper, "cv", None) == "prefit":
-            raise StepAside("members that are fitted already")
+        if obstacle := _obstacle(wrapper):
+            raise StepAside(obstacle)
         inner, places = data._replace(round=self._peers(wrapper, data)), []
 
         def member(name: str, estimator: Any) -> Any:
@@ -68,16 +66,29 @@ class WrapperFamily(ScikitLearnFamily):
         weights = {} if data.weights is None else {"sample_weight": data.weights}
         model.fit(data.X, defensive_copy(data.y, model), **weights)
 
+    def refitting(self, wrapper: Any) -> AbstractContextManager[None] | None:
+        return None if _obstacle(wrapper) else quick_members(self._members(wrapper))
+
+    def _members(self, *wrappers: Any) -> Iterator[Any]:
+        for wrapper in wrappers:
+            for held in (getattr(wrapper, parameter) for parameter in names_in(self.members)):
+                yield from (each for _, each in held) if _is_named_list(held) else [held]
+
     def _peers(self, wrapper: Any, data: Training) -> Peers:
         """The members of all the round's wrappers of this class."""
-
-        def members() -> Iterator[Any]:
-            for peer in data.round.of_class(type(wrapper)):
-                for held in (getattr(peer, parameter) for parameter in names_in(self.members)):
-                    yield from (each for _, each in held) if _is_named_list(held) else [held]
-
         key: Any = ("members", type(wrapper), data.round)
-        return data.any_fold().memo(key, lambda: Peers(members()))
+        return data.any_fold().memo(
+            key, lambda: Peers(self._members(*data.round.of_class(type(wrapper))))
+        )
+
+
+def _obstacle(wrapper: Any) -> str | None:
+    """What keeps the fits of its members out of reach."""
+    if effective_n_jobs(getattr(wrapper, "n_jobs", 1)) > 1:  # they run in other processes
+        return "n_jobs"
+    if get_config()["enable_metadata_routing"]:
+        return "metadata routing"
+    return "members that are fitted already" if getattr(wrapper, "cv", None) == "prefit" else None
 
 
 def _is_named_list(held: Any) -> bool:

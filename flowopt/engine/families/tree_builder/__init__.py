@@ -5,9 +5,9 @@ once for all trees, and a node orders its rows by setting bits at their ranks. Q
 rule out nearly all splits, and only the rest are scored with scikit-learn's arithmetic.
 
 ``builder``, ``records`` and ``loading`` are plain Python, and do not import numba. The compiled
-code is, from the top down, in ``growing``, then ``thresholds``, ``histograms`` and ``splitting``,
-then ``estimates``, ``criteria``, ``ordering``, ``sorting`` and ``primitives``. Running the package
-compiles and checks it.
+code is, from the top down, in ``growing``, then ``screening``, ``thresholds``, ``histograms`` and
+``splitting``, then ``estimates``, ``criteria``, ``ordering``, ``sorting``, ``lanes`` and
+``primitives``. Running the package compiles and checks it.
 """
 
 from .builder import QuickBuilder, RankedData

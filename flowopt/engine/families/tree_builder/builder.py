@@ -1,7 +1,7 @@
 """Grows a tree with the compiled code if that is exact and at hand, and else as usual."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -56,13 +56,15 @@ class QuickBuilder(TreeBuilder):
         n_trees_ahead: Callable[[], int],
         limits: Limits | None = None,
         any_order: bool = False,
+        sizes: Sequence[int] = (),
     ) -> None:
-        super().__init__(model, prototype, data.X, data.gaps, n_classes, limits)
+        super().__init__(model, prototype, data.X, data.gaps, n_classes, limits, sizes)
         self._data, self._n_trees_ahead, self._any_order = data, n_trees_ahead, any_order
         self._is_sparse, self._is_random = issparse(data.X), prototype.splitter == "random"
         self._can_be_compiled = (
             prototype.criterion in CRITERIA
-            and model.max_leaf_nodes is None
+            and not self.limits.max_leaf_nodes
+            and not sizes
             and not (self._is_sparse and self._is_random)
         )
         #: The latest targets, and the largest of their squares if they are whole numbers.
@@ -98,12 +100,13 @@ class QuickBuilder(TreeBuilder):
             sums = sums._replace(x_log_x=sums.x_log_x[:0])
         growth.generator[0] = seed
         rules = Rules(
-            *self.limits,
+            *self.limits[:4],
             min_weight_leaf=self.min_weight_leaf(samples.weights),
             min_impurity_decrease=float(self.model.min_impurity_decrease),
             has_random_thresholds=self._is_random,
             draws_side_first=SKLEARN_RELEASE >= (1, 10),
             any_order=bool(any_order),
+            has_whole_weights=whole_weight < math.inf,
         )
         table = self._data.table
         n_nodes, depth = grow(table, rules, samples, sums, buffers, growth, nodes, predictions)
@@ -114,7 +117,7 @@ class QuickBuilder(TreeBuilder):
         if weights is None:
             return self.X.shape[0]
         are_counts = weights.dtype.kind == "u" or (_are_whole(weights) and weights.min() >= 0)
-        return float(weights.sum()) if are_counts else math.inf
+        return float(np.add.reduce(weights, dtype=float)) if are_counts else math.inf
 
     def _largest_square(self, y: np.ndarray) -> float:
         """Of what a row of weight 1 adds to a sum. It is infinite unless all those are whole."""

@@ -18,7 +18,7 @@ class Totals(NamedTuple):
     """What a node's rows add up to, beside their sums by label."""
 
     weight: float
-    #: The weighted sum of the squared targets, and the largest square.
+    #: In a regression, the weighted sum of the squared targets, and the largest square.
     squares: float
     largest_square: float
 
@@ -26,12 +26,10 @@ class Totals(NamedTuple):
 @inlined
 def add_up(rows: np.ndarray, samples: Samples, sums: Sums) -> Totals:
     """Also fills ``sums.total``."""
-    weight = squares = largest_square = 0.0
     sums.total[:] = 0
-    for index in range(len(rows)):
+    weight, squares, largest_square = _add(rows, sums.total, 0.0, samples), 0.0, 0.0
+    for index in range(len(rows) if sums.criterion == SQUARED_ERROR else 0):
         row = rows[index]
-        sums.total[samples.labels[row]] += samples.amounts[row]
-        weight += samples.weights[row]
         squares += samples.products[row] * samples.targets[row]
         largest_square = max(largest_square, samples.targets[row] * samples.targets[row])
     return Totals(weight, squares, largest_square)
@@ -40,18 +38,28 @@ def add_up(rows: np.ndarray, samples: Samples, sums: Sums) -> Totals:
 @inlined
 def add_to_left(rows: np.ndarray, weight_left: float, samples: Samples, sums: Sums) -> float:
     """Move these rows to the left side, and return its new weight."""
-    if len(sums.left) == 1:  # a single sum can stay in a register
-        left = sums.left[0]
+    return _add(rows, sums.left, weight_left, samples)
+
+
+@inlined
+def _add(rows: np.ndarray, by_label: np.ndarray, weight: float, samples: Samples) -> float:
+    """Add the rows to these sums and to this weight. One or two sums can stay in registers."""
+    first, second = by_label[0], by_label[-1]
+    if len(by_label) == 1:
         for index in range(len(rows)):
-            left += samples.amounts[rows[index]]
-            weight_left += samples.weights[rows[index]]
-        sums.left[0] = left
-        return weight_left
-    for index in range(len(rows)):
-        row = rows[index]
-        sums.left[samples.labels[row]] += samples.amounts[row]
-        weight_left += samples.weights[row]
-    return weight_left
+            first += samples.amounts[rows[index]]
+            weight += samples.weights[rows[index]]
+        by_label[0] = first
+    elif len(by_label) == 2:
+        for index in range(len(rows)):
+            own, of_second = samples.weights[rows[index]], samples.products[rows[index]]
+            first, second, weight = first + (own - of_second), second + of_second, weight + own
+        by_label[0], by_label[1] = first, second
+    else:
+        for index in range(len(rows)):
+            by_label[samples.labels[rows[index]]] += samples.amounts[rows[index]]
+            weight += samples.weights[rows[index]]
+    return weight
 
 
 @inlined

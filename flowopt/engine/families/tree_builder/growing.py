@@ -5,11 +5,12 @@ import numpy as np
 from .criteria import add_up, impurity, judge_split
 from .estimates import EPSILON, rounding_margin
 from .histograms import bins_pay, try_bins
-from .ordering import write_out
+from .ordering import is_absent, write_out
 from .primitives import copy, draw_integer, entry_point, inlined
-from .records import Buffers, Growth, Rules, Samples, Sums, Table
-from .splitting import Node, Split, cannot_be_beaten, try_all_thresholds, varies_at_ends
-from .thresholds import divide, try_binary, try_random_threshold
+from .records import MOST_SCREENED, Buffers, Growth, Rules, Samples, Sums, Table
+from .screening import prepare, screening_pays, try_screened
+from .splitting import Node, Screening, Split, cannot_be_beaten, try_all_thresholds, varies_at_ends
+from .thresholds import divide, divide_in_any_order, try_binary, try_random_threshold
 
 #: What scikit-learn stores for a child that does not exist, and for a leaf's feature and threshold.
 NO_NODE, UNDEFINED = -1, -2
@@ -30,6 +31,8 @@ def grow(
     n_rows, total_weight, lightest = _begin(samples, buffers, growth)
     _wait(growth.waiting[0], 0, n_rows, 0, NO_NODE, 0, 0.0)
     n_waiting, n_nodes, deepest = 1, 0, 0
+    is_screened = rules.any_order and rules.has_whole_weights and len(table.sparse.starts) == 0
+    is_screened &= not rules.has_random_thresholds
     while n_waiting:
         n_waiting -= 1
         turn = growth.waiting[n_waiting]
@@ -56,8 +59,12 @@ def grow(
             continue
 
         margin = rounding_margin(len(rows), totals, lightest, sums.criterion)
-        # Estimates do not know which splits leave too little weight on one side.
-        node = Node(number, rows, totals, np.inf if rules.min_weight_leaf else margin)
+        if rules.min_weight_leaf:  # estimates do not know which splits leave too little on one side
+            margin = np.inf
+        screening = Screening(0, 0.0, 0.0, 0.0)
+        if is_screened and totals.weight <= MOST_SCREENED and margin < np.inf:
+            screening = prepare(rows, totals, samples, sums, buffers.screen)
+        node = Node(number, rows, totals, margin, screening)
         split, n_constants = _split(node, n_constants, table, rules, samples, sums, buffers, growth)
         if split.position == 0:
             continue
@@ -147,7 +154,10 @@ def _split(
         if is_sparse:
             write_out(node.rows, table.sparse, best.feature, buffers.column)
         column = buffers.column if is_sparse else table.dense.values[best.feature]
-        divide(node.rows, column, best.threshold, best.gaps_go_left, buffers.items)
+        if rules.any_order:
+            divide_in_any_order(node.rows, column, best.threshold, best.gaps_go_left, buffers.rows)
+        else:
+            divide(node.rows, column, best.threshold, best.gaps_go_left, buffers.items)
     return best, n_constants
 
 
@@ -172,8 +182,16 @@ def _try_feature(
             )
         if cannot_be_beaten(best, node, rules, sums) and varies_at_ends(node.rows, column):
             return best, False
+        if screening_pays(node, feature, dense):
+            best, is_constant, is_settled = try_screened(
+                best, node, feature, dense, rules, samples, sums, buffers
+            )
+            if is_settled:
+                return best, is_constant
         if rules.any_order and dense.n_bins[feature] == 2:
             return try_binary(best, node, feature, dense, rules, samples, sums)
         if rules.any_order and bins_pay(dense.n_bins[feature], len(node.rows), len(sums.total)):
             return try_bins(best, node, feature, dense, rules, samples, sums, buffers.histogram)
+    elif is_absent(node.number, table.sparse, feature, buffers.owners):
+        return best, True
     return try_all_thresholds(best, node, feature, table, rules, samples, sums, buffers)

@@ -24,8 +24,10 @@ def order_dense(
         ties_are_unlikely = columns.tie_rates[feature] * n * n < 2
         is_done = n_words < 32 * n and (any_order or ties_are_unlikely)
         if is_done:
-            ranks = columns.ranks[feature]
-            _place_by_rank(present, ranks, buffers.bits, buffers.bits_before, ordered)
+            ranks, bits, before = columns.ranks[feature], buffers.bits, buffers.bits_before
+            mark_ranks(present, ranks, bits, before)
+            for index in range(n):
+                ordered[place_of(ranks[present[index]], bits, before)] = present[index]
         if not is_done or not (any_order or _are_distinct(ordered, column)):
             pack(present, column, buffers.items)
             introsort(buffers.items, ordered, buffers.stretches)
@@ -35,10 +37,8 @@ def order_dense(
 
 
 @inlined
-def _place_by_rank(
-    rows: np.ndarray, ranks: np.ndarray, bits: np.ndarray, before: np.ndarray, ordered: np.ndarray
-) -> None:
-    """Each row sets the bit at its rank. Its place is then the number of bits set below that."""
+def mark_ranks(rows: np.ndarray, ranks: np.ndarray, bits: np.ndarray, before: np.ndarray) -> None:
+    """Each row sets the bit at its rank."""
     one = np.uint64(1)
     for word in range(len(bits)):
         bits[word] = 0
@@ -49,11 +49,13 @@ def _place_by_rank(
     for word in range(len(bits)):
         before[word] = count
         count += count_bits(bits[word])
-    for index in range(len(rows)):
-        row = rows[index]
-        rank = ranks[row]
-        own_word, lower = np.uint32(rank >> 6), (one << np.uint64(rank & 63)) - one
-        ordered[np.uint32(before[own_word] + count_bits(bits[own_word] & lower))] = row
+
+
+@inlined
+def place_of(rank: int, bits: np.ndarray, before: np.ndarray) -> np.uint32:
+    """A marked row's place in the order is the number of bits that are set below its own."""
+    word, lower = np.uint32(rank >> 6), (np.uint64(1) << np.uint64(rank & 63)) - np.uint64(1)
+    return np.uint32(before[word] + count_bits(bits[word] & lower))
 
 
 @inlined
@@ -91,6 +93,15 @@ def move_gaps_first(n_rows: int, n_present: int, column: np.ndarray, buffers: Bu
 
 
 @inlined
+def is_absent(node: int, columns: SparseColumns, feature: int, owners: np.ndarray) -> bool:
+    """Whether a sparse feature has no entry in the node, as holds for most words of a text."""
+    for entry in range(columns.starts[feature], columns.starts[feature + 1]):
+        if owners[columns.rows[np.uint64(entry)]] == node:
+            return False
+    return True
+
+
+@inlined
 def order_sparse(
     node: int, n_rows: int, columns: SparseColumns, feature: int, buffers: Buffers
 ) -> tuple[int, int]:
@@ -109,10 +120,12 @@ def order_sparse(
             zeros_begin += 1
         n_negative += 1
     for index in range(len(rows) - 1, n_negative - 1, -1):
-        entry = np.uint64(index)
-        if buffers.owners[rows[entry]] == node:
-            zeros_end -= 1
-            buffers.rows[zeros_end], buffers.values[zeros_end] = rows[entry], values[entry]
+        if zeros_begin == zeros_end:
+            break
+        # Every entry is written, and those of other nodes are overwritten: that takes no jump.
+        entry, place = np.uint64(index), np.uint64(zeros_end - 1)
+        buffers.rows[place], buffers.values[place] = rows[entry], values[entry]
+        zeros_end -= buffers.owners[rows[entry]] == node
     if zeros_begin < zeros_end:
         buffers.values[zeros_begin] = buffers.values[zeros_end - 1] = 0
     return zeros_begin, zeros_end

@@ -15,6 +15,8 @@ LANES = 16
 MOST_BINS = 256
 #: A histogram has a column for the number of rows, one for their weight, and one for each sum.
 COUNT, WEIGHT, FIRST_SUM = range(3)
+#: Nodes up to this weight are screened in single precision. Its errors grow with the weight.
+MOST_SCREENED = 4096
 #: scikit-learn does not split between values that are no further apart than this.
 LEAST_GAP = np.float32(1e-7)
 
@@ -30,7 +32,7 @@ class Columns(NamedTuple):
     has_gaps: np.ndarray
     #: The number of distinct values if they are few, clearly apart and not missing; else 0.
     n_bins: np.ndarray
-    #: For such features, each row's bin and each bin's value.
+    #: For such features, each row's bin, and each bin's value followed by infinities.
     bins: np.ndarray
     bin_values: np.ndarray
 
@@ -78,6 +80,25 @@ class Sums(NamedTuple):
     estimates: np.ndarray
 
 
+class Screen(NamedTuple):
+    """A node's rows in single precision. They are in a group for each class, or all in one."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    amounts: np.ndarray
+    #: Each group's label, and where its rows end.
+    labels: np.ndarray
+    ends: np.ndarray
+    #: A counter for each label. They are all zero between uses.
+    places: np.ndarray
+    #: The rows' values of the feature in hand, and the same in order. Infinities follow both.
+    values: np.ndarray
+    thresholds: np.ndarray
+    #: For each threshold, the sums of the left side in the lines of a histogram, and an estimate.
+    sides: np.ndarray
+    estimates: np.ndarray
+
+
 class Buffers(NamedTuple):
     """Room to order a node's rows by one feature."""
 
@@ -96,6 +117,7 @@ class Buffers(NamedTuple):
     #: For sparse data: the latest node that held each row, and one feature written out in full.
     owners: np.ndarray
     column: np.ndarray
+    screen: Screen
 
 
 class Growth(NamedTuple):
@@ -126,6 +148,7 @@ class Rules(NamedTuple):
     draws_side_first: bool
     #: Whether rows may be added up in any order, because no sum is rounded or nobody could tell.
     any_order: bool
+    has_whole_weights: bool
 
 
 WAITING_NODE = np.dtype(
@@ -146,7 +169,7 @@ def _dense_columns(X: np.ndarray) -> Columns:
     values, n_rows = np.array(X.T, order="C"), len(X)
     ranks, tie_rates = np.empty(values.shape, np.uint32), np.empty(len(values))
     n_bins, bins = np.zeros(len(values), np.int64), np.zeros(values.shape, np.uint8)
-    bin_values = np.zeros((len(values), min(n_rows, MOST_BINS)), np.float32)
+    bin_values = np.full((len(values), min(n_rows, MOST_BINS) + LANES), np.inf, np.float32)
     places = np.arange(n_rows)
     for feature, column in enumerate(values):
         order = column.argsort()
@@ -165,7 +188,9 @@ def _dense_columns(X: np.ndarray) -> Columns:
 def _sparse_columns(X: Any) -> SparseColumns:
     X = X.copy()
     X.eliminate_zeros()
-    order = np.lexsort((X.data, np.repeat(np.arange(X.shape[1]), np.diff(X.indptr))))
+    keys = np.repeat(np.arange(X.shape[1]) * X.nnz, np.diff(X.indptr))
+    keys[X.data.argsort()] += np.arange(X.nnz)  # far quicker than numpy.lexsort
+    order = keys.argsort()
     rows = X.indices[order].astype(np.uint32)
     return SparseColumns(X.indptr.astype(np.int64), rows, X.data[order])
 
@@ -195,6 +220,7 @@ def workspace(
         histogram=np.zeros((MOST_BINS, FIRST_SUM + n_labels)),
         owners=np.zeros(n_rows, np.int32),
         column=np.zeros(n_rows, np.float32),
+        screen=_screen(min(n_rows, MOST_SCREENED) + LANES, n_labels),
     )
     growth = Growth(
         rows=np.zeros(n_rows, np.uint32),
@@ -205,3 +231,12 @@ def workspace(
     )
     nodes, predictions = np.zeros(n_nodes, NODE_DTYPE), np.zeros((n_nodes, 1, n_labels))
     return samples, sums, buffers, growth, nodes, predictions
+
+
+def _screen(size: int, n_labels: int) -> Screen:
+    weights, amounts, values, thresholds, estimates = np.zeros((5, size), np.float32)
+    labels, ends, places = np.zeros((3, n_labels), np.uint32)
+    rows, sides = np.zeros(size, np.uint32), np.zeros((FIRST_SUM + n_labels, size), np.float32)
+    return Screen(
+        rows, weights, amounts, labels, ends, places, values, thresholds, sides, estimates
+    )

@@ -11,6 +11,18 @@ from .primitives import copy, inlined
 from .records import LEAST_GAP, SQUARED_ERROR, Buffers, Rules, Samples, Sums, Table
 
 
+class Screening(NamedTuple):
+    """How a node's estimates in single precision are to be read."""
+
+    #: It is 0 if the node is not screened.
+    n_groups: int
+    #: Times ``unit`` and plus ``offset``, they compare with the other estimates.
+    unit: float
+    offset: float
+    #: The most by which rounding may have moved one.
+    error: float
+
+
 class Node(NamedTuple):
     """The node that is being split."""
 
@@ -19,6 +31,7 @@ class Node(NamedTuple):
     totals: Totals
     #: How far below the highest estimate a split may still win.
     margin: float
+    screening: Screening
 
 
 class Split(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 
 from .criteria import score, split_at
 from .estimates import are_apart
-from .primitives import draw_integer, draw_uniform, inlined
+from .primitives import copy, draw_integer, draw_uniform, inlined
 from .records import Columns, Rules, Samples, Sums
 from .sorting import partition, unpack
 from .splitting import Node, Split
@@ -124,3 +124,16 @@ def divide(
     _, n_left = partition(items, len(rows), np.int64(0))
     unpack(items, rows)
     return n_left
+
+
+@inlined
+def divide_in_any_order(
+    rows: np.ndarray, column: np.ndarray, threshold: float, gaps_go_left: bool, spare: np.ndarray
+) -> None:
+    """As ``divide``, but quicker, since it need not make scikit-learn's moves."""
+    n_left = n_right = np.uint64(0)
+    for index in range(len(rows)):
+        rows[n_left] = spare[n_right] = row = rows[index]
+        goes_right = _goes_right(column[row], threshold, gaps_go_left)
+        n_left, n_right = n_left + np.uint64(not goes_right), n_right + np.uint64(goes_right)
+    copy(spare[:n_right], rows[n_left:])

@@ -45,6 +45,8 @@ class BaggedTreesFamily(ScikitLearnFamily):
         key: Any = ("bags as forests", type(bag), data.round)
         data = data._replace(round=data.any_fold().memo(key, lambda: _as_forests(bag, data)))
         source = TreeData(forest, data, _member(bag))
+        if source.y.ndim == 2:
+            raise StepAside("several targets")
         draws = _Draws(bag, source)
 
         def build(new_builder: Callable[[], TreeBuilder], numbers: list[int]) -> list[Any]:
