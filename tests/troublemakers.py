@@ -64,6 +64,9 @@ class Moody(ClassifierMixin, BaseEstimator):
             sys.exit(1)
         elif self.cut == "hang":
             time.sleep(600)
+        elif self.cut == "dawdle":
+            while True:
+                time.sleep(0.01)
         elif self.cut == "raise":
             raise Refusal("not today")
         elif self.cut == "warn":

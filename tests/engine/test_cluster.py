@@ -1,15 +1,18 @@
 """A real scheduler and real worker processes, on loopback."""
 
+import _thread
 import os
 import signal
 import socket
 import sys
+from threading import Thread
 
 import joblib
 import numpy as np
 import pytest
 from commandline import flowopt
 from numpy.testing import assert_array_equal
+from sklearn.linear_model import SGDClassifier
 from troublemakers import Moody, X, errors, fold_scores, logged, wait_until, y
 
 import flowopt.engine.parallel as parallel
@@ -101,6 +104,34 @@ def test_a_fit_on_the_cluster_is_held_to_its_time_limit(client, data):
         found = GridSearchCV(Moody(), {"cut": [0, "hang"]}, cv=folds, fit_timeout=0.5).fit(data, y)
     assert errors(found) == {"hang": "the fit took longer than fit_timeout, 0.5 seconds"}
     assert client.run(os.getpid) == before
+
+
+@pytest.mark.parametrize(("cut", "timeout"), [("dawdle", None), ("hang", 500)])
+def test_ctrl_c_stops_a_fit_on_the_cluster_and_leaves_its_workers(client, tmp_path, cut, timeout):
+    def press_ctrl_c():
+        wait_until(lambda: logged(tmp_path / "log"), 60)
+        _thread.interrupt_main()
+
+    def n_running(dask_worker):
+        return dask_worker.state.executing_count
+
+    before, fold = client.run(os.getpid), (np.arange(80), np.arange(80, 120))
+    Thread(target=press_ctrl_c, daemon=True).start()
+    with joblib.parallel_config(backend="dask"), pytest.raises(KeyboardInterrupt):
+        model = Moody(log=str(tmp_path / "log"))
+        GridSearchCV(model, {"cut": [cut]}, cv=[fold], fit_timeout=timeout).fit(X, y)
+    wait_until(lambda: not any(client.run(n_running).values()))
+    assert client.run(os.getpid) == before
+
+
+def test_numpys_seed_gives_the_same_scores_on_the_cluster(client):
+    def scores():
+        np.random.seed(0)
+        return fold_scores(GridSearchCV(SGDClassifier(), {"alpha": [0.1, 0.01]}).fit(X, y))
+
+    with joblib.parallel_config(backend="dask"):
+        spread = scores()
+    assert_array_equal(spread, scores())
 
 
 def test_a_worker_killed_in_mid_search_changes_no_result(client, tmp_path, data):

@@ -5,14 +5,16 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from threading import Event, Lock
+from threading import Event, Lock, Thread
 from time import monotonic
 from typing import Any
+from uuid import uuid4
 
 import distributed
 
 from ...errors import InputError
-from .pool import WorkerDied, local_worker
+from .interrupts import call_in_child, call_in_thread, interrupt
+from .pool import WorkerDied
 from .protocol import SessionLost
 
 CONNECT_SECONDS = 10
@@ -83,17 +85,21 @@ class DaskBackend:
 class DaskWorker:
     """One thread of a Dask worker.
 
-    Fits in threads are not repeatable and cannot be stopped. So where a worker has several
-    threads, or a fit has a time limit, the thread passes its calls on to a child process.
+    Fits in several threads are not repeatable, and compiled code in a thread cannot be stopped. So
+    with several threads, or with a time limit, the thread passes its calls on to a child process.
     ``child`` is then the number of that process in the Dask worker's own pool.
     """
 
     threads = 1
-    is_running = True
 
     def __init__(self, backend: DaskBackend, address: str, child: int | None) -> None:
         self._backend, self._address, self._child = backend, address, child
         self._is_cancelled = Event()
+        self._call_name = ""
+
+    @property
+    def is_running(self) -> bool:
+        return self._child is None or not self._is_cancelled.is_set()
 
     def call(
         self,
@@ -103,8 +109,11 @@ class DaskWorker:
         file: int | None = None,
     ) -> Any:
         assert file is None, "a cluster shares no memory with the caller"
-        if self._child is not None:
-            function, args = _call_in_child, (self._child, timeout, function, *args)
+        self._call_name = name = uuid4().hex
+        if self._child is None:
+            function, args = call_in_thread, (name, function, *args)
+        else:
+            function, args = call_in_child, (name, self._child, timeout, function, *args)
         self._is_cancelled.clear()
         futures: list[distributed.Future] = []
         try:
@@ -119,7 +128,15 @@ class DaskWorker:
                 future.release()
 
     def kill(self) -> None:
+        # A fit that holds the GIL keeps its worker from answering, so the wait is left to a thread.
+        messenger = Thread(target=self._interrupt, args=[self._call_name], daemon=True)
         self._is_cancelled.set()
+        messenger.start()
+        messenger.join(_POLL_SECONDS)
+
+    def _interrupt(self, call_name: str) -> None:
+        with suppress(Exception):  # on a worker or a cluster that is gone, nothing runs
+            self._backend.client.run(interrupt, call_name, workers=[self._address])
 
     def _scattered(self, value: Any, futures: list[distributed.Future]) -> Any:
         """A small argument itself; for a large one a future, which is added to ``futures``."""
@@ -154,12 +171,6 @@ class DaskWorker:
         while monotonic() < until and not self._has_left():
             if self._is_cancelled.wait(_POLL_SECONDS / 5):
                 return
-
-
-def _call_in_child(
-    child: int, timeout: float | None, function: Callable[..., Any], *args: Any
-) -> Any:
-    return local_worker(child, 1).call(function, *args, timeout=timeout)
 
 
 def connect(address: str) -> distributed.Client:
