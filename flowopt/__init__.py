@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from .estimators.grid import GridSearchCV
     from .estimators.pattern import PatternSearchCV
     from .estimators.random import RandomizedSearchCV
-    from .node.adapter import EstimatorNode, RowWise, SklearnNode
+    from .node.adapter import SklearnNode
     from .node.base import BaseNode
+    from .node.estimator_node import EstimatorNode
     from .node.roles import SinkNode, SourceNode, SplitterNode
+    from .node.row_wise import RowWise
     from .node.samplers import SamplerNode
     from .node.text import VectorizerNode
     from .search.ranges import Integer, Real
@@ -32,7 +34,7 @@ _MODULES = {
     "BaseNode": ".node.base",
     "BoosterNode": ".boosters.node",
     "Batch": ".data",
-    "EstimatorNode": ".node.adapter",
+    "EstimatorNode": ".node.estimator_node",
     "FeatureVector": ".data",
     "FlowoptError": ".errors",
     "Fold": ".data",
@@ -46,7 +48,7 @@ _MODULES = {
     "RandomizedSearchCV": ".estimators.random",
     "Real": ".search.ranges",
     "Recordings": ".data",
-    "RowWise": ".node.adapter",
+    "RowWise": ".node.row_wise",
     "SamplerNode": ".node.samplers",
     "SearchError": ".errors",
     "SinkNode": ".node.roles",

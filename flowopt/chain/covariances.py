@@ -5,8 +5,8 @@ from typing import Any
 
 from ..data import Batch, TimeSeries
 from ..engine.windows import CACHE_MB, SharedWindows
-from ..node.adapter import is_covariances_class
 from ..node.label_free import named
+from ..node.row_wise import is_covariances_class
 from .frames import parts_of
 
 

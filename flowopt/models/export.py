@@ -27,9 +27,11 @@ from ..data import Batch, PredictionVector
 from ..data.schema import Schema
 from ..errors import describe
 from ..node import plain
-from ..node.adapter import EstimatorNode, RowWise, SklearnNode
+from ..node.adapter import SklearnNode
 from ..node.base import BaseNode
 from ..node.branching import BranchingNode
+from ..node.estimator_node import EstimatorNode
+from ..node.row_wise import RowWise
 from .raw_tables import reading_steps
 from .trial import agree, rows_to_try
 

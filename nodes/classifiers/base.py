@@ -12,8 +12,8 @@ from flowopt.context import SharedWork, shared
 from flowopt.data import Batch, FeatureVector, concatenate
 from flowopt.data.labels import find_label, spelt_as
 from flowopt.errors import InputError, SpecError, listing
-from flowopt.node.adapter import EstimatorNode
 from flowopt.node.class_labels import check_class_labels, code_labels
+from flowopt.node.estimator_node import EstimatorNode
 
 
 class ClassifierBase(EstimatorNode):
