@@ -1,6 +1,7 @@
 """Commands and their options. The work is imported by the command that needs it."""
 
 import gc
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from typer.core import TyperCommand
 
 from .. import __version__
 from .._utils.files import tracking_inputs
+from ..errors import InputError
 from .messages import few_warnings, one_error
 
 app = typer.Typer(
@@ -23,14 +25,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     epilog="""\b
     Examples:
-      flowopt run specs/quickstart.yaml
+      flowopt run --input table.csv --label-column outcome
       flowopt run chain.yaml --input table.csv --label-column outcome
       flowopt fit chain.yaml --input table.csv --model tuned.flowopt
       flowopt predict tuned.flowopt --input new.csv --output predictions.csv
       flowopt nodes AGS_Search""",
 )
 
-Spec = Annotated[Path, typer.Argument(help="A node chain or an operation file, in YAML.")]
+#: A link to the example in ``specs``, which a wheel would lack.
+_ANY_TABLE = Path(__file__).with_name("any_table.yaml")
+
+Spec = Annotated[
+    Path | None,
+    typer.Argument(
+        help="A node chain or an operation file, in YAML. Without one, flowopt chooses among a "
+        "linear model, a forest and boosting for the table in --input."
+    ),
+]
 Input = Annotated[
     list[str] | None,
     typer.Option(
@@ -87,7 +98,8 @@ class _Command(TyperCommand):
 def _one_input_each(args: list[str]) -> list[str]:
     """``--input a b``, which the shell makes of a pattern, as ``--input a --input b``.
 
-    If the spec or the model has not been named elsewhere, it is the last of such a list.
+    If the spec or the model has not been named elsewhere, it is the last of such a list,
+    unless that has the suffix of the input before it.
     """
     loose = [
         index
@@ -98,7 +110,11 @@ def _one_input_each(args: list[str]) -> list[str]:
     for index in loose:
         if index - 1 in further[-1:] or args[max(index - 2, 0)] == "--input":
             further.append(index)
-    repeated = set(further[:-1] if further == loose else further)
+    if further and further == loose:
+        before, last = (Path(args[further[-1] - back]).suffix for back in (1, 0))
+        if not last or last != before:
+            further.pop()
+    repeated = set(further)
     return [w for i, word in enumerate(args) for w in (*["--input"] * (i in repeated), word)]
 
 
@@ -128,6 +144,19 @@ def _import_libraries() -> None:
         gc.enable()
 
 
+def _spec_or_default(spec: Path | None, source: list[str] | None) -> Path:
+    if spec is None and not source:
+        raise InputError("Name a spec, or give a table with --input.")
+    if spec is not None and spec.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".arff"):
+        raise InputError(f"{spec} is a table, and not a spec. Put --input before it.")
+    return spec or _ANY_TABLE
+
+
+def _folder_name(source: list[str]) -> str:
+    """The first input's name, without what a pattern or ``sklearn:`` adds to it."""
+    return "_".join(re.findall(r"[\w-]+", Path(source[0]).stem)) or _ANY_TABLE.stem
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"flowopt {__version__}")
@@ -146,11 +175,14 @@ def _options(
 @_command(epilog="\b\nflowopt run chain.yaml --input table.csv --label-column outcome --jobs 4")
 @_guarded()
 def run(
-    spec: Spec,
+    spec: Spec = None,
     source: Input = None,
     storage: Storage = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default results/<spec name>.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="By default results/<name of the spec, or else of the input>."
+        ),
     ] = None,
     jobs: Jobs = None,
     label_column: Label = None,
@@ -175,16 +207,17 @@ def run(
     from .loading import DataOptions
 
     data = DataOptions(
-        source, storage, label_column, group_column, ignore_column or [], column or []
+        source, storage, label_column, group_column, ignore_column or [], column or [], not spec
     )
-    folder = output or Path("results", spec.stem)
+    chosen = _spec_or_default(spec, source)
+    folder = output or Path("results", spec.stem if spec else _folder_name(source or []))
     analyses = {
         "permutations": permutations,
         "importance": importance or None,
         "learning_curve": learning_curve or None,
     }
     given = {name: value for name, value in analyses.items() if value is not None}
-    commands.run(spec, settings or [], data, folder, jobs, scheduler, given)
+    commands.run(chosen, settings or [], data, folder, jobs, scheduler, given)
 
 
 @_command(epilog="\b\nflowopt report results/quickstart")
@@ -203,7 +236,7 @@ def report(
 )
 @_guarded()
 def check(
-    spec: Spec,
+    spec: Spec = None,
     source: Input = None,
     storage: Storage = None,
     label_column: Label = None,
@@ -217,15 +250,16 @@ def check(
     from .loading import DataOptions
 
     data = DataOptions(
-        source, storage, label_column, group_column, ignore_column or [], column or []
+        source, storage, label_column, group_column, ignore_column or [], column or [], not spec
     )
-    check(spec, settings or [], data)
+    check(_spec_or_default(spec, source), settings or [], data)
 
 
 @_command(epilog="\b\nflowopt fit chain.yaml --input table.csv --model tuned.flowopt")
 @_guarded()
 def fit(
-    spec: Spec,
+    spec: Spec = None,
+    *,
     model: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the model.")],
     source: Input = None,
     storage: Storage = None,
@@ -242,9 +276,9 @@ def fit(
     from .loading import DataOptions
 
     data = DataOptions(
-        source, storage, label_column, group_column, ignore_column or [], column or []
+        source, storage, label_column, group_column, ignore_column or [], column or [], not spec
     )
-    commands.fit(spec, settings or [], data, model, jobs, scheduler)
+    commands.fit(_spec_or_default(spec, source), settings or [], data, model, jobs, scheduler)
 
 
 @_command(epilog="\b\nflowopt predict tuned.flowopt --input new.csv --output predictions.csv")

@@ -45,7 +45,8 @@ def check(spec: Path, settings: Sequence[str], data: DataOptions) -> None:
     samples = [dataset.data for dataset in datasets[:1]] or [sample_features(), sample_windows()]
     if reason := why_unsaveable([each.nodes for each in variants[:_MOST_SETTINGS]], samples, spec):
         print(f"note: `flowopt run` works, but `flowopt fit` would stop. {reason}")
-    print(f"{spec} is valid" + (f", with {len(variants)} settings." if variants[1:] else "."))
+    name = "The chain for any table" if data.needs_table else spec
+    print(f"{name} is valid" + (f", with {len(variants)} settings." if variants[1:] else "."))
 
 
 def _print_dataset(dataset: Dataset) -> None:

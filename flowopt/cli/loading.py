@@ -8,7 +8,7 @@ from .._utils.parameters import require
 from ..chain.evaluation import generated_data
 from ..chain.frames import split_columns, takes_dates
 from ..chain.operation import Operation
-from ..data import Dataset
+from ..data import Dataset, FeatureVector
 from ..data.batch import plain_name
 from ..errors import InputError
 from ..io import load_input
@@ -29,6 +29,8 @@ class DataOptions(NamedTuple):
     ignore_columns: Sequence[str]
     #: Each is ``NAME=ROLE``.
     columns: Sequence[str] = ()
+    #: Whether no spec was named, so that the chain is the one for any table.
+    needs_table: bool = False
 
 
 def read_spec(spec: Path, settings: Sequence[str]) -> Operation:
@@ -56,7 +58,7 @@ def read_datasets(
     source = data.source or operation.keys.input_path
     if source is None:
         return [Dataset("synthetic", generated_data(nodes))]
-    return load_input(
+    datasets = load_input(
         source,
         storage=data.storage,
         base=None if data.source else operation.folder,
@@ -65,6 +67,12 @@ def read_datasets(
         input_type=input_type(nodes),
         columns=_column_roles(operation, data),
     )
+    if data.needs_table and not all(isinstance(each.data, FeatureVector) for each in datasets):
+        raise InputError(
+            "Only a table can do without a spec. For EEG and other signals, start from one of "
+            "the specs/eeg_*.yaml in flowopt's repository."
+        )
+    return datasets
 
 
 def _column_roles(operation: Operation, data: DataOptions) -> list[tuple[str, str]]:

@@ -8,17 +8,21 @@ from .._utils.files import record_input, refuse_overwriting, refuse_replacing_in
 from ..chain.chain import NodeChain
 from ..chain.predictions import prediction_columns
 from ..data import PredictionVector
-from ..errors import SpecError
+from ..errors import InputError, SpecError
 from ..io import load_input, write_csv
 from .loading import input_type, only_dataset, print_reader_notes
 
 #: How a file of predictions starts, after any byte order mark.
 _OWN_HEADER = rb"\W*(row,)?(recording,)?(start_ms,)?prediction"
+#: The programs that open such files would take a CSV file for a damaged one.
+_OTHER_FORMATS = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq", ".feather", ".arrow", ".npz")
 
 
 def predict(model: Path, source: Sequence[str], output: Path) -> None:
     import pandas as pd
 
+    if output.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"Predictions are written as CSV. Choose {output.with_suffix('.csv')}.")
     chain = NodeChain.load(model)
     record_input(model)
     datasets = load_input(

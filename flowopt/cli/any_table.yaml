@@ -1,0 +1,1 @@
+../../specs/any_table.yaml
