@@ -217,7 +217,7 @@ def _landscape(tuning: Tuning, entry: Entry, x: Variable, y: Variable) -> Figure
     if search.winner and (won := x.having(y.having([search.winner]))):
         traces.append(marks("winner", won, symbol="star", size=16, color="#ffd54a", line=_OUTLINE))
     x_axis, y_axis = _variable_axis(x), _variable_axis(y)
-    height = max(400, 120 + 100 * _has_long_labels(x) + _height_of_labels(y_axis))
+    height = max(400, 180 + 100 * _has_long_labels(x) + _height_of_labels(y_axis))
     if _has_long_labels(x):  # slanted labels of several lines would run into each other
         x_axis["ticktext"] = [label.replace("<br>", "") for label in x_axis["ticktext"]]
     figure = _figure(traces, x_axis, y_axis, height)

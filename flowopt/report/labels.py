@@ -9,6 +9,8 @@ from .facts import EvaluationFacts
 
 #: A word, a number, a folder's name, or a keyword with its value.
 _TOKEN = re.compile(r"[^\s,/()\[\]{}]+")
+#: What a cut leaves of the argument that it runs through.
+_LAST_ARGUMENT = re.compile(r"(?<=, )[^\s,]+…$")
 _WIDTH = 48
 
 
@@ -27,7 +29,8 @@ def _shortened(texts: Sequence[str], width: int) -> dict[str, str]:
     """Texts that would be cut to the same words keep their start and the part that differs."""
     alike: dict[str, list[str]] = {}
     for text in texts:
-        alike.setdefault(wording.one_line(text, width), []).append(text)
+        cut = wording.one_line(text, width)
+        alike.setdefault(cut if cut == text else _LAST_ARGUMENT.sub("…", cut), []).append(text)
     labels = {}
     for cut, group in alike.items():
         if len(group) == 1:

@@ -6,8 +6,9 @@ const DARK_SHADES = [[0, "#332e52"], [0.6, "#6f5fb8"], [1, "#d5ccfc"]];
 
 // On a phone the bar of shades lies above the figure, since the side has no room for it.
 function shading({ colorscale, colorbar, ...rest }) {
-  const place = { xref: "container", x: 0, xanchor: "left", xpad: 24, yref: "container", y: 1, yanchor: "top" };
-  const above = { ...colorbar, ...place, title: {}, orientation: "h", lenmode: "pixels", len: 280 };
+  const place = { xref: "container", x: 0, xanchor: "left", yref: "container", y: 1, yanchor: "top" };
+  const size = { lenmode: "pixels", len: 280, xpad: 24, ticklabeloverflow: "allow" };
+  const above = { ...colorbar, ...place, ...size, orientation: "h", title: {} };
   return {
     ...rest,
     colorscale: dark.matches ? DARK_SHADES : colorscale,

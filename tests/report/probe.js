@@ -37,7 +37,7 @@ window.probe = (() => {
   // The text of the tooltip in the figure of this mark, and whether all of it is in view.
   function tooltip(mark) {
     const plot = mark.closest(".plot");
-    const tip = plot.querySelector(".hovertext");
+    const tip = plot.querySelector(".hovertext text");
     return tip && [tip.textContent, isWithin(tip, plot)];
   }
 

@@ -159,9 +159,11 @@ def show(browser, pages):
     """Opens a page, unless it is open already. No test may cause a fault or a request."""
 
     def show(name, size=DESKTOP, scheme="light"):
+        if is_other := browser.driver.current_url != pages[name]:
+            browser.driver.get("about:blank")  # or else the last page would be drawn anew
         browser.resize(size)
         browser.prefer(scheme)
-        if browser.driver.current_url != pages[name]:
+        if is_other:
             browser.driver.get(pages[name])
         browser.settle()
 
@@ -215,7 +217,7 @@ def test_whole_estimators_can_be_read(browser, show):
     assert browser.texts(".effects .whole-row .ytick") == [
         *(
             f"RandomForestClassifier({start}n_estimators={n}{end}"
-            for start, end in (("", ", random_s…"), ("…", ""))
+            for start, end in (("", ", …"), ("…", ""))
             for n in (1, 2)
         ),
         "KNeighborsClassifier(metric='manhatan')",
