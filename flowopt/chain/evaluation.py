@@ -284,7 +284,7 @@ def check_suits(nodes: Sequence[BaseNode], prepared: Preparation) -> None:
     """Raise what an evaluation would about the data's type and labels. Nothing is trained."""
     parts = take_apart(nodes)
     data = prepared.by(parts.before)
-    if kind := final_estimator_type(parts.after):
+    if (kind := final_estimator_type(parts.after)) in ("classifier", "regressor"):
         sink = _sink_of(parts)
         sink.for_data(checked_input(parts, data, sink), is_regression=kind == "regressor")
 

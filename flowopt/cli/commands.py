@@ -35,7 +35,7 @@ from .storing import targets_of, write_datasets
 from .terminal import print_summary
 
 #: More chosen values than this share one line.
-_MOST_LINES = 4
+_MOST_LINES = 8
 #: How a saved model starts: as a ZIP archive, with the name of its first member.
 _MODEL_START = rb"(?s)PK.{28}model\.json"
 
