@@ -142,7 +142,7 @@ def read_numbers(cells: Cells, decimal: str | None, trained: Column | None = Non
     """A column that must hold numbers. They are converted to a ``trained`` column's, or refused."""
     if not (trained and trained.unit) and (numbers := _plain_numbers(cells, decimal)):
         return numbers
-    amounts = _Amounts(cells, decimal or (trained and trained.format) or None, _WITH_CLOSE_UNIT)
+    amounts = _Amounts(cells, decimal or _expected_mark(cells, trained), _WITH_CLOSE_UNIT)
     if (is_word := amounts.is_word()).any():
         raise cells.refusal(is_word, "is not a number. Mend or empty the cell.")
     if trained is None:
@@ -151,6 +151,13 @@ def read_numbers(cells: Cells, decimal: str | None, trained: Column | None = Non
     if decimal is None and trained.largest is not None:
         amounts.require_sizes_of(trained)
     return numbers
+
+
+def _expected_mark(cells: Cells, trained: Column | None) -> str | None:
+    """The decimal mark of training. If it had only whole numbers, a mark sets off thousands."""
+    if trained is None or trained.largest is None:
+        return (trained and trained.format) or None
+    return trained.format or ("," if any("." in word for word in cells.words) else ".")
 
 
 def _plain_numbers(cells: Cells, decimal: str | None) -> Numbers | None:

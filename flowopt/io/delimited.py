@@ -61,6 +61,8 @@ def parse_delimited(
     numeric -= {index for index in numeric if are_sections(sample.columns[index])}
     if decimal is None and separator == ";" and re.search(r"\.\d{3}", text):
         numeric = set()  # 1.234 may be a thousand here: keep it for a look
+    elif decimal is None:
+        numeric -= {index for index in numeric if _may_have_thousands(sample.columns[index])}
     dialect = {"sep": separator, "decimal": decimal or "."}
     cells = read_cells(text, start, width, numeric, **dialect)
     if numeric and (codes := _zero_padded(text, start, cells, dialect)):
@@ -95,6 +97,12 @@ def _zero_padded(text: str, start: int, cells: pd.DataFrame, dialect: dict[str, 
     typed = read_cells(text, start, cells.shape[1], set(cells).difference(whole), **dialect)
     words = zip(whole, typed[whole].fillna("").to_numpy(object).T, strict=True)
     return {index for index, column in words if re.search(r"(?m)^0\d+ *$", "\n".join(column))}
+
+
+def _may_have_thousands(cells: Collection[str]) -> bool:
+    """A program that writes 950 without decimals would not write 1.25 as 1.250."""
+    is_padded = any(cell.endswith("0") and cell[-4:-3] == "." for cell in cells)
+    return is_padded and any(map(str.isdigit, cells))
 
 
 def _has_comma(row: list[str]) -> bool:

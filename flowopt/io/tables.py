@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .._utils.files import explaining
 from .._utils.text import read_text
@@ -21,9 +20,6 @@ from ..errors import InputError, describe, listing
 from .delimited import parse_delimited, read_cells, refuse_repeated, tidied
 from .layout import first_rows
 from .table import Expected, Table
-
-if TYPE_CHECKING:
-    pass
 
 MAX_WORKBOOK_BYTES = 2**31
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.IGNORECASE)

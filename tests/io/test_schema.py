@@ -222,6 +222,19 @@ def test_three_digits_after_a_mark_are_read_as_in_training_only_if_the_sizes_agr
             read_alone(trained, decimal, f"10{mark}000")
 
 
+@pytest.mark.parametrize("cell", ["1.826", "1,826"])
+def test_a_mark_in_a_column_of_whole_numbers_sets_off_thousands(cell):
+    assert read_alone([20, 5000], ".", cell) == 1826
+    with pytest.raises(InputError, match="may have decimals or thousands"):
+        read_alone([20, 50], ".", cell)
+
+
+def test_points_for_thousands_are_not_taken_for_decimals_in_a_table_with_tabs():
+    with pytest.raises(InputError, match="may have decimals or thousands"):
+        read(x=[1, 2], v=["950", "10.000"])
+    assert read(x=[1, 2], v=["9.500", "10.000"]).data.X[:2, 1].tolist() == [9.5, 10]
+
+
 @pytest.mark.parametrize("role", ["group", "number"])
 def test_an_id_under_any_name_needs_a_role_if_it_decides_the_labels(role):
     ids = np.arange(200) % 40
