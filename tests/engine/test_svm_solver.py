@@ -19,6 +19,7 @@ from flowopt.engine.families.kernels import Kernel, training_pairs
 from flowopt.engine.families.peers import Peers
 from flowopt.engine.families.smo import choice
 from flowopt.engine.families.smo.checking import compile_and_check
+from flowopt.engine.families.training import Training
 
 GRID = {
     "kernel": ["linear", "poly", "rbf", "sigmoid"],
@@ -65,6 +66,17 @@ def test_it_answers_as_libsvm(solved, estimator):
         for quirk in QUIRKS:
             check_solver(estimator, quirk, seed)
     assert len(solved) > 100
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_its_probabilities_are_libsvms(solved, monkeypatch, seed):
+    monkeypatch.setitem(GRID, "max_iter", [-1])
+    monkeypatch.setitem(GRID, "tol", [1e-3, 0.1])
+    monkeypatch.setattr(Training, "fitted", None)  # the estimator itself is never asked
+    svm = SVC(probability=True, class_weight=[None, "balanced"][seed], random_state=seed)
+    left_out = ("offset", "integers", "missing")  # libsvm would take minutes, or refuse
+    for quirk in [each for each in QUIRKS if each not in left_out][seed::2]:
+        check_solver(svm, quirk, seed)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

@@ -14,7 +14,7 @@ from ..contract import real_estimator
 from ..kernels import Kernel
 from ..liblinear import fit_liblinear
 from ..linear import Linear, LinearClassifier, class_weights
-from ..smo.choice import fit_machine
+from ..smo.choice import compiled_machine, fit_machine
 from ..solvers import warn_unless_converged, with_seed
 from . import ScikitLearnFamily, SolverRule
 
@@ -143,9 +143,15 @@ class _ProbabilityClassifier(_Classifier):
         self._plain = None
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        self._data.any_fold().keep(_NEEDS_PROBABILITIES, True)
+        svm, data = self._svm, self._data
+        may_stop_early = svm.max_iter >= 0  # any of the five fits may then have to warn
+        if hasattr(self._machine, "predict_proba") and not may_stop_early:
+            return self._ask("predict_proba", X)
         if self._plain is None:
-            self._plain = self._data.fitted(self._svm)
+            self._plain, seconds = data.measure(lambda: data.fitted(svm))
+            data.charge(seconds)
+            if may_stop_early or not compiled_machine(svm, data, len(self.classes_), seconds):
+                data.any_fold().keep(_NEEDS_PROBABILITIES, True)
         with real_estimator():
             return self._plain.predict_proba(defensive_copy(X, self._plain))
 

@@ -4,5 +4,6 @@ The method is sequential minimal optimization with second-order selection and sh
 and Lin, JMLR 6, 2005). It stops at a tolerance, so equal scores need equal rounding and equal ties.
 
 ``choice`` is plain Python, and does not import numba. From the top down, the rest is ``machine``,
-``dual``, ``matrices`` and the compiled ``steps``. Running the package compiles and checks it.
+``dual``, ``matrices``, and the compiled ``probabilities`` and ``steps``. Running the package
+compiles and checks it.
 """

@@ -3,6 +3,7 @@
 The version alone would not tell: a C compiler may fuse a product with a sum, and round them once.
 """
 
+import warnings
 from itertools import product
 from typing import Any
 
@@ -30,7 +31,8 @@ def _agrees() -> bool:
     dense = rng.normal(size=(_N_TRAINING + _N_NEW, 19))
     real, weights = dense[:_N_TRAINING, :3].sum(axis=1), rng.uniform(0.5, 2, _N_TRAINING)
     noisy = real + rng.normal(size=_N_TRAINING)
-    tasks = [(SVR(), noisy), (SVC(decision_function_shape="ovo"), np.digitize(noisy, [-1, 1]))]
+    classifier = SVC(decision_function_shape="ovo", random_state=0)
+    tasks = [(SVR(), noisy), (classifier, np.digitize(noisy, [-1, 1]))]
     tables = [dense, csr_array(dense * (dense > 0.5))]
     kernels = [Kernel(name, 0.05, 3, 0.1) for name in ("linear", "poly", "rbf", "sigmoid")]
     cases = product(tasks, tables, kernels)
@@ -45,6 +47,11 @@ def _gives_same_scores(
     data = Training(X, y, weights, new, Cache(2**26), None, None, Peers(), set())
     class_weight = np.ones(3 if type(svm) is SVC else 0)
     ours = LOADER.code(svm, data, X, y.astype(float), class_weight, kernel)
+    if type(svm) is SVC and "probability" in vars(svm):
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # it is deprecated
+            calibrated = clone(svm).set_params(probability=True).fit(X, y, sample_weight=weights)
+            if not np.array_equal(ours.predict_proba(new, new), calibrated.predict_proba(new)):
+                return False
     svm.fit(X, y, sample_weight=weights)
     theirs = svm.decision_function(new) if type(svm) is SVC else svm.predict(new)[:, None]
     return np.array_equal(ours.decision_function(new, new), theirs)

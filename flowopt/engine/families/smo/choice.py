@@ -26,10 +26,11 @@ class SolverLoader(Loader):
 
     def import_code(self) -> Any:
         from ...._compat.numba import cache_in
-        from . import steps
+        from . import probabilities, steps
         from .machine import CompiledMachine
 
-        for function in (steps.advance, steps.add_rows, steps.tanh, steps.sparse_distances):
+        loops = (steps.advance, steps.add_rows, steps.tanh, steps.sparse_distances)
+        for function in (*loops, probabilities.fit_sigmoid, probabilities.couple):
             cache_in(self.folder, function)
         return CompiledMachine
 
@@ -42,23 +43,26 @@ def fit_machine(
 ) -> Any:
     """A ``LibsvmMachine`` for these arguments, or its equal."""
     arguments = (svm, data, X, y, class_weight, kernel)
-    if not (
-        type(svm) in (SVC, SVR)
-        and math.isfinite(svm.C)
-        and len(y) >= LEAST_CLASS_SIZE * max(len(class_weight), 2)
-        and data.has_room_for(len(y) ** 2 / 2)
-    ):
-        return LibsvmMachine(*arguments)
-    if LOADER.code is not None:
-        return LOADER.code(*arguments)
-    n_fits = _N_FOLDS * len(data.peers(svm, *vars(svm)))
-    least_seconds = _SECONDS_PER_PAIR * len(y) ** 2
-    if code := data.measure(lambda: LOADER.load_if_it_pays(least_seconds, n_fits * least_seconds))[
-        0
-    ]:
+    if code := compiled_machine(svm, data, len(class_weight), _SECONDS_PER_PAIR * len(y) ** 2):
         return code(*arguments)
     started = perf_counter()
     machine = LibsvmMachine(*arguments)
-    seconds = perf_counter() - started
-    data.measure(lambda: LOADER.load_if_it_pays(seconds, n_fits * seconds / 2))
+    # The other candidates may well be quicker than this one.
+    compiled_machine(svm, data, len(class_weight), (perf_counter() - started) / 2)
     return machine
+
+
+def compiled_machine(svm: Any, data: Training, n_classes: int, seconds: float) -> Any:
+    """Its class, if it can serve this fit and pays where libsvm takes so long for each."""
+    n_samples = np.shape(data.y)[0]
+    if not (
+        type(svm) in (SVC, SVR)
+        and math.isfinite(svm.C)
+        and n_samples >= LEAST_CLASS_SIZE * max(n_classes, 2)
+        and data.has_room_for(n_samples**2 / 2)
+    ):
+        return None
+    if LOADER.code is not None:
+        return LOADER.code
+    n_fits = _N_FOLDS * len(data.peers(svm, *vars(svm)))
+    return data.measure(lambda: LOADER.load_if_it_pays(seconds, n_fits * seconds))[0]
