@@ -134,17 +134,17 @@ def _comparison(
     first = entrants[0].evaluation
     is_loss, means = first.sink.is_loss(metric), [fmean(own.values()) for own in scores]
     order = sorted(range(len(means)), key=means.__getitem__, reverse=not is_loss)
-    settings, best = [entrants[index].setting for index in order], order[0]
+    best, labels = order[0], _labels(entrants, is_loss)
     names = [] if unit == "split" else list(scores[best])
     standings = [
         Standing(
-            setting,
-            label,
+            entrants[index].setting,
+            labels[index],
             means[index],
             means[index] - means[best],
             scores=[scores[index][name] for name in names],
         )
-        for index, setting, label in zip(order, settings, labels_of_settings(settings), strict=True)
+        for index in order
     ]
     dataset = None if unit == "data set" else first.dataset
     comparison = Comparison(
@@ -152,6 +152,13 @@ def _comparison(
     )
     add_tests(comparison, [scores[index] for index in order], test_to_train)
     return comparison
+
+
+def _labels(entrants: Sequence[Entrant], is_loss: bool) -> dict[int, str]:
+    """Settings that look alike are numbered as in the ranking, whose order can be another."""
+    ranking = sorted(range(len(entrants)), key=lambda i: entrants[i].score, reverse=not is_loss)
+    labels = labels_of_settings([entrants[index].setting for index in ranking])
+    return dict(zip(ranking, labels, strict=True))
 
 
 def add_tests(comparison: Comparison, scores: Sequence[Scores], test_to_train: float) -> None:

@@ -14,7 +14,7 @@ from ..search.record import SearchRecord
 from ..search.space import Alternative, is_listed
 from .findings import Comparison, Confusion, Curve, FollowUps, Pattern
 from .models import leaders_of
-from .wording import as_number
+from .wording import as_number, spelled
 
 #: Of a longer list of numbers only the ends are kept.
 _MOST_LISTED = 500
@@ -288,7 +288,7 @@ class RunFacts:
 def params_as_text(record: SearchRecord) -> list[dict[str, str]]:
     """Each trial's parameters. An object is spelled once, since an estimator takes long to."""
     distinct = {id(value): value for trial in record.trials for value in trial.params.values()}
-    texts = {key: str(value) for key, value in distinct.items()}
+    texts = {key: spelled(value) for key, value in distinct.items()}
     return [{name: texts[id(v)] for name, v in trial.params.items()} for trial in record.trials]
 
 
@@ -308,7 +308,7 @@ def _bounds(axis: Range) -> dict[str, float]:
 
 
 def _abridged(values: Iterable[Any]) -> list[str]:
-    texts = list(dict.fromkeys(map(str, values)))
+    texts = list(dict.fromkeys(map(spelled, values)))
     numbers = sorted((text for text in texts if as_number(text) is not None), key=float)
     if len(numbers) <= _MOST_LISTED:
         return texts

@@ -24,7 +24,11 @@ def leaders_of(record: SearchRecord) -> dict[str, int | None]:
 def _labels(space: Space) -> list[str]:
     """Each alternative is named by the fixed values that set it apart, or else by its number."""
     fixed = [
-        [(name, str(axis[0])) for name, axis in each.items() if is_listed(axis) and len(axis) == 1]
+        [
+            (name, wording.spelled(axis[0]))
+            for name, axis in each.items()
+            if is_listed(axis) and len(axis) == 1
+        ]
         for each in space.alternatives
     ]
     counts = Counter(pair for pairs in fixed for pair in pairs)

@@ -114,9 +114,7 @@ class TerminalProgress(Progress):
                 Text("  " * depth + wording.one_line(task.title, 24)),
                 ProgressBar(task.total, task.done + inner_share, 16, complete_style="cyan"),
                 Text(f"{task.done:,}{total} {'fits' if task.is_search else 'splits'}"),
-                Text(
-                    "" if depth else _time(task.seconds_left(now, inner_share), now - task.started)
-                ),
+                Text("" if depth else self._time(task, now, inner_share)),
             )
         bests = [
             f"  best inner {wording.one_line(task.metric)} {wording.score(task.sign * best[0])}"
@@ -125,6 +123,19 @@ class TerminalProgress(Progress):
             if (best := task.best)
         ]
         return Group(bars, *(Text(b, "dim", no_wrap=True, overflow="ellipsis") for b in bests))
+
+    def _time(self, task: _Task, now: float, inner_share: float) -> str:
+        left, elapsed = task.seconds_left(now, inner_share), now - task.started
+        if not self._tasks:
+            return f"in {_whole_seconds(elapsed)}"
+        if not left or elapsed < 1:
+            return f"{_whole_seconds(elapsed)} so far"
+        return f"{_whole_seconds(left)} left"
+
+
+def _whole_seconds(seconds: float) -> str:
+    whole = max(math.ceil(seconds), 1)
+    return f"{whole} s" if whole < 60 else wording.duration(whole)
 
 
 class NotebookProgress(TerminalProgress):
@@ -152,9 +163,3 @@ class NotebookProgress(TerminalProgress):
             self._console.print(self, end="")
         self._output.update({"text/plain": captured.get()}, raw=True)
         self._drawn_at = monotonic()
-
-
-def _time(left: float | None, elapsed: float) -> str:
-    seconds, word = (elapsed, "so far") if not left or elapsed < 1 else (left, "left")
-    whole = max(math.ceil(seconds), 1)
-    return f"{whole} s {word}" if whole < 60 else f"{wording.duration(whole)} {word}"

@@ -24,6 +24,14 @@ def name(variable: str) -> str:
     return one_line(re.sub(r"^(~~|__)(.+)\1$", r"\2", str(variable)))
 
 
+def spelled(value: Any) -> str:
+    """A value as text. ``str`` drops the middle of a long estimator, where two may differ."""
+    # Importing scikit-learn to ask would slow the start of every command.
+    if getattr(type(value).__repr__, "__module__", "") == "sklearn.base":
+        return value.__repr__(N_CHAR_MAX=sys.maxsize)
+    return str(value)
+
+
 def as_number(text: str) -> float | None:
     """The finite number that a parameter's value spells, if any."""
     is_number = re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?", text) and math.isfinite(float(text))

@@ -194,7 +194,7 @@ def test_the_progress_bar_is_one_output_that_is_updated(outputs):
         bar["transient"]["display_id"]
     }
     assert "of at most 144 fits" in updates[0]["data"]["text/plain"]
-    assert "144 of 144 fits" in updates[-1]["data"]["text/plain"]
+    assert re.search(r"144 of 144 fits +in \d+ ", updates[-1]["data"]["text/plain"])
     assert "best inner score 0.9" in updates[-1]["data"]["text/plain"]
     assert not [each for each in contents(outputs, "stream") if each["name"] == "stdout"]
 

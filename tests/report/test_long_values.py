@@ -1,6 +1,7 @@
 """The report reads with any values, and its advice on ranges holds."""
 
 import html
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from sklearn.svm import SVC
 
 from flowopt import GridSearchCV
 from flowopt.report import wording
+from flowopt.report.comparison import Entrant, _comparison
 from flowopt.report.labels import distinct_labels
 from flowopt.testing import sample_features
 
@@ -75,6 +77,18 @@ def test_whole_estimators_have_a_label_each_a_narrow_tooltip_and_their_whole_tex
     assert all(" ".join(str(model).split()) in html.unescape(report._html()) for model in models)
 
 
+def test_estimators_that_differ_only_where_scikit_learn_cuts_them_stay_apart():
+    def pipeline(n):
+        steps = [(f"step_{i}_{'x' * 40}", PCA(n) if i == 10 else None) for i in range(20)]
+        return Pipeline([*steps, ("svc", SVC())])
+
+    models = [pipeline(2), pipeline(3)]
+    assert str(models[0]) == str(models[1])
+    search = GridSearchCV(Pipeline([("clf", SVC())]), {"clf": models}, cv=2).fit(DATA.X, DATA.y)
+    labels = search.report().figures["effect of clf"].layout.yaxis.ticktext
+    assert [label[-14:] for label in labels] == ["n_components=2", "n_components=3"]
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_a_failures_reason_keeps_its_end():
     grid = {"metric": ["l1", "manhatan"]}
@@ -93,6 +107,16 @@ def test_a_count_of_all_features_is_no_edge():
     assert DATA.X.shape[1] == 8
     assert remark([2, 4, 7])
     assert not remark([2, 4, 8])
+
+
+def test_settings_that_look_alike_keep_the_numbers_of_the_ranking():
+    evaluation = SimpleNamespace(
+        setting={}, dataset="", sink=SimpleNamespace(is_loss=lambda _: False)
+    )
+    entrants = [Entrant(evaluation, "score", overall) for overall in (0.9, 0.8)]
+    by_subject = [{"a": 0.5, "b": 0.6}, {"a": 0.7, "b": 0.9}]
+    standings = _comparison(entrants, "score", "subject", by_subject).standings
+    assert [(each.label, each.mean) for each in standings] == [("#2", 0.8), ("#1", 0.55)]
 
 
 def test_hidden_settings_are_told_apart_and_a_ranking_can_be_at_chance(tmp_path):
