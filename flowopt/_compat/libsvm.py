@@ -3,9 +3,12 @@
 from typing import Any
 
 import numpy as np
-from sklearn.svm import _libsvm
+from sklearn.svm import SVC, _libsvm
 from sklearn.svm._base import LIBSVM_IMPL
 from sklearn.utils.multiclass import _ovr_decision_function
+
+from .cloning import changed
+from .versions import untested_release
 
 
 class Solution:
@@ -41,6 +44,23 @@ class Solution:
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         """A column for each pair of classes."""
         return _libsvm.decision_function(X, *self._arrays, **self._options)
+
+
+def for_finite_input(model: Any, X: Any) -> Any:
+    """A fitted estimator, to be asked about ``X``, which is known to hold finite numbers only.
+
+    For a single sample, an ``SVC`` takes longer to check it than to score it. If the check could
+    find nothing, this gives a copy that leaves it out.
+    """
+    if type(model) is not SVC or type(X) is not np.ndarray or untested_release():
+        return model
+    vectors = model.support_vectors_
+    is_usual = model.kernel in ("linear", "poly", "rbf", "sigmoid") and not model._sparse
+    # libsvm trusts these sizes, which a damaged model file may have wrong.
+    is_whole = is_usual and model.n_support_.sum() == len(vectors)
+    if not is_whole or X.dtype != np.float64 or not len(X) or X.shape[1:] != vectors.shape[1:]:
+        return model
+    return changed(model, _validate_for_predict=np.ascontiguousarray)
 
 
 def one_vs_rest(pair_scores: np.ndarray, n_classes: int) -> np.ndarray:

@@ -25,7 +25,7 @@ def amplitudes(X: np.ndarray) -> list[float]:
         return [0.0] * X.shape[1]
     some = X[:: -(-len(X) // _WINDOWS), :, :: -(-X.shape[2] // _SAMPLES)].astype(np.float64)
     some[~np.isfinite(some)] = 0
-    steps = np.abs(np.diff(some)).transpose(1, 0, 2).reshape(X.shape[1], -1)
+    steps = np.abs(some[..., 1:] - some[..., :-1]).transpose(1, 0, 2).reshape(X.shape[1], -1)
     middle = steps.shape[1] // 2
     typical = np.partition(steps, middle)[:, middle]
     return np.where(typical > FLAT * np.abs(some[0, :, 0]), typical, 0).tolist()
@@ -37,9 +37,9 @@ def check_scale(X: np.ndarray, in_training: Sequence[float]) -> None:
     is_live = (now > FLAT * then) & (then > FLAT * now)
     ratios = now[is_live] / then[is_live]
     most = _MOST_RATIO if len(X) >= _FEW_WINDOWS else _MOST_RATIO_OF_FEW
-    if (ratios < 1 / _MOST_RATIO).sum() > 2 / 3 * len(ratios):
+    if np.count_nonzero(ratios < 1 / _MOST_RATIO) > 2 / 3 * len(ratios):
         side, units, verb = "smaller", "volts where that was in microvolts", "multiply"
-    elif (ratios > most).sum() > 2 / 3 * len(ratios):
+    elif np.count_nonzero(ratios > most) > 2 / 3 * len(ratios):
         side, units, verb = "larger", "microvolts where that was in volts", "divide"
     else:
         return

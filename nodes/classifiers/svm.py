@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from flowopt._compat.libsvm import for_finite_input
 from flowopt._utils.parameters import require
 from flowopt.context import SharedWork, current_context, shared
 from flowopt.data import Batch, PredictionVector
@@ -184,7 +185,8 @@ class LibSVMClassifierNode(_Svm):
 
     def _execute(self, data: Batch) -> Batch:
         if self.svm_type != "one-class SVM":
-            return super()._execute(data)
+            output: Any = super()._execute(data)
+            return output.replace(model=for_finite_input(output.model, output.inputs.X))
         X, classes = self._inputs(data).X, self._usual_and_outlier
         scores = -self.estimator_.decision_function(X) if len(data) else np.empty(0)
         predicted = classes[(scores > 0).astype(int)]

@@ -147,3 +147,13 @@ def test_candidates_with_other_class_labels_do_not_share_their_coding():
 def test_mistakes_are_named(node, y, error, message):
     with pytest.raises(error, match=message):
         node.fit(X, y)
+
+
+def test_a_trained_svm_still_refuses_what_libsvm_cannot_take():
+    node = LibSVM().fit(X, TWO)
+    assert_array_equal(node.decision_function(X[::2]), node.estimator_.decision_function(X[::2]))
+    with pytest.raises(ValueError, match="features"):
+        node.execute(FeatureVector(X[:, :2])).evaluated()
+    node.estimator_.support_vectors_ = node.estimator_.support_vectors_[:-1]
+    with pytest.raises(ValueError, match="altered"):
+        node.predict(X)
