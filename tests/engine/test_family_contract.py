@@ -405,6 +405,8 @@ def test_a_search_imports_only_the_families_of_its_estimators():
         import sys
         from sklearn.svm import SVC
         from flowopt import GridSearchCV
+        from flowopt.engine.families import registry
+        del registry.entry_points  # reading the metadata of all packages takes long too
         GridSearchCV(SVC(), {"C": [1]}, cv=2).fit([[0], [1], [2], [3]], [0, 1, 0, 1])
         print(*(name for name in sys.modules if ".families.sklearn." in name or "ensemble" in name))
     """

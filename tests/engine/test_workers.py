@@ -22,7 +22,9 @@ from troublemakers import Moody, Refusal, X, fold_scores, logged, wait_until, y
 from flowopt import AdaptiveGreedySearch, GridSearchCV, NodeChain, PatternSearchCV
 from flowopt.engine.parallel import pool as processes
 from flowopt.engine.parallel import worker as remote
+from flowopt.engine.parallel.backends import LocalBackend
 from flowopt.engine.parallel.connection import Connection
+from flowopt.engine.parallel.costs import CostModel
 from flowopt.engine.parallel.schedule import TaskQueue
 from flowopt.engine.plan import Step, Task
 from flowopt.engine.runner import Runner
@@ -94,6 +96,16 @@ def test_a_tiny_job_asks_no_worker(monkeypatch):
     model = make_pipeline(FunctionTransformer(lambda X: np.abs(X)), LogisticRegression())
     GridSearchCV(model, {"logisticregression__C": [1, 2]}, cv=2, n_jobs=2).fit(X, y)
     assert not asked
+
+
+def test_one_slow_first_fit_starts_no_process(monkeypatch):
+    monkeypatch.setattr(processes, "_pool", {})
+    monkeypatch.setattr(CostModel, "missed_by_process", 0.0)
+    costs = CostModel(LocalBackend(2))
+    assert not costs.workers_pay(seconds_per_fit=0.03, n_fits=100)
+    for _ in range(3):
+        costs.record_local_fit(0.03, seconds_waiting=3)
+    assert costs.workers_pay(seconds_per_fit=0.03, n_fits=97)
 
 
 def test_a_long_job_begins_here_and_moves_to_the_workers(warm_pool, fits):

@@ -1,6 +1,5 @@
 """Lets a family speed up the winner's own ``fit``."""
 
-import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import wraps
@@ -12,11 +11,8 @@ from sklearn.pipeline import Pipeline
 from ..._compat.fit_inputs import has_callbacks
 from ..._compat.versions import untested_release
 from ...data.predictions import defensive_copy
-from ..cache import Cache
 from .contract import Family, has_valid_parameters, unknown_parameter
-from .peers import Peers
-from .registry import families_of
-from .training import Training
+from .registry import nearest_families
 
 T = TypeVar("T")
 
@@ -30,11 +26,6 @@ class RefittingFamily(Family):
         It is ``None`` if nothing would be quicker.
         """
         raise NotImplementedError
-
-
-def training_alone(X: Any, y: Any, weights: Any) -> Training:
-    """The data of one fit outside a search. Nothing is held out, and there are no peers."""
-    return Training(X, y, weights, None, Cache(math.inf), None, None, Peers(), set())
 
 
 def quick_refit(winner: Any) -> AbstractContextManager[None]:
@@ -111,7 +102,7 @@ def _quicker(winner: Any) -> AbstractContextManager[None] | None:
         # With a memory, a pipeline pickles all steps but the last.
         steps = winner.steps if winner.memory is None else winner.steps[-1:]
         return _together(_quicker(step) for _, step in steps)
-    for family in families_of(type(winner)):
+    for family in nearest_families(type(winner)):
         if isinstance(family, RefittingFamily) and _may_refit(family, winner):
             return family.refitting(winner)
     return None

@@ -36,6 +36,12 @@ def families_of(kind: type) -> Iterator[Family | Unavailable]:
     yield from _from_plug_ins(kind)
 
 
+def nearest_families(kind: type) -> list[Family | Unavailable]:
+    """flowopt's own, or those of plug-ins if none of its own can fit the class."""
+    own = _built_in(kind)
+    return _from_plug_ins(kind) if all(isinstance(each, Equivalence) for each in own) else own
+
+
 @cache
 def _built_in(kind: type) -> list[Family | Unavailable]:
     return _rules_first(_families_in(import_module(__package__), kind))

@@ -1,8 +1,9 @@
 """What a family is given: the data of one step on one fold, and the work that is shared on it."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from hashlib import blake2b
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy.sparse import issparse
@@ -25,12 +26,23 @@ class Training(NamedTuple):
 
     The engine makes one for each call of :meth:`Family.fit`. Nobody may write to its data.
 
-    Attributes
+    Parameters
     ----------
     X, y, weights
         As the estimator's ``fit`` would get them; ``weights`` is its ``sample_weight`` or ``None``.
     held_out
         The samples that the fitted estimator will be asked about.
+    cache, fold, origin, round, paths, sizes
+        The engine's own. A family uses them through the methods.
+
+    Examples
+    --------
+    >>> from flowopt.engine.families import Training
+    >>> data = Training.alone([[1.0], [3.0]], ["no", "yes"])
+    >>> data.memo("mean", lambda: data.array(data.X).mean(axis=0))
+    array([2.])
+    >>> data.memo("mean", lambda: print("This is not called."))
+    array([2.])
     """
 
     X: Any
@@ -47,6 +59,11 @@ class Training(NamedTuple):
     paths: set[str]
     #: The sizes at which an ensemble is to be scored, if that is more than its own.
     sizes: Sequence[int] = ()
+
+    @classmethod
+    def alone(cls, X: Any, y: Any = None, weights: Any = None) -> Self:
+        """The data of one fit outside a search, as for a test. There are no peers."""
+        return cls(X, y, weights, None, Cache(math.inf), None, None, Peers(), set())
 
     # Shared work
 

@@ -315,7 +315,8 @@ class _Walk:
             return None
         self._may_crash |= package not in _SAFE_PACKAGES
         self._has_user_code |= package not in _SELF_CONTAINED
-        return module, release(package)
+        # Reading flowopt's own source takes milliseconds. A journal counts it once, for all fits.
+        return module, "" if package in OWN_PACKAGES else release(package)
 
 
 class _Pickler(pickle.Pickler):

@@ -8,6 +8,8 @@ from .protocol import REPLY_SECONDS
 
 #: Seconds of work for which it pays to start worker processes.
 _WORTH_STARTING = 1.0
+#: No process starts before so many seconds of work were seen: a first fit also imports modules.
+_LEAST_EVIDENCE = 0.1
 #: Seconds of work for which it pays to send the data to workers that are running.
 _WORTH_CONNECTING = 0.1
 #: Seconds of work for which it pays to send a round to workers that have the data.
@@ -39,7 +41,8 @@ class CostModel:
             return False
         if all(worker.is_running for worker in self._backend.workers()):
             return saved + self._missed_by_search > _WORTH_CONNECTING
-        return saved + CostModel.missed_by_process > _WORTH_STARTING
+        missed = CostModel.missed_by_process
+        return saved + missed > _WORTH_STARTING and seconds_per_fit + missed > _LEAST_EVIDENCE
 
     def record_connection(self) -> None:
         self._is_connected, CostModel.missed_by_process = True, 0.0

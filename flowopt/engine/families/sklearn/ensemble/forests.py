@@ -15,7 +15,7 @@ from ....._compat.ensembles import Bootstrap, forest_weights, replaced
 from ....._compat.trees import LARGEST_SEED, TreeBuilder, splitter_seed
 from ....._utils.keys import freeze
 from ... import StepAside, Training
-from ...refitting import RefittingFamily, training_alone
+from ...refitting import RefittingFamily
 from ...training import FLOATS
 from ...trees import GROWTH_PARAMETERS, TreeData, Trees, shared_parts
 from .. import ScikitLearnFamily
@@ -68,7 +68,7 @@ def _refit(forest: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     if size == 1 or forest.oob_score:
         return usual_fit()
     try:
-        source = _checked_data(forest, training_alone(X, y, sample_weight))
+        source = _checked_data(forest, Training.alone(X, y, sample_weight))
         source.data.positive_weights(FLOATS)
     except (StepAside, TypeError, ValueError):  # the forest has its own words for a fault
         return usual_fit()
