@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple
 
+from ..context import SharedWork
 from ..data import Batch, Fold
 from ..node.base import BaseNode
+from ..node.chaining import train_after
 
 
 class Stage(NamedTuple):
@@ -18,6 +20,14 @@ class Stage(NamedTuple):
     seconds: float = 0.0
     #: Likewise, what it would take to pass the held-out rows through them.
     test_seconds: float = 0.0
+
+
+class PartlyScored(Exception):
+    """Some of a fit's metrics failed. A judge raises this to keep the others."""
+
+    def __init__(self, cause: str, score: float, details: Any) -> None:
+        super().__init__(cause)
+        self.score, self.details = score, details
 
 
 @dataclass
@@ -50,6 +60,16 @@ class Problem:
     def parts(self, data: Batch, fold: Fold) -> tuple[Batch, Batch]:
         """The training and test part of the data, or of what row-wise steps made of it."""
         return data.take(fold.train), data.take(fold.test)
+
+    def train(
+        self, stage: Stage, node: BaseNode, fold: int | None, work: SharedWork | None
+    ) -> Batch:
+        """Train the node that follows a stage, and give its output for the training part."""
+
+        def first_input() -> Batch:
+            return self.data if fold is None else self.parts(self.data, self.folds[fold])[0]
+
+        return train_after(stage.fitted, node, stage.train, first_input, work)
 
     def judge(self, stage: Stage, fold: Fold) -> tuple[float, Any]:
         """The score after a chain's last step, and any details to keep with it."""

@@ -17,7 +17,6 @@ from ..data.predictions import has_array, read_only
 from ..errors import describe
 from ..node.base import BaseNode
 from ..node.branching import TrainedBranch
-from ..node.chaining import train_after
 from ..node.label_free import named
 from ..search.trial import Outcome
 from .cache import Cache, size_of
@@ -27,7 +26,7 @@ from .families.registry import families_of
 from .growth import Grow, grow
 from .journal.checksums import checksums
 from .plan import ROOT, Chain, Step, all_steps, paths
-from .problem import Problem, Stage
+from .problem import PartlyScored, Problem, Stage
 from .savings import SHARED, StepFit, Work
 from .seeding import SCORING, start_step
 from .sharing import SharedInput, StepWork, peers_by_input
@@ -43,14 +42,6 @@ _NO_PEERS = Peers()
 _TOO_LARGE = "the data is larger than cache_mb"
 #: Below this size, a spare copy of the data is small beside the libraries that a process loads.
 _LARGE_BYTES = 2**24
-
-
-class PartlyScored(Exception):
-    """Some of a fit's metrics failed. A judge raises this to keep the others."""
-
-    def __init__(self, cause: str, score: float, details: Any) -> None:
-        super().__init__(cause)
-        self.score, self.details = score, details
 
 
 class _CannotShare(Exception):
@@ -277,7 +268,7 @@ class Runner:
         start_step(fold, position)
         started = clock.now()
         node, offered = step.node.fresh(), None if isinstance(work, str) else work
-        train = train_after(stage.fitted, node, stage.train, partial(self._input, fold), offered)
+        train = self.problem.train(stage, node, fold, offered)
         trained = clock.now()
         test = node.execute_held_out(stage.test) if len(stage.test) else stage.test
         seconds = (stage.seconds + trained - started, stage.test_seconds + clock.now() - trained)
@@ -295,11 +286,6 @@ class Runner:
             stage.seconds + sum(end.seconds - stage.seconds for end in ends),
             stage.test_seconds + sum(end.test_seconds - stage.test_seconds for end in ends),
         )
-
-    def _input(self, fold: int | None) -> Batch:
-        """What the first step is trained on."""
-        data = self.problem.data
-        return data if fold is None else self.problem.parts(data, self.problem.folds[fold])[0]
 
 
 @cache

@@ -11,11 +11,12 @@ from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 
 from .._compat import scorers
+from ..context import SharedWork
 from ..data import Batch, Fold, ModelPrediction
 from ..data.predictions import defensive_copy
-from ..engine.problem import Problem, Stage
-from ..engine.runner import PartlyScored
+from ..engine.problem import PartlyScored, Problem, Stage
 from ..errors import describe
+from ..node.base import BaseNode
 from ..node.scoring import score, score_range
 from .steps import reassembled, resolved
 
@@ -53,9 +54,15 @@ class EstimatorProblem(Problem):
         train, test = super().parts(data, fold)
         return train, test.replace(training=train) if self.return_train_score else test
 
+    def train(
+        self, stage: Stage, node: BaseNode, fold: int | None, work: SharedWork | None
+    ) -> Batch:
+        """As in a ``Pipeline``, a step learns from whatever the one before has put out."""
+        return node.train_and_execute(stage.train, work)
+
     def judge(self, stage: Stage, fold: Fold) -> tuple[float, Scores]:
         causes: list[str] = []
-        scores = Scores(*(self._scores(self.scorer, p, causes) for p in self._asked(stage, fold)))
+        scores = Scores(*[self._scores(self.scorer, p, causes) for p in self._asked(stage, fold)])
         guide = scores.test
         if isinstance(guide, dict):
             guide = guide.get(self.metric, next(iter(guide.values())))
