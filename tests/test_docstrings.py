@@ -8,12 +8,13 @@ import pytest
 
 import flowopt
 import flowopt_nodes
+from flowopt.engine import families
 from flowopt.node.registry import node_classes
 from flowopt.testing import documented_example
 
 PUBLIC = {
     name: value
-    for package in (flowopt, flowopt_nodes)
+    for package in (flowopt, families, flowopt_nodes)
     for name in dir(package)
     if inspect.isclass(value := getattr(package, name))
 }

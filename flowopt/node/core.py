@@ -135,7 +135,7 @@ class Declaration(_AnnotationsAreParameters, BaseEstimator):
         return None
 
 
-class Training(Declaration):
+class Trainable(Declaration):
     """Training and executing on batches, which is how chains and the engine drive a node."""
 
     #: Declares that the node learns nothing and treats each sample alone, so that the engine
@@ -160,7 +160,7 @@ class Training(Declaration):
         return getattr(type(self), method) is not getattr(base, method)
 
     def is_trainable(self) -> bool:
-        return self._overrides(Training, "_train") or self._overrides(Training, "_stop_training")
+        return self._overrides(Trainable, "_train") or self._overrides(Trainable, "_stop_training")
 
     def is_row_wise(self) -> bool:
         return self.row_wise and not self.is_trainable()
@@ -178,7 +178,7 @@ class Training(Declaration):
             self._train(data)
             self._stop_training()
         self._is_trained = True
-        if not self._overrides(Training, "gives_probabilities") and self.predicts():
+        if not self._overrides(Trainable, "gives_probabilities") and self.predicts():
             sample = self._execute(data[:1])
             self._gives_probabilities = (
                 isinstance(sample, PredictionVector) and sample.probabilities is not None

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .core import Training
+from .core import Trainable
 
 
-class Inspection(Training):
+class Inspection(Trainable):
     """What a trained node tells about itself: to the results table, the report and the user."""
 
     def result_columns(self) -> dict[str, Any]:

@@ -26,7 +26,7 @@ from ..data.trials import Trials
 
 if TYPE_CHECKING:
     from .base import BaseNode
-    from .core import Training
+    from .core import Trainable
 
 B = TypeVar("B", bound=Batch)
 #: Gives the result under a key, and computes it if it is not there.
@@ -100,7 +100,7 @@ def trained_output(node: BaseNode, data: Batch, work: SharedWork | None = None) 
     return node.train_and_execute(data, work)
 
 
-def output_of(node: Training, data: Batch) -> Batch:
+def output_of(node: Trainable, data: Batch) -> Batch:
     """What a trained node gives for the data, unless it has been given the same samples before."""
     if (store := _store.get()) is None or node not in store.names or data not in store.names:
         return node._execute(data)
@@ -147,7 +147,7 @@ def _trained_blindly(node: BaseNode, data: Batch) -> Batch:
     raise _NotShareable
 
 
-def _executed(node: Training, data: Batch) -> Batch:
+def _executed(node: Trainable, data: Batch) -> Batch:
     """A filter's work on whole recordings is the same, whichever of their trials are in a fold."""
     store = _store.get()
     if store is None or not isinstance(data, Trials) or node.output_type or node.is_trainable():

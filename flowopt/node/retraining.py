@@ -8,11 +8,11 @@ import numpy as np
 
 from ..data import Batch, Recordings, concatenate
 from ..errors import InputError, SpecError
-from .core import Training
+from .core import Trainable
 from .label_free import output_of
 
 
-class Retraining(Training):
+class Retraining(Trainable):
     """Executing with ``retrain`` and ``buffering``: samples are learnt once labelled."""
 
     def _inc_train(self, data: Batch) -> None:

@@ -54,7 +54,7 @@ class Family:
     --------
     >>> from copy import copy
     >>> from sklearn.preprocessing import Binarizer
-    >>> from flowopt import Family
+    >>> from flowopt.engine.families import Family, Training
     >>> class BinarizerFamily(Family):
     ...     classes = (Binarizer,)
     ...     parameters = "threshold"
@@ -62,6 +62,10 @@ class Family:
     ...     def fit(self, estimator, data):
     ...         checked = data.memo("checked", lambda: data.fitted(estimator))
     ...         return copy(checked).set_params(threshold=estimator.threshold)
+    >>> data = Training.alone([[1.0], [3.0]])
+    >>> BinarizerFamily().fit(Binarizer(threshold=2), data).transform([[1.5], [2.5]])
+    array([[0.],
+           [1.]])
     """
 
     classes: ClassVar[tuple[type, ...]] = ()
@@ -103,6 +107,15 @@ class StepAside(Exception):
     """The family cannot reproduce the estimator here, which is then fitted as usual.
 
     Its argument is the reason that ``sharing_`` shows, such as ``"sparse data"``.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_array
+    >>> from flowopt.engine.families import Training
+    >>> data = Training.alone(csr_array([[1.0]]))
+    >>> data.array(data.X)
+    Traceback (most recent call last):
+    flowopt.engine.families.contract.StepAside: sparse data
     """
 
 

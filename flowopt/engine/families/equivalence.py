@@ -34,6 +34,19 @@ class Equivalence(Family):
     Examples
     --------
     The section "Writing a rule for equal settings" of the architecture page has a complete one.
+
+    >>> from sklearn.linear_model import Lasso
+    >>> from flowopt.engine.families import Equivalence, Training
+    >>> class LassoRule(Equivalence):
+    ...     classes = (Lasso,)
+    ...     parameters = "alpha selection random_state"
+    ...     merges = "random_state"
+    ...
+    ...     def effect(self, lasso, data):
+    ...         return lasso.random_state if lasso.selection == "random" else None
+    >>> data = Training.alone([[1.0], [3.0]], [0, 1])
+    >>> [LassoRule().effect(Lasso(random_state=seed), data) for seed in (1, 2)]
+    [None, None]
     """
 
     merges: ClassVar[str | Collection[str]] = ()
