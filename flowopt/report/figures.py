@@ -1,16 +1,13 @@
 """The figures, as plain plotly dicts: ``plotly.graph_objects`` takes far longer to build them."""
 
-import html
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from . import wording
+from . import axes, wording
 from .facts import Candidate, SearchFacts
 from .tuning import Entry, Tuning
 from .variable import Variable, best_by
@@ -20,7 +17,7 @@ Figure = dict[str, Any]
 #: The outer splits that figures show; tables and counts cover all.
 MOST_SPLITS = 12
 _MOST_SPARSE_TILES = 2500
-_INK, _MUTED, _GRID, _PATH, _FAILED = "#22303c", "#66737f", "#e9ecef", "#ee8a2f", "#d6453d"
+_INK, _MUTED, _PATH, _FAILED = "#22303c", "#66737f", "#ee8a2f", "#d6453d"
 #: A colour for each of those splits, all of which show on a light and on a dark page.
 _LINES = (
     *("#7a66c9", "#d9822b", "#3f88c5", "#c4527f", "#6f9440", "#8a7a6a"),
@@ -30,13 +27,8 @@ _LINES = (
 _HELD_OUT_LINES = ("#17958e", *_LINES[1:])
 #: A tooltip has to fit into the narrowest panel.
 _HOVER_WIDTH, _HOVER_LINES = 32, 12
-#: The characters in a line of an axis's label, of its title, and of a legend.
-_TICK_WIDTH, _TITLE_WIDTH, _LEGEND_WIDTH = 24, 28, 18
-#: The characters of the longest label that fits under an axis, and of all such labels together.
-_SHORT_LABEL, _SHORT_LABELS = 10, 32
-#: Of more words than this, an axis names only some, and the winners.
-_MOST_WORDS = 60
-_LINE_PIXELS = 16
+#: The characters that an entry of a legend may have.
+_LEGEND_WIDTH = 18
 _OUTLINE = {"color": _MUTED, "width": 1}
 _SYMBOLS = {"complete": "circle", "pruned": "circle-open", "failed": "x"}
 _SHADES = ([0, "#e7e3f5"], [0.6, "#ada2da"], [1, "#4b3a94"])
@@ -54,8 +46,8 @@ def progress(tuning: Tuning) -> Figure:
             name = label if len(label) <= _LEGEND_WIDTH else label.partition(" (")[0]
             line = _line(name, _LINES[number], x, y, "hv")
             traces.append(line | _hover(tuning, search, steps, label))
-    x_axis = _axis("fold fits") | {"rangemode": "tozero"}
-    return _figure(traces, x_axis, _axis(f"best {tuning.score_name}"), 320 + 8 * len(traces))
+    x_axis = axes.titled("fold fits") | {"rangemode": "tozero"}
+    return _figure(traces, x_axis, axes.titled(f"best {tuning.score_name}"), 320 + 8 * len(traces))
 
 
 def _improvements(search: SearchFacts) -> list[Candidate]:
@@ -72,7 +64,7 @@ def effects(tuning: Tuning) -> dict[str, Figure]:
     figures = {variable.name: _effect(tuning, variable) for variable in varied}
     _share_scale(list(figures.values()), tuning.first.sign)
     for variable in varied:
-        if _has_long_labels(variable):
+        if axes.has_long_labels(variable):
             _turn_sideways(figures[variable.name])
     return figures
 
@@ -81,19 +73,6 @@ def has_outliers(figures: Iterable[Figure]) -> bool:
     """Whether any of these effects has a triangle."""
     traces = (trace for figure in figures for trace in figure["data"])
     return any("triangle" in each for trace in traces for each in trace["marker"]["symbol"])
-
-
-def _has_long_labels(variable: Variable) -> bool:
-    """Whether the labels do not fit side by side under an axis."""
-    lengths = [len(variable.labels[text]) for text in variable.words]
-    return max(lengths, default=0) > _SHORT_LABEL or sum(lengths) > _SHORT_LABELS
-
-
-def _height_of_labels(axis: dict[str, Any]) -> int:
-    """The pixels that an upright axis needs to give each label room."""
-    labels = axis.get("ticktext", [])
-    lines = max((label.count("<br>") + 1 for label in labels), default=1)
-    return len(labels) * (lines * _LINE_PIXELS + 4)
 
 
 def _turn_sideways(figure: Figure) -> None:
@@ -106,7 +85,7 @@ def _turn_sideways(figure: Figure) -> None:
     layout["xaxis"], layout["yaxis"] = layout["yaxis"], layout["xaxis"]
     layout["yaxis"]["range"].reverse()
     layout["yaxis"]["showgrid"] = True
-    layout["height"] = max(layout["height"], 70 + _height_of_labels(layout["yaxis"]))
+    layout["height"] = max(layout["height"], 70 + axes.height_of_labels(layout["yaxis"]))
 
 
 def _share_scale(figures: Sequence[Figure], sign: int) -> None:
@@ -142,7 +121,9 @@ def _effect(tuning: Tuning, variable: Variable) -> Figure:
             trace["mode"] = "lines+markers" if is_joined else "markers"
             trace["marker"] |= {"symbol": _SYMBOLS[status], "size": 7}
             traces.append(trace | _hover(tuning, search, shown, label) | {"showlegend": False})
-    return _figure(traces, _variable_axis(variable, most_ticks=6), _axis(tuning.score_name), 260)
+    return _figure(
+        traces, axes.of_variable(variable, most_ticks=6), axes.titled(tuning.score_name), 260
+    )
 
 
 def landscapes(tuning: Tuning) -> dict[str, Figure]:
@@ -159,7 +140,7 @@ def landscapes(tuning: Tuning) -> dict[str, Figure]:
     for entry in tuning.entries[:MOST_SPLITS]:
         if pair := _varied_together(ranked, entry.search):
             # Long labels need the upright axis. Otherwise the longer axis has more values.
-            x, y = sorted(pair, key=lambda each: (_has_long_labels(each), -len(each.values)))
+            x, y = sorted(pair, key=lambda each: (axes.has_long_labels(each), -len(each.values)))
             figures[entry.label] = _landscape(tuning, entry, x, y)
     return figures
 
@@ -216,9 +197,9 @@ def _landscape(tuning: Tuning, entry: Entry, x: Variable, y: Variable) -> Figure
         traces.append(marks(name, path, **arrow) | line | group)
     if search.winner and (won := x.having(y.having([search.winner]))):
         traces.append(marks("winner", won, symbol="star", size=16, color="#ffd54a", line=_OUTLINE))
-    x_axis, y_axis = _variable_axis(x), _variable_axis(y)
-    height = max(400, 180 + 100 * _has_long_labels(x) + _height_of_labels(y_axis))
-    if _has_long_labels(x):  # slanted labels of several lines would run into each other
+    x_axis, y_axis = axes.of_variable(x), axes.of_variable(y)
+    height = max(400, 180 + 100 * axes.has_long_labels(x) + axes.height_of_labels(y_axis))
+    if axes.has_long_labels(x):  # slanted labels of several lines would run into each other
         x_axis["ticktext"] = [label.replace("<br>", "") for label in x_axis["ticktext"]]
     figure = _figure(traces, x_axis, y_axis, height)
     scored = scores.get("complete", []) + scores.get("pruned", [])
@@ -245,7 +226,7 @@ def _shading(tuning: Tuning, scores: list[float]) -> dict[str, Any]:
     """The worst quarter share the palest shade, lest they hide the differences among the good."""
     is_loss = tuning.first.sign < 0
     low, high = np.quantile(scores or [0], [0, 0.75] if is_loss else [0.25, 1]).tolist()
-    title = {"text": _text(tuning.score_name), "side": "right"}
+    title = {"text": axes.as_label(tuning.score_name), "side": "right"}
     bar = {"title": title, "thickness": 10, "outlinewidth": 0}
     limits = {"cmin": low, "cmax": high} if low < high else {}
     return {"colorscale": list(_SHADES), "reversescale": is_loss, "colorbar": bar, **limits}
@@ -275,7 +256,7 @@ def curve(drawn: Mapping[str, Any]) -> Figure:
     if "guide" in drawn:
         dotted = {"line": _OUTLINE | {"dash": "dot"}, "showlegend": False, "hoverinfo": "skip"}
         traces.append(_line("", _MUTED, *drawn["guide"]) | {"mode": "lines"} | dotted)
-    figure = _figure(traces, _axis(drawn["x_label"]), _axis(drawn["y_label"]), 340)
+    figure = _figure(traces, axes.titled(drawn["x_label"]), axes.titled(drawn["y_label"]), 340)
     # A single line has a legend too if it has a name, such as that of its class.
     figure["layout"]["showlegend"] = any(drawn["lines"])
     return figure
@@ -286,15 +267,6 @@ def _by_status(candidates: Sequence[Candidate]) -> dict[str, list[Candidate]]:
     for candidate in candidates:
         groups.setdefault(candidate.status, []).append(candidate)
     return groups
-
-
-def _text(words: Any) -> str:
-    return _escaped(wording.one_line(words))
-
-
-def _escaped(text: str) -> str:
-    """plotly reads tags in labels, and in a notebook formulas between dollar signs."""
-    return html.escape(text, quote=False).replace("$", "&#36;")
 
 
 def _hover(
@@ -310,76 +282,23 @@ def _hover(
             outcome = wording.both_ends(candidate.reason, 4 * _HOVER_WIDTH)
         values = (f"{name} = {text}" for name, text in tuning.labelled(candidate.params).items())
         lines = [
-            line for part in (label, outcome, *values) for line in _wrapped(part, _HOVER_WIDTH)
+            line for part in (label, outcome, *values) for line in axes.wrapped(part, _HOVER_WIDTH)
         ]
         return "<br>".join(lines[:_HOVER_LINES] + ["…"] * (len(lines) > _HOVER_LINES))
 
     return {"text": list(map(describe, shown)), "hoverinfo": "text"}
 
 
-@lru_cache(4096)
-def _wrapped(text: str, width: int) -> list[str]:
-    """Lines that end after a space, a bracket or an omission, where there is one."""
-    lines = re.findall(rf".{{1,{width}}}(?:$|(?<=[ (…])(?!…))|.{{{width}}}", wording.one_line(text))
-    return list(map(_escaped, lines))
-
-
 def _line(name: str, color: str, x: list, y: list, shape: str = "linear") -> dict[str, Any]:
     return {
         "type": "scatter",
         "mode": "lines+markers",
-        "name": _text(name),
+        "name": axes.as_label(name),
         "x": x,
         "y": y,
         "line": {"color": color, "width": 1.5, "shape": shape},
         "marker": {"color": color, "size": 6},
     }
-
-
-def _axis(title: str) -> dict[str, Any]:
-    caption = {
-        "text": "<br>".join(_wrapped(title, _TITLE_WIDTH)),
-        "standoff": 8,
-        "font": {"size": 13},
-    }
-    return {"title": caption, "gridcolor": _GRID, "zeroline": False, "automargin": True}
-
-
-def _variable_axis(variable: Variable, most_ticks: int = 12) -> dict[str, Any]:
-    if variable.is_logarithmic:
-        ends = [variable.positions[variable.values[index]] for index in (0, -1)]
-        marks = _logarithmic_ticks(*ends, most=most_ticks)
-        labels = [wording.value(str(mark)) for mark in marks]
-        return _axis(variable.name) | {"type": "log", "tickvals": marks, "ticktext": labels}
-    if variable.is_continuous:
-        return _axis(variable.name) | {"type": "linear", "exponentformat": "e"}
-    values, words = variable.values, variable.words
-    numbers = values[: len(values) - len(words)]
-    ticks = _thinned(numbers, most_ticks) + _thinned(words, _MOST_WORDS)
-    # A place between two words says nothing, so the winners among them keep their labels.
-    ticks = list(dict.fromkeys([*ticks, *(text for text in words if text in variable.wins)]))
-    return _axis(variable.name) | {
-        "range": [-0.5, len(values) - 0.5],
-        "tickvals": [variable.positions[text] for text in ticks],
-        "ticktext": ["<br>".join(_wrapped(variable.labels[text], _TICK_WIDTH)) for text in ticks],
-        "ticklabeloverflow": "allow",
-        "showgrid": False,
-    }
-
-
-def _logarithmic_ticks(low: float, high: float, *, most: int) -> list[float]:
-    """Round numbers. plotly's own ticks crowd, and between the powers of ten show only a digit."""
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    for digits in ("125", "13", "1"):
-        marks = [float(f"{digit}e{power}") for power in powers for digit in digits]
-        marks = [mark for mark in marks if low <= mark <= high]
-        if len(marks) <= most:
-            break
-    return _thinned(marks, most) if len(marks) > 1 else sorted({low, high})
-
-
-def _thinned(values: list, most: int) -> list:
-    return values[:: math.ceil(len(values) / most) or 1]
 
 
 def _figure(traces: list[dict[str, Any]], x_axis: dict, y_axis: dict, height: int) -> Figure:
