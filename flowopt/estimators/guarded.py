@@ -8,11 +8,12 @@ from sklearn.model_selection import StratifiedKFold
 
 from ..chain.folds import Folding
 from ..chain.frames import frame_groups
-from ..data import Batch, Fold
+from ..data import Batch, Fold, as_batch
 from ..data.copies import find_copies
-from ..data.features import as_pandas
+from ..data.from_mne import is_mne
 from ..data.labels import encode
 from ..data.times import frame_times
+from ..errors import InputError
 from ..node.guards import Dependence, SplitError, starves_a_class
 from ..node.registry import find_class
 from .base import SearchEstimator
@@ -54,13 +55,24 @@ class GuardedSearchEstimator(SearchEstimator):
             forward = find_class("CV_Splitter")(splits=splitter.n_splits)
             draw = Folding.draw(forward, rows, [0], is_regression=labels is None, for_search=True)
             folds = draw.folds
-        if (copies := find_copies(as_pandas(X), _single_target(y))) is None:
+        if (copies := _copies(X, y)) is None:
             return folds
         splits = [(fold.train, fold.test) for fold in folds]
         classes = np.zeros_like(copies) if labels is None else encode(labels)[1]
         if times is None and groups is None and starves_a_class(splits, classes, copies):
             return super()._draw_folds(X, y, {"groups": copies})
         return [each.fold for each in Dependence(copies=copies).guard(splits, 0, "cv")]
+
+
+def _copies(X: Any, y: Any) -> np.ndarray | None:
+    """An estimator may take any objects as samples, but only arrays and tables are compared."""
+    if is_mne(X[0] if isinstance(X, list | tuple) else X):
+        return None
+    try:
+        samples = as_batch(X).X
+    except InputError:  # they differ in shape
+        return None
+    return find_copies(samples, _single_target(y))
 
 
 def _single_target(y: Any) -> np.ndarray | None:

@@ -10,6 +10,7 @@ others. The earlier nodes, and so all that the engine shares and caches, stay as
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from inspect import signature
 from itertools import dropwhile, takewhile
 from typing import Any, NamedTuple
 
@@ -138,9 +139,15 @@ def _training_data(
 
 
 def _spoils_search(step: BaseNode) -> bool:
-    """Whether a step may have read the labels. Those of other libraries often do not declare it."""
-    is_unknown = isinstance(step, SklearnNode) and not step.ignores_labels()
-    return step.is_trainable() and (step.is_supervised() or is_unknown) and not step.is_trained_once
+    """Whether a step may have read the labels, and so must be trained again on each fold."""
+    if not step.is_trainable() or step.is_trained_once or step.ignores_labels():
+        return False
+    if step.is_supervised() or not isinstance(step, SklearnNode):
+        return step.is_supervised()
+    # Many transformers do not declare it, but they hold other estimators, or their fit demands y.
+    y = signature(step.estimator.fit).parameters.get("y")
+    settings: Any = getattr(step.estimator, "get_params", dict)().values()
+    return (y is not None and y.default is y.empty) or any(hasattr(v, "fit") for v in settings)
 
 
 def _are_overconfident(steps: Sequence[BaseNode], data: Batch) -> bool:

@@ -5,9 +5,16 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn import model_selection
+from sklearn.dummy import DummyClassifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from flowopt import AdaptiveGreedySearch, GridSearchCV, PatternSearchCV, StrategySearchCV
+from flowopt import (
+    AdaptiveGreedySearch,
+    FeatureVector,
+    GridSearchCV,
+    PatternSearchCV,
+    StrategySearchCV,
+)
 from flowopt.errors import InputError
 from flowopt.search.strategies.grid import GridSearch
 
@@ -81,3 +88,13 @@ def test_no_copy_of_a_held_out_row_is_trained_on(make, n_copies):
     noise, labels = rng.normal(size=(100, 3))[rows], rng.integers(2, size=100)[rows]
     assert 0.35 < make(KNeighborsClassifier()).fit(noise, labels).best_score_ < 0.65
     assert GridSearchCV(KNeighborsClassifier(), GRID).fit(noise, labels).best_score_ > 0.85
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [FeatureVector(X), [np.ones((2, n)) for n in range(200)], pl.Series([*map(str, range(200))])],
+    ids=["batch", "ragged", "polars series"],
+)
+def test_the_search_for_copies_takes_any_samples(samples):
+    search = AdaptiveGreedySearch(DummyClassifier(), {"strategy": ["prior"]}, n_jobs=1)
+    assert search.fit(samples, np.arange(200) % 2).best_score_ == 0.5

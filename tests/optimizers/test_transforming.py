@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from flowopt import NodeChain
 from flowopt.errors import SpecError
@@ -77,13 +78,23 @@ def test_optimizers_in_branches_know_the_groups_the_rate_and_the_channels():
     assert [record.n_folds for record in chain.fit(data).search_records()] == [4, 4]
 
 
+class OwnSelection(TransformerMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.columns_ = np.abs((2 * y - 1) @ X).argsort()[-5:]
+        return self
+
+    def transform(self, X):
+        return X[:, self.columns_]
+
+
 @pytest.mark.parametrize(
     "selection",
     [
         node("SelectKBest", k=5),
         node("SelectFromModel", estimator=node("RidgeClassifier"), max_features=5),
+        OwnSelection(),
     ],
-    ids=["declares its labels", "does not"],
+    ids=["declares its labels", "holds an estimator", "demands y"],
 )
 def test_earlier_steps_that_read_labels_have_not_seen_the_validation_rows(selection):
     X, y = np.random.default_rng(0).normal(size=(60, 500)), np.arange(60) % 2
