@@ -1,10 +1,13 @@
-"""What to use in place of those nodes of pySPACE that flowopt does not have."""
+"""What to use in place of a node that flowopt does not have: one of pySPACE's, or a guess."""
 
 import re
 
 #: For a name in lower case and without underscores, the first pattern that is found in it counts.
 _ADVICE = {
     r"sklearn$": "an estimator that this scikit-learn has, by its class name",
+    r"^xgb": "XGBClassifier or XGBRegressor",
+    r"^(lgb|lightgbm)": "LGBMClassifier or LGBMRegressor",
+    r"^svm$": "SVC, SVR or LibSVM_Classifier",
     r"ensemble|gating|adaboost|bagging": (
         "Same_Input_Layer with Voting_Gating_Function, or StackingClassifier or BaggingClassifier"
     ),
