@@ -1,5 +1,6 @@
 """Each family answers as the plain estimator does, on awkward data and in any order."""
 
+import sys
 import warnings
 from typing import NamedTuple
 
@@ -195,7 +196,7 @@ def test_trees_of_the_compiled_builder_answer_as_the_plain_estimator(compiled_tr
         compiled_trees.clear()
         for quirk in list(QUIRKS)[(seed + number) % 8 :: 8]:
             check_case(case, quirk, seed)
-        assert compiled_trees or "max_leaf_nodes" in case.grid
+        assert compiled_trees or ("max_leaf_nodes" in case.grid and sys.platform != "linux")
 
 
 @pytest.mark.usefixtures("plain_trees")

@@ -19,6 +19,7 @@ from flowopt.engine.families.tree_builder.loading import BuilderLoader
 PARAMETERS = {
     "splitter": ["best", "best", "random"],
     "max_depth": [None, None, 1, 4],
+    "max_leaf_nodes": [None, None, None, None, 2, 7, 40, 10**6],
     "min_samples_split": [2, 2, 7, 0.2],
     "min_samples_leaf": [1, 1, 3, 0.05],
     "max_features": [None, "sqrt", 1, 0.6],
@@ -84,7 +85,7 @@ def test_every_node_is_scikit_learns(compiled_trees, seed):
     for number, parameters in enumerate(ParameterSampler(PARAMETERS, 200, random_state=seed)):
         n_rows = 6000 if number % 50 == 0 else rng.choice([1, 2, 17, 60, 500, 500])
         assert grows_same_tree(*random_case(rng, parameters, n_rows)), (number, parameters)
-    assert len(compiled_trees) > 150
+    assert len(compiled_trees) > (150 if sys.platform == "linux" else 60)
 
 
 @pytest.fixture

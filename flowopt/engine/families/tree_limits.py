@@ -1,12 +1,11 @@
 """When a tree that was grown under some limits on its size serves others."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..._compat.trees import Limits
+from ..._compat.trees import NODE_DTYPE, Limits
 from ..seeding import Repeatability
 from .training import Training
 
@@ -18,10 +17,19 @@ _SMALL_NODE = 10
 class GrownTree:
     """A bare scikit-learn tree, with the limits that it was grown under and the time that took."""
 
+    # A search holds many thousands, which the cache weighs again and again.
+    __slots__ = ("_ancestry", "_sizes_at_limit", "identity", "limits", "seconds", "tree")
+
     def __init__(self, tree: Any, limits: Limits, seconds: float) -> None:
         self.tree, self.limits, self.seconds = tree, limits, seconds
         #: Stands for this very tree: without a seed, one that is grown again may differ.
         self.identity = object()
+        self._sizes_at_limit: tuple[float, float] | None = None
+        self._ancestry: np.ndarray | None = None
+
+    def __sizeof__(self) -> int:
+        """With room for the ancestry, which is only found when the tree is first cut."""
+        return 1000 + (NODE_DTYPE.itemsize + 12) * self.tree.node_count + self.tree.value.nbytes
 
     def serves(self, limits: Limits) -> bool:
         """Whether these limits, which differ in depth and split alone, would give the same tree.
@@ -35,11 +43,11 @@ class GrownTree:
             return False
         if limits.min_samples_split == own.min_samples_split:
             return True
+        self._sizes_at_limit = self._sizes_at_limit or self._find_sizes_at_limit()
         largest_stopped, smallest_tried = self._sizes_at_limit
         return largest_stopped < limits.min_samples_split <= smallest_tried
 
-    @cached_property
-    def _sizes_at_limit(self) -> tuple[float, float]:
+    def _find_sizes_at_limit(self) -> tuple[float, float]:
         """The largest node that ``min_samples_split`` stopped, and the smallest that it did not."""
         is_open = self.tree.impurity > _EPSILON
         if self.tree.max_depth == self.limits.max_depth:
@@ -53,28 +61,24 @@ class GrownTree:
 
     def leaves_after_cut(self, leaves: np.ndarray, limits: Limits) -> np.ndarray:
         """Where rows that end in ``leaves`` would end if the tree were cut back to these limits."""
+        if self._ancestry is None:
+            self._ancestry = self._find_ancestry()
+        parents, depths, parent_sizes = self._ancestry
         if limits.max_leaf_nodes:  # nodes are numbered as they came, so the first ones remain
             while (is_cut := leaves >= 2 * limits.max_leaf_nodes - 1).any():
-                leaves = np.where(is_cut, self._parents[leaves], leaves)
+                leaves = np.where(is_cut, parents[leaves], leaves)
             return leaves
-        depths, parent_sizes = self._ancestry
         remains = (depths <= limits.max_depth) & (parent_sizes >= limits.min_samples_split)
         # Nodes are numbered depth first, so a branch that is cut off directly follows its stump.
         return np.maximum.accumulate(remains * np.arange(len(remains))).take(leaves)
 
-    @cached_property
-    def _parents(self) -> np.ndarray:
-        """The root is its own parent."""
+    def _find_ancestry(self) -> np.ndarray:
+        """Each node's parent, its depth, and the parent's rows. The root is its own parent."""
         tree = self.tree
-        parents = np.zeros(tree.node_count + 1, np.int32)  # the last is for "no child"
+        parents = np.zeros(tree.node_count + 1, np.intp)  # the last is for "no child"
         parents[tree.children_left] = parents[tree.children_right] = np.arange(tree.node_count)
-        return parents[:-1]
-
-    @cached_property
-    def _ancestry(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each node's depth, and the number of rows in its parent."""
-        depths, sizes = self.tree.compute_node_depths() - 1, self.tree.n_node_samples
-        return depths.astype(np.int32), sizes.astype(np.int32).take(self._parents)
+        parents, depths = parents[:-1], tree.compute_node_depths() - 1
+        return np.array([parents, depths, tree.n_node_samples[parents]], np.int32)
 
 
 def n_trees(model: Any) -> int:

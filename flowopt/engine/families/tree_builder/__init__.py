@@ -6,8 +6,8 @@ rule out nearly all splits, and only the rest are scored with scikit-learn's ari
 
 ``builder``, ``records`` and ``loading`` are plain Python, and do not import numba. The compiled
 code is, from the top down, in ``growing``, then ``screening``, ``thresholds``, ``histograms`` and
-``splitting``, then ``estimates``, ``criteria``, ``ordering``, ``sorting``, ``lanes`` and
-``primitives``. Running the package compiles and checks it.
+``splitting``, then ``estimates``, ``criteria``, ``ordering``, ``sorting``, ``frontier``, ``lanes``
+and ``primitives``. Running the package compiles and checks it.
 """
 
 from .builder import QuickBuilder, RankedData

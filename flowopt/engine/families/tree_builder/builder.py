@@ -1,6 +1,7 @@
 """Grows a tree with the compiled code if that is exact and at hand, and else as usual."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -63,7 +64,7 @@ class QuickBuilder(TreeBuilder):
         self._is_sparse, self._is_random = issparse(data.X), prototype.splitter == "random"
         self._can_be_compiled = (
             prototype.criterion in CRITERIA
-            and not self.limits.max_leaf_nodes
+            and (not self.limits.max_leaf_nodes or sys.platform == "linux")  # see frontier
             and not sizes
             and not (self._is_sparse and self._is_random)
         )
@@ -100,7 +101,7 @@ class QuickBuilder(TreeBuilder):
             sums = sums._replace(x_log_x=sums.x_log_x[:0])
         growth.generator[0] = seed
         rules = Rules(
-            *self.limits[:4],
+            *self.limits,
             min_weight_leaf=self.min_weight_leaf(samples.weights),
             min_impurity_decrease=float(self.model.min_impurity_decrease),
             has_random_thresholds=self._is_random,
@@ -132,15 +133,17 @@ class QuickBuilder(TreeBuilder):
     def _workspace(self) -> tuple[Any, ...]:
         (n_rows, n_features), n_labels = self.X.shape, self.n_classes or 1
         n_leaves = min(n_rows // self.limits.min_samples_leaf, 2 ** min(self.limits.max_depth, 62))
-        criterion = CRITERIA[self.prototype.criterion]
-        return workspace(n_rows, n_features, n_labels, 2 * n_leaves + 1, criterion)
+        most, criterion = self.limits.max_leaf_nodes, CRITERIA[self.prototype.criterion]
+        n_nodes = 2 * min(n_leaves, most or n_leaves) + 1
+        return workspace(n_rows, n_features, n_labels, n_nodes, criterion, bool(most))
 
     @cached_property
     def _plain_seconds(self) -> float:
         """About what scikit-learn takes for one tree."""
         n_rows, n_features = self.X.shape
         n_values = self.X.size * self.limits.max_features / n_features  # sparse zeros do not count
-        return _SECONDS_PER_VALUE * n_values * min(self.limits.max_depth, math.log2(n_rows))
+        n_leaves = min(n_rows, self.limits.max_leaf_nodes or n_rows)
+        return _SECONDS_PER_VALUE * n_values * min(self.limits.max_depth, math.log2(n_leaves))
 
     @cached_property
     def _seconds_ahead(self) -> float:

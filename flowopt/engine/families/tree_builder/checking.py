@@ -48,4 +48,5 @@ def _cases() -> Iterator[tuple[Any, ...]]:
     all_weights = [None, rng.integers(3, size=_N_ROWS), rng.random(_N_ROWS)]
     choices = product(tables, tasks, all_weights, ("best", "random"))
     for seed, (X, (kind, criterion, y), weights, splitter) in enumerate(choices):
-        yield kind(criterion=criterion, splitter=splitter, max_features=4), X, y, weights, seed
+        tree = kind(criterion=criterion, splitter=splitter, max_features=4)
+        yield tree.set_params(max_leaf_nodes=None if seed % 5 else 60), X, y, weights, seed

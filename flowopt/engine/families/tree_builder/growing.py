@@ -1,12 +1,13 @@
-"""Grows a tree depth first, with the random draws that scikit-learn makes."""
+"""Grows a tree depth first or best first, with the random draws that scikit-learn makes."""
 
 import numpy as np
 
-from .criteria import add_up, impurity, judge_split
+from .criteria import Totals, add_up, impurity, judge_split
 from .estimates import EPSILON, rounding_margin
+from .frontier import pop, push
 from .histograms import bins_pay, try_bins
 from .ordering import is_absent, write_out
-from .primitives import copy, draw_integer, entry_point, inlined
+from .primitives import choose, copy, draw_integer, entry_point, inlined
 from .records import MOST_SCREENED, Buffers, Growth, Rules, Samples, Sums, Table
 from .screening import prepare, screening_pays, try_screened
 from .splitting import Node, Screening, Split, cannot_be_beaten, try_all_thresholds, varies_at_ends
@@ -30,54 +31,114 @@ def grow(
     """Fill ``nodes`` and their ``predictions``. Returns their number and the depth of the tree."""
     n_rows, total_weight, lightest = _begin(samples, buffers, growth)
     _wait(growth.waiting[0], 0, n_rows, 0, NO_NODE, 0, 0.0)
-    n_waiting, n_nodes, deepest = 1, 0, 0
-    is_screened = rules.any_order and rules.has_whole_weights and len(table.sparse.starts) == 0
-    is_screened &= not rules.has_random_thresholds
+    n_waiting, n_in_heap, n_nodes, deepest = 1, 0, 0, 0
     while n_waiting:
         n_waiting -= 1
-        turn = growth.waiting[n_waiting]
-        start, end, depth, n_constants = turn.start, turn.end, turn.depth, turn.n_constants
-        number, rows, own = n_nodes, growth.rows[start:end], nodes[n_nodes]
-        n_nodes, deepest = n_nodes + 1, max(deepest, depth)
+        turn, number = growth.waiting[n_waiting], n_nodes
+        n_nodes, deepest = n_nodes + 1, max(deepest, turn.depth)
+        totals = add_up(growth.rows[turn.start : turn.end], samples, sums)
+        _begin_as_leaf(number, turn, totals, sums, nodes, predictions)
+        offer = growth.offers[number if rules.max_leaf_nodes else 0]
+        offer.start, offer.end, offer.depth = turn.start, turn.end, turn.depth
+        offer.middle, offer.gain = turn.start, 0.0
 
-        totals = add_up(rows, samples, sums)
-        for label in range(len(sums.total)):
-            predictions[number, 0, label] = sums.total[label] / totals.weight
-        own.n_node_samples, own.weighted_n_node_samples = len(rows), totals.weight
-        own.left_child = own.right_child = NO_NODE
-        own.feature, own.threshold, own.missing_go_to_left = UNDEFINED, UNDEFINED, False
-        if turn.parent == NO_NODE:
-            own.impurity = impurity(sums.criterion, sums.total, totals.weight, totals.squares)
-        else:  # the right child comes after the left one, and so has the last word
-            own.impurity, nodes[turn.parent].right_child = turn.impurity, number
-        if (
-            depth >= rules.max_depth
+        rows, own = growth.rows[turn.start : turn.end], nodes[number]
+        if not (
+            turn.depth >= rules.max_depth
             or len(rows) < rules.min_samples_split
             or totals.weight < 2 * rules.min_weight_leaf
             or own.impurity <= EPSILON
         ):
-            continue
+            node = _node(number, rows, totals, lightest, table, rules, samples, sums, buffers)
+            split, n_constants = _split(
+                node, turn.n_constants, table, rules, samples, sums, buffers, growth
+            )
+            if split.position:
+                offer.left, offer.right, decrease = judge_split(
+                    rows, split.position, totals, own.impurity, samples, sums
+                )
+                gain = totals.weight / total_weight * decrease
+                if not gain + EPSILON < rules.min_impurity_decrease:
+                    offer.middle, offer.gain = turn.start + split.position, gain
+                    offer.feature, offer.threshold = split.feature, split.threshold
+                    offer.n_constants = 0 if rules.max_leaf_nodes else n_constants
+                    own.missing_go_to_left = split.gaps_go_left
 
-        margin = rounding_margin(len(rows), totals, lightest, sums.criterion)
-        if rules.min_weight_leaf:  # estimates do not know which splits leave too little on one side
-            margin = np.inf
-        screening = Screening(0, 0.0, 0.0, 0.0)
-        if is_screened and totals.weight <= MOST_SCREENED and margin < np.inf:
-            screening = prepare(rows, totals, samples, sums, buffers.screen)
-        node = Node(number, rows, totals, margin, screening)
-        split, n_constants = _split(node, n_constants, table, rules, samples, sums, buffers, growth)
-        if split.position == 0:
+        if not rules.max_leaf_nodes:
+            n_waiting = _accept(offer, number, nodes, growth.waiting, n_waiting)
             continue
-        left, right, gain = judge_split(rows, split.position, totals, own.impurity, samples, sums)
-        if totals.weight / total_weight * gain + EPSILON < rules.min_impurity_decrease:
-            continue
-        own.left_child, own.feature, own.threshold = number + 1, split.feature, split.threshold
-        own.missing_go_to_left = split.gaps_go_left
-        middle = start + split.position
-        _wait(growth.waiting[n_waiting], middle, end, depth + 1, number, n_constants, right)
-        _wait(growth.waiting[n_waiting + 1], start, middle, depth + 1, number, n_constants, left)
-        n_waiting += 2
+        push(growth.heap, n_in_heap, number, growth.offers)
+        n_in_heap += 1
+        while n_in_heap and not n_waiting and n_nodes < 2 * rules.max_leaf_nodes - 1:
+            number, n_in_heap = pop(growth.heap, n_in_heap, growth.offers), n_in_heap - 1
+            n_waiting = _accept(growth.offers[number], number, nodes, growth.waiting, n_waiting)
     return n_nodes, deepest
+
+
+@inlined
+def _begin_as_leaf(
+    number: int,
+    turn: np.record,
+    totals: Totals,
+    sums: Sums,
+    nodes: np.ndarray,
+    predictions: np.ndarray,
+) -> None:
+    own = nodes[number]
+    for label in range(len(sums.total)):
+        predictions[number, 0, label] = sums.total[label] / totals.weight
+    own.n_node_samples, own.weighted_n_node_samples = turn.end - turn.start, totals.weight
+    own.left_child = own.right_child = NO_NODE
+    own.feature, own.threshold, own.missing_go_to_left = UNDEFINED, UNDEFINED, False
+    if turn.parent == NO_NODE:
+        own.impurity = impurity(sums.criterion, sums.total, totals.weight, totals.squares)
+        return
+    # The left child comes first, and the right one has the last word.
+    parent = nodes[turn.parent]
+    parent.left_child = choose(parent.left_child == NO_NODE, number, parent.left_child)
+    own.impurity, parent.right_child = turn.impurity, number
+
+
+@inlined
+def _node(
+    number: int,
+    rows: np.ndarray,
+    totals: Totals,
+    lightest: float,
+    table: Table,
+    rules: Rules,
+    samples: Samples,
+    sums: Sums,
+    buffers: Buffers,
+) -> Node:
+    """What all the features that a node tries have in common."""
+    margin = rounding_margin(len(rows), totals, lightest, sums.criterion)
+    if rules.min_weight_leaf:  # estimates do not know which splits leave too little on one side
+        margin = np.inf
+    screening = Screening(0, 0.0, 0.0, 0.0)
+    if (
+        rules.any_order
+        and rules.has_whole_weights
+        and not (rules.has_random_thresholds or len(table.sparse.starts))
+        and totals.weight <= MOST_SCREENED
+        and margin < np.inf
+    ):
+        screening = prepare(rows, totals, samples, sums, buffers.screen)
+    return Node(number, rows, totals, margin, screening)
+
+
+@inlined
+def _accept(
+    offer: np.record, number: int, nodes: np.ndarray, waiting: np.ndarray, n_waiting: int
+) -> int:
+    """Split the node if it has a split to offer. Returns how many nodes wait then."""
+    if offer.middle == offer.start:
+        return n_waiting
+    nodes[number].feature, nodes[number].threshold = offer.feature, offer.threshold
+    depth, n_constants = offer.depth + 1, offer.n_constants
+    _wait(waiting[n_waiting], offer.middle, offer.end, depth, number, n_constants, offer.right)
+    _wait(waiting[n_waiting + 1], offer.start, offer.middle, depth, number, n_constants, offer.left)
+    return n_waiting + 2
 
 
 @inlined

@@ -28,8 +28,8 @@ class BuilderLoader(Loader):
 
         cache_in(self.folder, grow)
         # numba waits for the first call, but a failure has to show here.
-        rules = Rules(1, 2, 1, 1, 0.0, 0.0, False, False, False, False)
-        grow(ranked(np.zeros((1, 1), np.float32)), rules, *workspace(1, 1, 1, 1, GINI))
+        rules = Rules(1, 2, 1, 1, 0, 0.0, 0.0, False, False, False, False)
+        grow(ranked(np.zeros((1, 1), np.float32)), rules, *workspace(1, 1, 1, 1, GINI, False))
         # numba takes as long to find out the types of the arguments as to grow a small tree.
         return grow.get_overload(grow.signatures[0])
 

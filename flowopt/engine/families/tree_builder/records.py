@@ -130,6 +130,10 @@ class Growth(NamedTuple):
     constants: np.ndarray
     #: The nodes that wait for their turn.
     waiting: np.ndarray
+    #: The split that each node offers, and a heap of the nodes whose offers are open. A tree that
+    #: grows depth first accepts each offer at once, and needs only the first entry.
+    offers: np.ndarray
+    heap: np.ndarray
     #: The state of the random number generator, in an array so that a draw can change it.
     generator: np.ndarray
 
@@ -141,6 +145,7 @@ class Rules(NamedTuple):
     min_samples_split: int
     min_samples_leaf: int
     max_features: int
+    max_leaf_nodes: int
     min_weight_leaf: float
     min_impurity_decrease: float
     has_random_thresholds: bool
@@ -154,6 +159,11 @@ class Rules(NamedTuple):
 WAITING_NODE = np.dtype(
     [(name, np.int64) for name in ("start", "end", "depth", "parent", "n_constants")]
     + [("impurity", np.float64)]
+)
+#: Without a split, the middle is the start. "left" and "right" are the sides' impurities.
+OFFER = np.dtype(
+    [(name, np.int64) for name in ("start", "middle", "end", "depth", "feature", "n_constants")]
+    + [(name, np.float64) for name in ("threshold", "left", "right", "gain")]
 )
 
 
@@ -196,7 +206,7 @@ def _sparse_columns(X: Any) -> SparseColumns:
 
 
 def workspace(
-    n_rows: int, n_features: int, n_labels: int, n_nodes: int, criterion: int
+    n_rows: int, n_features: int, n_labels: int, n_nodes: int, criterion: int, is_best_first: bool
 ) -> tuple[Samples, Sums, Buffers, Growth, np.ndarray, np.ndarray]:
     """All that one thread needs to grow any number of trees, one after the other.
 
@@ -227,6 +237,8 @@ def workspace(
         features=np.zeros(n_features, np.int64),
         constants=np.zeros(n_features, np.int64),
         waiting=np.zeros(n_rows + 1, WAITING_NODE),
+        offers=np.zeros(n_nodes if is_best_first else 1, OFFER),
+        heap=np.zeros(n_nodes if is_best_first else 1, np.int64),
         generator=np.zeros(1, np.uint32),
     )
     nodes, predictions = np.zeros(n_nodes, NODE_DTYPE), np.zeros((n_nodes, 1, n_labels))
