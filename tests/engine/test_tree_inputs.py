@@ -56,7 +56,7 @@ def test_a_forest_weighs_its_classes_by_its_own_settings():
     compared(forest, {"bootstrap": [True, False], "class_weight": weights})
 
 
-@pytest.mark.parametrize(
+each_model = pytest.mark.parametrize(
     "model",
     [
         DecisionTreeClassifier(),
@@ -66,6 +66,23 @@ def test_a_forest_weighs_its_classes_by_its_own_settings():
     ],
     ids=lambda model: type(model).__name__,
 )
+
+
+@each_model
+@pytest.mark.usefixtures("compiled_trees")
+def test_some_samples_may_have_no_weight(model):
+    for seed, quirk in enumerate(QUIRKS):
+        rng = np.random.default_rng(seed)
+        train, target, test, _ = awkward_data(quirk, model, rng)
+        weights = rng.choice([0, 0, 1, 0.3 if seed % 2 else 2], len(target))
+        weights *= seed % 3 > 0 or (target != target[0])  # a whole class may have none
+        candidate = clone(model).set_params(random_state=seed, min_samples_leaf=1 + seed % 2)
+        served = compare(new_fold(train, test), candidate, target, {"sample_weight": weights})
+        assert served is not False
+    assert not compare(new_fold(X, X), model, y, {"sample_weight": np.zeros(len(y))})
+
+
+@each_model
 def test_several_targets_are_served(model):
     for seed, quirk in enumerate(QUIRKS):
         rng = np.random.default_rng(seed)

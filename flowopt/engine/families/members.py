@@ -87,7 +87,9 @@ class Place:
         )
         self._held_bytes += content.n_bytes
         may_serve = self._allows_stand_ins and self._held_bytes <= _MOST_HELD_BYTES
-        if weights is not None and not np.all(weights):  # a bag's, for which families step aside
+        if weights is not None and not np.all(
+            weights
+        ):  # a bag's, for which most families step aside
             may_serve = False
 
         def fitted() -> _Fit:

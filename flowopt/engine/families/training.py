@@ -177,16 +177,20 @@ class Training(NamedTuple):
 
         return self.memo("targets", numbers)
 
-    def positive_weights(self, dtype: Any = np.float64) -> np.ndarray | None:
-        """A weight for each sample, if any were given. ``dtype`` is as for ``check_array``."""
+    def positive_weights(self, dtype: Any = np.float64, or_zero: bool = False) -> np.ndarray | None:
+        """A weight for each sample, if any were given. ``dtype`` is as for ``check_array``.
+
+        With ``or_zero``, some of them may be zero.
+        """
 
         def checked() -> np.ndarray:
             weights = self._per_sample(self.weights, "weights", dtype=dtype)
-            if weights.min() <= 0:
+            if weights.min() < 0 or not (weights.any() if or_zero else weights.all()):
                 raise StepAside("weights that are not positive")
             return weights
 
-        return None if self.weights is None else self.memo(("weights", dtype), checked).copy()
+        key = ("weights", dtype, or_zero)
+        return None if self.weights is None else self.memo(key, checked).copy()
 
     def _per_sample(self, values: Any, what: str, dtype: Any) -> np.ndarray:
         array = _checked(values, what, dtype=dtype, ensure_2d=False, order="C")

@@ -73,6 +73,10 @@ class TreeData:
             raise StepAside("a sparse matrix with repeated entries")
         return X, features_with_gaps(self._prototype, X)
 
+    def weights(self, dtype: Any = np.float64) -> np.ndarray | None:
+        """The samples' own. Beside class weights none may be zero, or no weight might be left."""
+        return self.data.positive_weights(dtype, or_zero=self.model.class_weight is None)
+
     def array(self, X: Any) -> Any:
         finite = True if issparse(X) else "allow-nan"
         return self.data.array(X, np.float32, accept_sparse="csr", ensure_all_finite=finite)

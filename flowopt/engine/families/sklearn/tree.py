@@ -27,7 +27,7 @@ class TreeFamily(ScikitLearnFamily):
             return splitter_seed(check_random_state(tree.random_state))
 
         def build(new_builder: Callable[[], TreeBuilder], _: list[int]) -> list[Any]:
-            weights = data.positive_weights()
+            weights = source.weights()
             if tree.class_weight is not None:
                 by_class = data.memo(
                     ("tree weights", freeze(tree.class_weight)),

@@ -69,7 +69,7 @@ def _refit(forest: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         return usual_fit()
     try:
         source = _checked_data(forest, Training.alone(X, y, sample_weight))
-        source.data.positive_weights(FLOATS)
+        source.weights(FLOATS)
     except (StepAside, TypeError, ValueError):  # the forest has its own words for a fault
         return usual_fit()
     forest.n_estimators = 1
@@ -94,7 +94,7 @@ def _build(
     forest, data, y = source.model, source.data, source.y
     weights = data.memo(
         ("forest weights", freeze([forest.bootstrap, forest.class_weight])),
-        lambda: forest_weights(forest, data.y, data.positive_weights(FLOATS)),
+        lambda: forest_weights(forest, data.y, source.weights(FLOATS)),
     )
     drawn = {}
     if shares_draws and len(y) <= _FEW_ROWS and data.has_room_for(8 * len(y) * len(seeds)):
