@@ -71,7 +71,7 @@ def test_trees_and_long_lists_are_weighed():
 
 def test_a_search_stays_within_the_budget_plus_one_fit():
     X, y = make_classification(500, 20, flip_y=0.3, random_state=0)
-    grid = {"svc__C": [0.1, 1], "svc__gamma": np.logspace(-3, -1, 6)}
+    grid = {"svc__C": [0.1, 1], "svc__gamma": np.logspace(-3, -1, 12)}
 
     def peak(cache_mb):
         search = GridSearchCV(make_pipeline(StandardScaler(), SVC()), grid, cv=2, cache_mb=cache_mb)
