@@ -12,7 +12,7 @@ from ..report import verdicts, wording
 from ..report.facts import EvaluationFacts, RunFacts, Score, SearchFacts
 from ..report.findings import Comparison
 from ..report.labels import setting_values
-from ..report.tuning import Tuning, causes, scope, split_labels, tunings_of
+from ..report.tuning import Tuning, Variable, causes, scope, split_labels, tunings_of
 
 _MOST_ROWS = 10
 _MOST_CAUSES = 3
@@ -142,14 +142,21 @@ def _by_split(evaluation: EvaluationFacts, title: str) -> Iterator[RenderableTyp
 
 def _choices(tuning: Tuning, where: str) -> Iterator[RenderableType]:
     yield Text.assemble("\n", (tuning.title, "bold"), f" chose, {where}:")
+    shown = [entry for entry in tuning.entries[:_MOST_ROWS] if entry.search.winner]
+    # A column for each variable of each model would be wide, and mostly empty.
+    wins = {v: sum(v.chosen(entry.search) is not None for entry in shown) for v in tuning.variables}
+    common = [v for v, count in wins.items() if count == len(shown)]
+    others = [v for v, count in wins.items() if 0 < count < len(shown)]
     rows = [
         [entry.label]
-        + [v.labels.get(v.chosen(entry.search) or "", "") for v in tuning.variables]
+        + [v.labels.get(v.chosen(entry.search) or "", "") for v in common]
         + [Text(wording.score(entry.search.score(winner)), "dim")]
-        for entry in tuning.entries[:_MOST_ROWS]
+        + [_settings(others, entry.search)] * bool(others)
+        for entry in shown
         if (winner := entry.search.winner)
     ]
-    yield _table(["", *(v.name for v in tuning.variables), tuning.score_name], rows)
+    header = ["", *(v.name for v in common), tuning.score_name] + ["with"] * bool(others)
+    yield _table(header, rows)
     yield from _more(len(tuning.entries) - _MOST_ROWS, "split")
     for variable in tuning.variables:
         if variable.edges:
@@ -159,6 +166,12 @@ def _choices(tuning: Tuning, where: str) -> Iterator[RenderableType]:
         lines = [[m.label, wording.score(m.score), tuning.standing(m)] for m in models]
         yield _table(["", tuning.score_name, ""], lines[:_MOST_ROWS])
         yield from _more(len(models) - _MOST_ROWS, "model")
+
+
+def _settings(variables: Sequence[Variable], search: SearchFacts) -> str:
+    """The winner's values of those of the variables that it has, one to a line."""
+    chosen = ((variable, variable.chosen(search)) for variable in variables)
+    return "\n".join(f"{v.name} = {v.labels[text]}" for v, text in chosen if text is not None)
 
 
 def _failures(searches: Sequence[SearchFacts], whose: str) -> Iterator[Text]:

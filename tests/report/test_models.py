@@ -39,6 +39,15 @@ def test_each_model_is_shown_with_the_mean_of_its_best_scores(tmp_path):
     assert re.search(r"MODEL = guess</td>\s*<td[^>]*>0.333</td>", page)
 
 
+def test_the_terminal_names_only_the_settings_of_the_model_that_won(tmp_path):
+    spec = SPEC.replace("{ranges: {", "{ranges: {~~HOW~~: [prior, uniform], ").replace(
+        "DummyClassifier}", "DummyClassifier, parameters: {strategy: ~~HOW~~}}"
+    )
+    (tmp_path / "spec.yaml").write_text(spec)
+    done = flowopt("run", tmp_path / "spec.yaml", "--output", tmp_path)
+    assert re.search(r"MODEL +C +inner Balanced_accuracy\n", done.out)
+
+
 def test_alternatives_that_no_fixed_value_tells_apart_are_numbered():
     grids = [{"C": [1e-4, 1]}, {"gamma": [1e3, 1e4]}, {"kernel": ["linear"], "C": [1, 2]}]
     search = GridSearchCV(SVC(), grids, cv=2).fit(*load_iris(return_X_y=True))
