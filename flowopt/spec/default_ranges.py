@@ -54,9 +54,10 @@ _BY_NAMES: dict[str, dict[str, Any]] = {
         "min_samples_leaf": _LEAF,
     },
     "HistGradientBoostingClassifier HistGradientBoostingRegressor": {
-        "learning_rate": _RATE,
+        # On small tables a tree takes several times as long as LightGBM's.
+        "learning_rate": Real(0.03, 0.3, log=True),
         "max_leaf_nodes": Integer(4, 64, log=True),
-        "max_iter": _SIZE,
+        "max_iter": Integer(20, 200, log=True),
         "min_samples_leaf": Integer(2, 100, log=True),
         "l2_regularization": _L2,
     },
