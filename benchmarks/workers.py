@@ -13,6 +13,7 @@ import warnings
 import numpy as np
 from joblib.externals.loky import ProcessPoolExecutor
 from sklearn.datasets import make_classification
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -63,8 +64,10 @@ def long_grid(n_jobs):
 
 
 def long_rounds(n_jobs):
-    tree = DecisionTreeClassifier(random_state=0)
-    return scores_of(AdaptiveGreedySearch(tree, TREES, max_fits=100, n_jobs=n_jobs), LARGE)
+    """A booster over its default ranges, whose fits differ tenfold in length: 20 s or more."""
+    booster = HistGradientBoostingClassifier(random_state=0)
+    options = {"scoring": "neg_log_loss", "max_fits": 80, "refit": False, "n_jobs": n_jobs}
+    return scores_of(AdaptiveGreedySearch(booster, "auto", **options), LARGE)
 
 
 def nested_tiny_rounds(n_jobs):
@@ -77,7 +80,7 @@ CASES = [
     (tiny_rounds, True, NOISE),
     (long_grid, True, NOISE),
     (long_grid, False, LONG),
-    (long_rounds, False, NOISE),
+    (long_rounds, False, LONG),
     (nested_tiny_rounds, False, LONG),
     (tiny_grid, False, NOISE),
     (tiny_rounds, False, NOISE),
