@@ -8,16 +8,17 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from scipy.special import boxcox
+
 from .trial import Outcome, Point
 
-#: A slope is measured between two sizes that differ by this factor or more.
-_SPAN = 1.4
+#: A slope is measured between two sizes that differ by this factor or more. To look far ahead it
+#: takes a longer span, since the curve of a booster that samples rows or columns is rough.
+_SPAN, _LONG_SPAN = 1.4, 1.8
 #: The slopes of smaller ensembles say too little about what is to come.
 _LEAST_FOR_SLOPES = 25
 #: A curve is flat if it gains less than this share of ``Stops.unit`` within a span.
 _FLAT = 0.05
-#: A curve lags if even so many times its expected gain would leave it below the bar.
-_BENEFIT_OF_DOUBT = 1.5
 
 
 class Ensemble(NamedTuple):
@@ -64,22 +65,23 @@ class Stops(NamedTuple):
     def forgone(self, curve: Curve, largest: int) -> float:
         """What a curve that lags would still gain up to the largest size; 0 for any other.
 
-        Its slope is taken to go on falling exponentially, at the rate of its last two spans.
+        Its slope is taken to go on falling as a power of the size, as in its last two spans.
         """
         scores = self._signed(curve)
-        if (spans := _last_spans(scores)) is None:
+        if (spans := _last_spans(scores, _LONG_SPAN)) is None:
             return 0.0
         first, middle, last = spans
         before = (scores[middle] - scores[first]) / (middle - first)
         slope = (scores[last] - scores[middle]) / (last - middle)
         if not 0 < slope < before or scores[last] < max(scores.values()) or last * _SPAN > largest:
             return 0.0
-        decay = 2 * math.log(before / slope) / (last - first)
-        gain = slope * -math.expm1(-decay * (largest - last)) / decay if decay else math.inf
-        return gain if scores[last] + _BENEFIT_OF_DOUBT * gain < self.bar else 0.0
+        power = 2 * math.log(before / slope) / math.log(last / first)
+        last_slope = slope * (middle / last) ** (power / 2)
+        gain = float(last_slope * last * boxcox(largest / last, 1 - power))  # the slope's integral
+        return gain if scores[last] + gain < self.bar else 0.0
 
     def _is_flat(self, scores: Mapping[int, float]) -> bool:
-        if (spans := _last_spans(scores)) is None:
+        if (spans := _last_spans(scores, _SPAN)) is None:
             return False
         first, middle, last = spans
         gain = max(scores.values()) - max(x for size, x in scores.items() if size <= middle)
@@ -105,9 +107,9 @@ def _has_turned(scores: Mapping[int, float]) -> bool:
     return max(scores) >= 1.5 * best + 10
 
 
-def _last_spans(scores: Mapping[int, float]) -> tuple[int, int, int] | None:
+def _last_spans(scores: Mapping[int, float], span: float) -> tuple[int, int, int] | None:
     """The three sizes that bound the last two spans, if the curve is long enough."""
     last = max(scores)
-    middle = max((size for size in scores if size * _SPAN <= last), default=0)
-    first = max((size for size in scores if size * _SPAN <= middle), default=0)
+    middle = max((size for size in scores if size * span <= last), default=0)
+    first = max((size for size in scores if size * span <= middle), default=0)
     return (first, middle, last) if first and last >= _LEAST_FOR_SLOPES else None

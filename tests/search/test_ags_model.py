@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from flowopt.search.space import Space
+from flowopt.search.strategies.ags.climber import climb
 from flowopt.search.strategies.ags.evidence import MAX_POINTS, Evidence
 from flowopt.search.strategies.ags.gp import GaussianProcess
 from flowopt.search.strategies.ags.lattice import Lattice
@@ -70,3 +71,13 @@ def test_the_surrogate_is_bounded_but_keeps_what_is_needed():
     targets = evidence.targets([dropped])
     assert len(targets.values) == MAX_POINTS
     assert dropped in targets.indices
+
+
+def test_a_climb_moves_along_many_ranges_at_once():
+    class Slope:
+        def acquisition(self, coordinates):
+            return coordinates.sum(axis=1)
+
+    lattice = Lattice(Space({f"x{axis}": range(28) for axis in range(12)}))
+    [(end, _)] = climb(lattice, Slope(), [[(0,) * 13]], visited=set())
+    assert end == (0,) + (27,) * 12

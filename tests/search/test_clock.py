@@ -4,6 +4,7 @@ import math
 import runpy
 import warnings
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 from fold_scores import FoldScores
@@ -67,6 +68,14 @@ def test_work_that_is_shared_does_not_count_against_the_time_again():
     workers = Sharing(bowl, about_a_second, 5, 1)
     workers.search(AdaptiveSearch(max_time=40), Space(PLANE))
     assert workers.ended_at == pytest.approx(40, rel=0.1)
+
+
+def test_under_a_time_limit_cheap_candidates_come_first():
+    def seconds(point, fold):
+        return 0.05 * 100 ** point["z"]
+
+    search, _ = simulated({**PLANE, "z": Real(0, 1)}, seconds=seconds, max_time=100)
+    assert fmean(trial.params["z"] for trial in search.trials[8:28]) < 0.2
 
 
 def test_a_space_that_is_used_up_ends_the_search_early():

@@ -183,7 +183,7 @@ def rising(size):
         (lambda size: -abs(size - 30), {}, 62),
         (lambda size: abs(size - 30), {"sign": -1}, 62),
         (rising, {"unit": 2}, 266),
-        (rising, {"bar": 1}, 25),
+        (rising, {"bar": 1}, 89),
         (rising, {"bar": -0.01}, 552),
         (rising, {"seconds": 1}, 128),
         (lambda size: 0.5 + (size > 400), {"unit": 1}, 552),
@@ -192,6 +192,10 @@ def rising(size):
 )
 def test_when_a_fit_stops(score, stops, size):
     assert stopped_at(score, **stops) == size
+
+
+def test_a_curve_with_a_long_tail_is_given_the_time_to_catch_up():
+    assert stopped_at(lambda size: -(size**-0.3), bar=-(500**-0.3)) == 552
 
 
 def test_a_search_starts_at_the_values_that_a_booster_really_has():

@@ -38,6 +38,8 @@ class Backlog:
         self._stopped: set[Trial] = set()
         #: What the latest fit of each trial took.
         self.seconds: dict[Trial, float] = {}
+        #: What the trials' first fits have taken in all, and what their later ones have.
+        self.first_seconds = self.later_seconds = 0.0
 
     def __contains__(self, trial: Trial) -> bool:
         return trial in self._goals
@@ -127,6 +129,10 @@ class Backlog:
         for (fit, _), seconds in zip(done, alone, strict=True):
             at_most = (time.monotonic() - fit.handed_out_at) * min(self.n_workers, len(done))
             self.seconds[fit.trial] = seconds and seconds * min(1, at_most / sum(alone))
+            if fit.trial.outcomes:
+                self.later_seconds += self.seconds[fit.trial]
+            else:
+                self.first_seconds += self.seconds[fit.trial]
 
     def abandon(self) -> list[Trial]:
         """Give up what is outstanding, and return those of its trials that have had a fold."""

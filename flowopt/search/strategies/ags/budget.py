@@ -14,7 +14,7 @@ from .backlog import Backlog
 DEFAULT_CANDIDATES = 25
 #: Shares of ``max_time``: after the first some candidate is completed, in the second races come
 #: before new candidates, and by the third the last fit may be expected to run over.
-_OPENING, _CLOSING, _OVERRUN = 0.15, 0.15, 0.05
+_OPENING, _CLOSING, _OVERRUN = 0.3, 0.15, 0.05
 
 
 class Need(NamedTuple):
@@ -47,9 +47,17 @@ class Budget:
         return self._search.deadline - time.monotonic() - self.held.seconds
 
     @property
+    def share_spent(self) -> float:
+        """Of the time. A search that was told to stop has spent it all."""
+        search = self._search
+        if search.is_stopped:
+            return 1.0
+        return 1 - (search.deadline - time.monotonic()) / search.max_time if self.is_timed else 0.0
+
+    @property
     def is_opening(self) -> bool:
         """Whether it is too early to insist on a complete candidate."""
-        return self.seconds >= (1 - _OPENING) * self._search.max_time
+        return self.share_spent <= _OPENING and self.has_time_for(2 * self._search.n_folds)
 
     @property
     def is_closing(self) -> bool:

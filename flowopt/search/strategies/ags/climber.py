@@ -11,7 +11,7 @@ from .lattice import Lattice, State
 
 #: Steps that a climber takes on the surrogate alone, before a real fit checks where it is.
 #: Along long axes there is further to go.
-_MAX_STEPS, _MAX_STEPS_ON_LONG_AXES = 4, 10
+_MAX_STEPS, _MAX_LEAPS = 4, 8
 #: A ring grows from at most so many states of the last, which bounds its cost.
 _RING_SOURCES = 16
 
@@ -73,29 +73,42 @@ def climb(
     """From each list take the best state, and go on to neighbours while the acquisition rises.
 
     Returns where each walk ends, and the acquisition there. All climbers step together,
-    since a call of the surrogate costs more than its rows do.
+    since a call of the surrogate costs more than its rows do. Where there are long axes, a step
+    moves along all axes that promise a gain at once.
     """
-    ends = [states[0] for states in first_steps]
-    heights = [-math.inf] * len(ends)
-    choices = dict(enumerate(first_steps))
-    for _ in range(_MAX_STEPS_ON_LONG_AXES if lattice.n_long_axes else _MAX_STEPS):
+    ends = [(states[0], -math.inf) for states in first_steps]
+    choices, leaps = dict(enumerate(first_steps)), lattice.n_long_axes > 0
+    for step in range(_MAX_LEAPS if leaps else _MAX_STEPS):
         if not choices:
             break
         states = [state for states in choices.values() for state in states]
         ratings = iter(surrogate.acquisition(lattice.coordinates(states)).tolist())
-        moved = []
+        places = {}
         for climber, states in choices.items():
-            height, state = max((next(ratings), state) for state in states)
-            if height > heights[climber]:
-                heights[climber], ends[climber] = height, state
-                moved.append(climber)
+            rated = [(next(ratings), state) for state in states]
+            height, best = max(rated)
+            if height > ends[climber][1]:
+                ends[climber] = best, height
+                place = _leap(rated) if leaps and step else best
+                places[climber] = best if place in visited else place
         choices = {
-            climber: free
-            for climber in moved
-            if (
-                free := [
-                    state for state in lattice.neighbors(ends[climber]) if state not in visited
-                ]
-            )
+            climber: [place, *(near for near in lattice.neighbors(place) if near not in visited)]
+            for climber, place in places.items()
         }
-    return list(zip(ends, heights, strict=True))
+    return ends
+
+
+def _leap(rated: list[tuple[float, State]]) -> State:
+    """From the first state, the best of its neighbours' moves on each axis, all taken together.
+
+    The surrogate is mostly a sum of one effect per axis, so their gains mostly add up.
+    """
+    (level, start), (_, best) = rated[0], max(rated)
+    if best[0] != start[0]:  # another grid has other axes
+        return best
+    end = list(start)
+    for _, state in sorted(each for each in rated if each[0] > level and each[1][0] == start[0]):
+        end = [
+            new if new != old else kept for new, old, kept in zip(state, start, end, strict=True)
+        ]
+    return tuple(end)

@@ -17,6 +17,8 @@ from .lattice import Lattice
 #: Prior medians of the variances: of f's smooth, additive and rough parts, then of h's smooth
 #: and rough parts.
 _VARIANCES = (0.15, 0.75, 0.005, 0.05, 0.005)
+#: Neighbours in ranges are nearly the same model, so f's rough part is smaller there.
+_ROUGH_IN_RANGES = 0.001
 _SCALE_LENGTH, _CATEGORY_LENGTH = 0.8, 1.5
 #: The standard deviation of the priors of their logarithms.
 _PRIOR_WIDTH = 0.6
@@ -40,6 +42,8 @@ class GaussianProcess:
         lengths = np.full(self._n_directions, _CATEGORY_LENGTH)
         lengths[: self._n_scales] = _SCALE_LENGTH
         self._prior = np.log([*_VARIANCES, *lengths])
+        if lattice.has_ranges:
+            self._prior[2] = np.log(_ROUGH_IN_RANGES)
         self._log_parameters = self._prior.copy()
         self._steps = np.full_like(self._prior, 0.2)
         self._signs = np.zeros_like(self._prior)

@@ -140,6 +140,11 @@ class Lattice:
         return max(sum(self.axes[c].is_long for c in grid) for grid in self._columns)
 
     @property
+    def has_ranges(self) -> bool:
+        """Whether some grid has several long axes, so that it is too large to be seen whole."""
+        return self.n_long_axes > 1
+
+    @property
     def size(self) -> int:
         """The number of states."""
         return sum(math.prod(len(self.axes[c].values) for c in grid) for grid in self._columns)

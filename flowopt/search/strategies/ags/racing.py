@@ -39,6 +39,11 @@ _WHOLE_GRID = Pace(1.0, 0.4, 0, chance=0.001, lead=0.0, race_share=1.0)
 _FEW_CANDIDATES = 60
 #: With the fits of fewer whole candidates left, a first one is completed only after some halving.
 _FEW_TO_COMPLETE = 3
+#: Races wait while they have had more than this share of the time, but only for as long as so
+#: many times their own length is left.
+_SHARE_OF_TIME, _LEEWAY = 0.4, 2.5
+#: By the clock a race costs more than its share of the fits, so the first one waits longer.
+_LONGER_WARM_UP = 1.5
 
 #: Above this chance a race runs twice the folds at once: it is unlikely to stop between them.
 _LIKELY = 0.25
@@ -111,13 +116,25 @@ class Racing(PruningRule):
         least_folds = max(math.ceil(search.n_folds / 10), backlog.n_workers // 8)
         resumed: list[Trial] = []
         for trial in (trials[index] for index in _contenders(model, bar, chance)):
-            if len(resumed) >= count:
+            if trial.status != "pruned" or trial in backlog or not budget.can_complete(trial):
+                continue
+            if len(resumed) >= count or (not last and self._can_put_off(trial, backlog, budget)):
                 break
-            if trial.status == "pruned" and trial not in backlog and budget.can_complete(trial):
-                self._races[trial] = _Race(trial, model, bar, chance / 3, least_folds)
-                backlog.promise(trial, search.n_folds)
-                resumed.append(trial)
+            self._races[trial] = _Race(trial, model, bar, chance / 3, least_folds)
+            backlog.promise(trial, search.n_folds)
+            resumed.append(trial)
         return resumed
+
+    def _can_put_off(self, trial: Trial, backlog: Backlog, budget: Budget) -> bool:
+        """Whether races have had their share of the time so far, and this one can still run later.
+
+        Good candidates tend to be slow, and most that are completed early are beaten later.
+        """
+        if not budget.is_timed or budget.is_closing or self.pace is not _SAVE_FITS:
+            return False
+        spent = backlog.first_seconds + backlog.later_seconds
+        has_time = budget.seconds > _LEEWAY * budget.need_of(trial).seconds
+        return has_time and backlog.later_seconds > _SHARE_OF_TIME * spent
 
     def _first_to_complete(
         self, ranked: list[Trial], n_folds: int, backlog: Backlog, budget: Budget
@@ -162,8 +179,10 @@ class Racing(PruningRule):
         probed = search.n_evaluations * self.probe_folds
         if search.best is not None:
             fits = search.n_fits + backlog.n_outstanding
-            return fits - probed > self.pace.race_share * fits and not budget.is_closing
-        is_early = search.n_evaluations < self.pace.warm_up and 3 * probed < search.max_fits
+            has_had_share = fits - probed > self.pace.race_share * fits
+            return has_had_share and search.max_fits < math.inf and not budget.is_closing
+        warm_up = self.pace.warm_up * (_LONGER_WARM_UP if budget.is_timed else 1)
+        is_early = search.n_evaluations < warm_up and 3 * probed < search.max_fits
         return is_early and budget.is_opening
 
     def next_folds(self, trial: Trial) -> Sequence[int] | Stop:

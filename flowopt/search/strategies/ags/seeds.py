@@ -7,9 +7,9 @@ from .lattice import Lattice, State
 
 #: Random states among which the seeds are chosen.
 _POOL = 100
-#: Seeds keep this share of an axis away from its ends, if there are so many long axes or more.
-#: States that lie far apart would otherwise be extreme on every one of them, and mostly bad.
-_MARGIN, _MANY_AXES = 0.15, 4
+#: Among several long axes, seeds keep this share of each away from its ends. States that lie far
+#: apart would otherwise be extreme on every one of them, and mostly bad.
+_MARGIN = 0.15
 
 
 def seeds(
@@ -23,7 +23,7 @@ def seeds(
     if 1 < lattice.n_grids <= room:
         others = (grid for grid in range(lattice.n_grids) if not start or grid != start[0])
         given += [lattice.nearest_in(grid, defaults) for grid in others]
-    margin = _MARGIN if lattice.n_long_axes >= _MANY_AXES else 0.0
+    margin = _MARGIN if lattice.has_ranges else 0.0
     pool = given + lattice.sample(max(_POOL, 2 * count), rng, given, margin)
     return _spread_out(lattice, pool, max(count, len(given)), len(given))
 

@@ -150,7 +150,7 @@ class Sizing:
         if not trial.outcomes:
             return {**trial.params, name: Growth(sizes, self._stops.get(trial))}
         # The best size may move a little with each fold, but seldom far.
-        enough = next((n for n in sizes if n >= 1.4 * trial.params[name] + 5), sizes[-1])
+        enough = next((n for n in sizes if n >= 1.2 * trial.params[name] + 5), sizes[-1])
         return {**trial.params, name: Growth(sizes[: sizes.index(enough) + 1])}
 
     def record(self, trial: Trial, fold: int, outcome: Outcome) -> None:

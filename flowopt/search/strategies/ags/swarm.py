@@ -26,15 +26,18 @@ from .lattice import Lattice, State
 from .racing import Racing
 from .seeds import seeds
 from .sizing import Sizing
+from .thrift import Thrifty
 from .tpe import ParzenEstimator
 
 #: Random states among which a respawn is chosen.
 _RESPAWN_POOL = 40
-_SEEDS = 6
+_SEEDS, _SEEDS_IN_RANGES = 6, 8
 #: Racing's rounds are small, so it plans the next while so many fits are still outstanding.
 _AHEAD = 2
 #: A budget for more whole candidates than this makes a long search.
 _LONG_SEARCH = 100
+#: Among so many first candidates, only this share of the proposals is tried.
+_FIRST_CANDIDATES, _FIRST_SHARE = 40, 0.25
 
 Proposal = tuple[Climber, State]
 
@@ -128,8 +131,8 @@ class Swarm:
     def _deal_seeds(self) -> None:
         """States far apart, dealt out to the climbers. Each will start at the best of its own."""
         self._set_pace()
-        room = self._room()
-        count = min(room, max(self.n_climbers, self._backlog.vacancies, min(_SEEDS, room // 3)))
+        room, usual = self._room(), _SEEDS_IN_RANGES if self.lattice.has_ranges else _SEEDS
+        count = min(room, max(self.n_climbers, self._backlog.vacancies, min(usual, room // 3)))
         states = seeds(self.lattice, self._defaults, count, room, self.rng)
         climbers = [self._new_climber() for _ in states[: self.n_climbers]]
         self._seeds.extend(zip(cycle(climbers), states))
@@ -217,22 +220,39 @@ class Swarm:
             self._model.expect(self.lattice.coordinates([self._states[t] for t in self._probes]))
         starts, escaping = self._first_steps()
         fresh = [[state] for state in self._most_uncertain(self.n_climbers - len(starts))]
-        ends = climb(self.lattice, self._surrogate, [*starts.values(), *fresh], self._visited)
+        if starts and not fresh and self.lattice.has_ranges:
+            # The last climber may leave its hill for anywhere that is rated higher.
+            starts[[*starts][-1]] += self.lattice.sample(_RESPAWN_POOL, self.rng, self._visited)
+        ends = climb(self.lattice, self._guide(), [*starts.values(), *fresh], self._visited)
         claims: dict[State, Climber | None] = {}
         for climber, (state, _) in zip_longest(starts, ends):
             if claims.setdefault(state, climber) is not climber and climber is not None:
                 self._retire(climber, "merged")
                 self.record.climbers_merged += 1
 
-        # Small rounds save fits, but late in a long search they only cost the surrogate's time.
-        is_early = self.search.n_evaluations < 2 * MAX_POINTS
-        share = self._racing.pace.proposals if self._racing and is_early else 1
         heights = dict(ends)
         chosen = sorted(claims, key=lambda state: -heights[state])
-        chosen = chosen[: min(room, math.ceil(share * self.n_climbers))]
+        chosen = chosen[: min(room, math.ceil(self._share_to_try() * self.n_climbers))]
         self.record.climbers_spawned += sum(claims[state] is None for state in chosen)
         self.record.plateau_escapes += sum(claims[state] in escaping for state in chosen)
         return [(claims[state] or self._new_climber(), state) for state in chosen]
+
+    def _guide(self) -> Surrogate:
+        if not self._budget.is_timed:
+            return self._surrogate
+        targets = self._model.targets
+        seconds = [self._backlog.seconds[trial] for trial in targets.indices]
+        return Thrifty(self._surrogate, targets.coordinates, seconds, self._budget.share_spent)
+
+    def _share_to_try(self) -> float:
+        """Small rounds save fits, but late in a long search they only cost the surrogate's time."""
+        done = self.search.n_evaluations
+        if not self._racing or done >= 2 * MAX_POINTS:
+            return 1
+        # In ranges, climbers that know little all leap to much the same place.
+        if self.lattice.has_ranges and done < _FIRST_CANDIDATES:
+            return _FIRST_SHARE
+        return self._racing.pace.proposals
 
     def _first_steps(self) -> tuple[dict[Climber, list[State]], set[Climber]]:
         """Where each climber may go, the leading one first, and who must jump to get there.
