@@ -144,9 +144,9 @@ def _choices(tuning: Tuning, where: str) -> Iterator[RenderableType]:
     yield Text.assemble("\n", (tuning.title, "bold"), f" chose, {where}:")
     shown = [entry for entry in tuning.entries[:_MOST_ROWS] if entry.search.winner]
     # A column for each variable of each model would be wide, and mostly empty.
-    wins = {v: sum(v.chosen(entry.search) is not None for entry in shown) for v in tuning.variables}
-    common = [v for v, count in wins.items() if count == len(shown)]
-    others = [v for v, count in wins.items() if 0 < count < len(shown)]
+    tried = [candidate for entry in shown for candidate in entry.search.candidates]
+    common = [v for v in tuning.variables if all(v.key in each.params for each in tried)]
+    others = [v for v in tuning.variables if v not in common]
     rows = [
         [entry.label]
         + [v.labels.get(v.chosen(entry.search) or "", "") for v in common]

@@ -45,7 +45,7 @@ def test_the_terminal_names_only_the_settings_of_the_model_that_won(tmp_path):
     )
     (tmp_path / "spec.yaml").write_text(spec)
     done = flowopt("run", tmp_path / "spec.yaml", "--output", tmp_path)
-    assert re.search(r"MODEL +C +inner Balanced_accuracy\n", done.out)
+    assert re.search(r"MODEL +inner \w+ +with\n +Split 1 +svm +[\d.]+ +C = [\d.]+\n", done.out)
 
 
 def test_alternatives_that_no_fixed_value_tells_apart_are_numbered():
