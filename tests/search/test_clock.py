@@ -92,10 +92,14 @@ def test_a_time_limit_ends_a_search_in_which_everything_fails():
 
 @pytest.mark.parametrize("strategy", ["racing", "percentile"])
 def test_without_a_time_limit_workers_change_only_the_time(strategy):
-    runs = [simulated(n_workers=n, max_fits=80, pruning_strategy=strategy) for n in (1, 2, 16)]
-    one, two, many = ([(t.params, fold) for t, fold in search.log] for search, _ in runs)
-    assert one == two == many
-    assert runs[0][1].ended_at / runs[1][1].ended_at > 1.6
+    gains = []
+    for seed in range(3):
+        settings = {"max_fits": 80, "pruning_strategy": strategy, "random_state": seed}
+        runs = [simulated(n_workers=n, **settings) for n in (1, 2, 16)]
+        one, two, many = ([(t.params, fold) for t, fold in search.log] for search, _ in runs)
+        assert one == two == many
+        gains.append(runs[0][1].ended_at / runs[1][1].ended_at)
+    assert fmean(gains) > 1.6
 
 
 @pytest.mark.parametrize("strategy", ["racing", "none"])

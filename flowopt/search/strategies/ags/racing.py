@@ -36,7 +36,7 @@ class Pace(NamedTuple):
 _SAVE_FITS = Pace(0.5, 0.1, 12, chance=0.12, lead=0.02, race_share=0.63)
 _SAVE_CANDIDATES = Pace(0.25, 0.4, 0, chance=0.02, lead=0.01, race_share=1.0)
 _WHOLE_GRID = Pace(1.0, 0.4, 0, chance=0.001, lead=0.0, race_share=1.0)
-_FEW_CANDIDATES = 60
+_FEW_CANDIDATES, _FEW_FOLDS = 60, 10
 #: With the fits of fewer whole candidates left, a first one is completed only after some halving.
 _FEW_TO_COMPLETE = 3
 #: Races wait while they have had more than this share of the time, but only for as long as so
@@ -198,9 +198,11 @@ class Racing(PruningRule):
 def _scattered(n_folds: int) -> list[int]:
     """The folds in an order of which every beginning is spread evenly over them.
 
-    Neighbouring folds may be alike: with ``LeaveOneOut`` on sorted rows they hold one class.
+    Small folds may be like their neighbours: with ``LeaveOneOut`` on sorted rows they hold one
+    class. A few large folds keep their order.
     """
-    return sorted(range(n_folds), key=lambda fold: fold * golden_ratio % 1)
+    folds = list(range(n_folds))
+    return folds if n_folds <= _FEW_FOLDS else sorted(folds, key=lambda k: k * golden_ratio % 1)
 
 
 def _missing_folds(trial: Trial, n_folds: int) -> list[int]:
