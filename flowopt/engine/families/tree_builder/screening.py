@@ -41,6 +41,7 @@ from .splitting import Node, Screening, Split
 
 #: The largest relative error of one operation in single precision.
 _ROUNDING = 2.0**-24
+_LARGEST = np.finfo(np.float32).max
 #: Each exact score of a regression takes a pass over the rows. More take longer than sorting them.
 _MOST_PASSES = 4
 
@@ -54,7 +55,10 @@ def prepare(
     store(screen.thresholds, len(rows), spread(np.inf))
     if sums.criterion == SQUARED_ERROR:
         return _centre_targets(rows, totals, samples, sums, screen)
-    n_groups = _group_by_class(rows, samples, screen)
+    if len(sums.total) == 2:
+        n_groups = _group_two_classes(rows, samples, screen)
+    else:
+        n_groups = _group_by_class(rows, samples, screen)
     error = (32 if sums.criterion == ENTROPY else 2) * _ROUNDING * (n_groups + 8) * totals.weight
     if sums.criterion != ENTROPY and len(sums.total) == 2:  # other estimates leave out one class
         return Screening(n_groups, 0.5, sums.total[1] - totals.weight / 2, error)
@@ -77,6 +81,21 @@ def _centre_targets(
     screen.ends[0] = len(rows)
     error = 8 * _ROUNDING * (len(rows) + 4) * farthest * extent
     return Screening(1, unit, sums.total[0] * mean, error)
+
+
+@inlined
+def _group_two_classes(rows: np.ndarray, samples: Samples, screen: Screen) -> int:
+    """They fill the screen from both ends, which takes a single pass."""
+    front, back = 0, len(rows) - 1
+    for index in range(len(rows)):
+        row = rows[index]
+        is_second = samples.labels[row] == 1
+        place = np.uint64(choose(is_second, back, front))
+        screen.rows[place] = row
+        screen.weights[place] = screen.amounts[place] = samples.weights[row]
+        front, back = front + (not is_second), back - is_second
+    screen.labels[0], screen.labels[1], screen.ends[0], screen.ends[1] = 0, 1, front, len(rows)
+    return 2
 
 
 @inlined
@@ -167,13 +186,9 @@ def _gather(column: np.ndarray, n: int, screen: Screen) -> bool:
     """Fill the screen's values, and tell whether they are constant."""
     for index in range(n):
         screen.values[index] = column[screen.rows[index]]
-    low = high = screen.values[0]
-    for index in range(n):
-        value = screen.values[index]
-        low, high = value if value < low else low, value if value > high else high
-        if index % LANES == LANES - 1 and are_apart(low, high):
-            return False
-    return not are_apart(low, high)
+    _, lowest = _neighbours(np.float32(-np.inf), screen.values, n)
+    highest, _ = _neighbours(_LARGEST, screen.values, n)
+    return not are_apart(lowest, highest)
 
 
 @inlined
