@@ -136,7 +136,11 @@ def are_identical(tree: Any, other: Any) -> bool:
     """Whether two bare trees agree in every field of every node."""
     ours, theirs = tree.__getstate__()["nodes"], other.__getstate__()["nodes"]
     pairs = [(tree.max_depth, other.max_depth), (tree.value, other.value)]
-    pairs += [(ours[field], theirs[field]) for field in NODE_DTYPE.names]
+    for field in NODE_DTYPE.names:
+        both = [nodes[field] for nodes in (ours, theirs)]
+        if field == "split_kind":  # a leaf may keep that of a split which max_leaf_nodes prevented
+            both = [nodes[field][nodes["left_child"] >= 0] for nodes in (ours, theirs)]
+        pairs.append(tuple(both))
     # Weights of very different sizes can give a node the impurity NaN.
     return all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
 
