@@ -47,7 +47,7 @@ def ridge_classifier_targets(
 
 def descend_coordinates(net: Any, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, int]:
     """The coefficients and iterations of an elastic net with cyclic selection, on centred data."""
-    l1, l2 = (net.alpha * share * len(X) for share in (net.l1_ratio, 1.0 - net.l1_ratio))
+    l1, l2 = net.alpha * net.l1_ratio * len(X), net.alpha * (1.0 - net.l1_ratio) * len(X)
     start = np.zeros(X.shape[1], dtype=X.dtype)
     coef, _, _, n_iterations = enet_coordinate_descent(
         start, l1, l2, X, y, net.max_iter, net.tol, _UNUSED_RNG, False, net.positive

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from .._compat.cloning import is_flat, quick_clone
+from .._compat.cloning import changed, is_flat, quick_clone
 from .._compat.fit_inputs import has_callbacks
 from .._utils.keys import freeze
 from ..boosters.stopping import fit_stopping_early, needs_validation_rows
@@ -20,6 +20,7 @@ from ..data import Batch, ModelPrediction
 from ..data.predictions import defensive_copy
 from ..node.adapter import SklearnNode
 from ..node.base import BaseNode
+from ..node.estimator_node import EstimatorNode
 from ..node.samplers import is_sampler
 from ..search.trial import Point
 
@@ -89,13 +90,11 @@ class PipelineStep(_Step, SklearnNode):
         return self.role == "transform" and not self.fit_arguments and super().is_row_wise()
 
     def _fit_params(self, estimator: Any, data: Batch) -> Mapping[str, Any]:
-        return resolved(self.fit_arguments or {}, data)
+        return resolved(self.fit_arguments, data) if self.fit_arguments else {}
 
     def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:
         """Other candidates get the same targets and weights, and an estimator may write to them."""
         model, extras = self.estimator, data.extras
-        if is_flat(model):
-            return super().train_and_execute(data, work)
         if not type(model).__module__.startswith("sklearn."):  # families know weights by identity
             extras = {name: defensive_copy(values, model) for name, values in extras.items()}
         return super().train_and_execute(
@@ -110,6 +109,16 @@ class PipelineStep(_Step, SklearnNode):
 
     def _explaining(self, data: Batch) -> AbstractContextManager[None]:
         return nullcontext()
+
+
+class FlatStep(PipelineStep):
+    """One of scikit-learn's own estimators, with only constants as parameters. It needs no care."""
+
+    def as_estimator(self, data: Batch) -> Any:
+        return changed(self.estimator)
+
+    def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:
+        return EstimatorNode.train_and_execute(self, data, work)
 
 
 class SamplerStep(PipelineStep):
@@ -178,6 +187,7 @@ class StepMaker:
         self._outlined, self._fraction = outlined, validation_fraction
         self._estimator, self._fit_params, self._whole = estimator, fit_params, whole
         self._made: dict[Hashable, PipelineStep] = {}
+        self._is_divisible: dict[Hashable, bool] = {}
         self._columns = TrainingColumns()
 
     def __call__(self, point: Point) -> list[BaseNode]:
@@ -193,7 +203,7 @@ class StepMaker:
         outline: Outline | None = None,
     ) -> Iterator[PipelineStep]:
         is_inner = self._outlined and estimator is not self._estimator
-        if is_inner or not self._can_take_apart(estimator, params, fit_params, role):
+        if is_inner or not self._takes_apart(estimator, params, fit_params, role):
             key = (id(estimator), freeze(params), freeze(fit_params), role, outline)
             if key not in self._made:
                 self._made[key] = self._step(
@@ -217,7 +227,9 @@ class StepMaker:
     ) -> PipelineStep:
         if self._fraction and role == "predict" and needs_validation_rows(estimator, fit_params):
             return StoppingStep(estimator, role, fit_params, outline, self._fraction)
-        kind = SamplerStep if role == "resample" else PipelineStep
+        if role == "resample":
+            return SamplerStep(estimator, role, fit_params, outline)
+        kind = FlatStep if is_flat(estimator) else PipelineStep
         return kind(estimator, role, fit_params, outline)
 
     def _validates_before_sampling(
@@ -228,6 +240,19 @@ class StepMaker:
         if not self._fraction or not any(map(is_sampler, steps)):
             return False
         return needs_validation_rows(quick_clone(pipeline, params), fit_params)
+
+    def _takes_apart(
+        self, estimator: Any, params: Point, fit_params: Mapping[str, Any], role: str
+    ) -> bool:
+        """Values matter only to boosters, and where they replace a step."""
+        if not isinstance(estimator, Pipeline):
+            return False
+        if self._fraction or any("__" not in name for name in params):
+            return self._can_take_apart(estimator, params, fit_params, role)
+        key = (id(estimator), role, tuple(params), tuple(fit_params))
+        if key not in self._is_divisible:
+            self._is_divisible[key] = self._can_take_apart(estimator, params, fit_params, role)
+        return self._is_divisible[key]
 
     def _can_take_apart(
         self, estimator: Any, params: Point, fit_params: Mapping[str, Any], role: str

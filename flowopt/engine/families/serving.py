@@ -47,8 +47,9 @@ def _serve(
     restart: Callable[[], None],
 ) -> tuple[Any | None, str]:
     reasons = []
+    clock = data.cache.clock
     # Importing a family takes time that the candidate would not need alone.
-    while (family := data.measure(lambda: next(families, None))[0]) is not None:
+    while (family := clock.measure(partial(next, families, None))[0]) is not None:
         if isinstance(family, Equivalence) and (
             data.sizes or not family.may_apply(estimator, data)
         ):
