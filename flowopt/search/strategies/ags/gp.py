@@ -7,7 +7,7 @@ value per candidate, and the cost depends on the number of candidates, not of fi
 """
 
 import numpy as np
-from scipy.linalg import block_diag, lapack
+from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
 from ...trial import Trial
@@ -77,8 +77,11 @@ class GaussianProcess:
         waves = np.concatenate([self._waves, self._additive_features(coordinates)])
         smooth, additive, rough, _, _ = self._variances
         f = smooth * _matern(cdist(points, points)) + additive * (waves @ waves.T)
-        noise = block_diag(self._noise, self._h[0, 0] * np.eye(len(coordinates)))
-        self._known = (points, waves, _inverse(f + rough * np.eye(len(f)) + noise))
+        n_old, diagonal = len(self._noise), f.ravel()[:: len(f) + 1]
+        diagonal += rough
+        f[:n_old, :n_old] += self._noise
+        diagonal[n_old:] += self._h[0, 0]
+        self._known = (points, waves, _inverse(f))
 
     def mean_of(self, trial: Trial) -> float:
         return float(self.means[self.targets.indices[trial]])
@@ -141,9 +144,11 @@ class GaussianProcess:
         information, weighted = np.zeros_like(identity), np.zeros(len(identity))
         for fold, members in enumerate(self._folds):
             if len(members):
-                block = members[:, None], members
-                precision, scores = _inverse(self._h[block]), self.targets.values[members, fold]
-                information[block] += precision
+                # Indices into the flat matrices are twice as quick as rows and columns.
+                block = members[:, None] * len(identity) + members
+                precision = _inverse(self._h.take(block))
+                scores = self.targets.values[members, fold]
+                information.ravel()[block] += precision
                 weighted[members] += precision @ scores
                 self._blocks.append((fold, members, precision, scores))
         self._noise = noise = _inverse(information)

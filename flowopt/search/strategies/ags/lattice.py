@@ -154,7 +154,8 @@ class Lattice:
 
         The ends of a scale lie 1 apart, and so do any two categories.
         """
-        entries = np.array(states) + self._offsets
+        indices = np.fromiter(itertools.chain.from_iterable(states), int)
+        entries = indices.reshape(len(states), -1) + self._offsets
         flags = self._categories[entries[:, self._flag_axes]] == self._flag_categories
         return np.concatenate([self._positions[entries[:, self._scales]], flags * 0.5**0.5], axis=1)
 
