@@ -17,6 +17,7 @@ from flowopt.engine.families import Training
 from flowopt.engine.families.boosters import BoosterFamily
 from flowopt.engine.families.peers import Peers
 from flowopt.engine.families.registry import families_of
+from flowopt.engine.families.xgboost import XGBoostFamily
 from flowopt.node.optional import OPTIONAL_CLASSES
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -145,6 +146,14 @@ def test_family_answers_as_the_plain_estimator(case, quirk):
     check_case(case, quirk, seed=0)
 
 
+@pytest.mark.parametrize("form", [pd.DataFrame, lambda y: y[:, None]], ids=["table", "array"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: type(case[0]).__name__)
+def test_a_single_column_of_targets_is_served(case, form):
+    for quirk in ("frame", "rare columns"):
+        [candidate, *_], fold, y, fit_params = random_search(case, quirk, seed=1)
+        assert compare(fold, candidate, form(y), fit_params)
+
+
 @pytest.fixture
 def runs(monkeypatch):
     """The size of each run that a family has trained."""
@@ -173,6 +182,12 @@ def searched(estimator, grid, X=X, y=Y, **options):
     for name in ("split0_test_score", "split0_train_score"):
         np.testing.assert_array_equal(ours.cv_results_[name], theirs.cv_results_[name])
     return ours.sharing_.iloc[0]
+
+
+def test_keywords_that_xgboost_ignores_need_no_further_run(runs):
+    grid = [{name: [1, 5]} for name in XGBoostFamily.rule.merges.split()]
+    assert searched(XGBClassifier(n_estimators=2, n_jobs=1), grid).not_shared == 0
+    assert runs == [2]
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,7 @@ NEIGHBOURS = {"n_neighbors": [1, 2, 5, 16, 31], "weights": ["uniform", "distance
 TREE = {"max_depth": [2, 5, 9, None], "ccp_alpha": [0.0, 0.02], "min_samples_leaf": [1, 0.05]}
 FOREST = {**TREE, "n_estimators": [1, 3, 5], "ccp_alpha": [0.0]}
 LEAVES = {"max_leaf_nodes": [2, 5, 9, 50], "max_depth": [4, None]}
+IDLE = {"warm_start": [False, True], "verbose": [0, 1]}
 STAGES = {"n_estimators": [1, 2, 4, 6]}
 PENALTY = {"alpha": [1e-3, 0.1, 10], "fit_intercept": [True, False]}
 SEED = {"random_state": 3}
@@ -67,15 +68,15 @@ CASES = [
     Case(tree.DecisionTreeRegressor(max_features="log2", **SEED), {**TREE, **LEAVES}),
     Case(ensemble.RandomForestClassifier(class_weight="balanced_subsample", **SEED), FOREST),
     Case(ensemble.RandomForestRegressor(max_samples=0.7, max_features=0.5, **SEED), FOREST),
-    Case(ensemble.RandomForestClassifier(**SEED), {**LEAVES, "n_estimators": [1, 3]}),
+    Case(ensemble.RandomForestClassifier(**SEED), {**LEAVES, **IDLE, "n_estimators": [1, 3]}),
     Case(ensemble.ExtraTreesClassifier(criterion="entropy", **SEED), {**FOREST, **WEIGHTED}),
     Case(ensemble.ExtraTreesRegressor(min_weight_fraction_leaf=0.05, **SEED), FOREST),
-    Case(ensemble.GradientBoostingClassifier(subsample=0.7, max_features=2, **SEED), STAGES),
+    Case(ensemble.GradientBoostingClassifier(subsample=0.7, max_features=2, **SEED), STAGES | IDLE),
     Case(
         ensemble.GradientBoostingRegressor(ccp_alpha=0.01, **SEED),
         {**STAGES, "loss": ["huber", "quantile", "squared_error"]},
     ),
-    Case(ensemble.GradientBoostingRegressor(n_iter_no_change=1, tol=0.1, **SEED), STAGES),
+    Case(ensemble.GradientBoostingRegressor(n_iter_no_change=1, tol=0.1, **SEED), STAGES | IDLE),
     Case(
         ensemble.HistGradientBoostingRegressor(max_features=0.5, max_bins=8, tol=0.05, **SEED),
         {"max_iter": [1, 3, 5], "early_stopping": ["auto", True], "n_iter_no_change": [1]},

@@ -151,10 +151,10 @@ def assert_same_state(ours, theirs):
 @pytest.mark.parametrize(
     "model",
     [
-        ensemble.RandomForestRegressor(ccp_alpha=0.1, max_samples=0.8),
+        ensemble.RandomForestRegressor(ccp_alpha=0.1, max_samples=0.8, warm_start=True),
         ensemble.RandomForestClassifier(class_weight="balanced_subsample", n_jobs=2),
         ensemble.ExtraTreesClassifier(class_weight="balanced", max_features=0.5),
-        ensemble.GradientBoostingClassifier(subsample=0.8, max_features="sqrt"),
+        ensemble.GradientBoostingClassifier(subsample=0.8, max_features="sqrt", warm_start=True),
         ensemble.GradientBoostingRegressor(loss="huber", n_iter_no_change=2, min_samples_leaf=0.1),
     ],
     ids=lambda model: type(model).__name__,

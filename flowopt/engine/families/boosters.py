@@ -75,7 +75,7 @@ class BoosterFamily(Family):
         return None
 
     def fit(self, booster: Any, data: Training) -> Any:
-        self._require_known_fit(booster, data)
+        data = self._known_data(booster, data)
         run, size = self._run_for(booster, data), self._size(booster)
         if size < run.size:
             data.take_path("cut short")
@@ -84,17 +84,19 @@ class BoosterFamily(Family):
 
     def grow(self, booster: Any, data: Training, sizes: Sequence[int]) -> Iterator[Any]:
         """What ``fit`` would give at each of the rising sizes. The caller may stop early."""
-        self._require_known_fit(booster, data)
+        data = self._known_data(booster, data)
         steps = self.train_in_steps(booster, sizes, data)
         for size in sizes:
             with self._leaving_errors_to_the_estimator():
                 trees = next(steps)
             yield self.first_rounds(booster, trees, size, data)
 
-    def _require_known_fit(self, booster: Any, data: Training) -> None:
+    def _known_data(self, booster: Any, data: Training) -> Training:
+        """The data as the libraries read it, if this fit can be served."""
         if not (type(data.X) is np.ndarray or issparse(data.X) or hasattr(data.X, "iloc")):
             raise StepAside(f"data of type {type(data.X).__name__}")
         self.require_prefixes(booster, data)
+        return data.with_flat_targets()
 
     @contextmanager
     def _leaving_errors_to_the_estimator(self) -> Iterator[None]:

@@ -21,7 +21,7 @@ from .tree_limits import GrownTree, limits_to_grow, n_trees
 GROWTH_PARAMETERS = """criterion max_depth min_samples_split min_samples_leaf max_features
     min_weight_fraction_leaf max_leaf_nodes min_impurity_decrease ccp_alpha random_state"""
 #: These have no part in how a single tree is grown.
-_AFTER_GROWTH = ("n_estimators", "ccp_alpha", "n_jobs", "oob_score")
+_AFTER_GROWTH = ("n_estimators", "ccp_alpha", "n_jobs", "oob_score", "warm_start", "verbose")
 
 
 def ranked_data(X: Any, gaps: np.ndarray | None, data: Training) -> RankedData:

@@ -32,9 +32,13 @@ _LARGEST_HESSIAN = {
 #: These refer to columns by their position, or change the rows' Hessians.
 _NEED_ALL_COLUMNS = "monotone_constraints interaction_constraints feature_types sampling_method"
 _COLUMN_SHARES = "colsample_bytree colsample_bylevel colsample_bynode"
+#: XGBoost only warns that it does not use these, which grids often borrow from other libraries.
+_IGNORED = """class_weight criterion loss max_features min_child_samples min_samples_leaf
+    min_samples_split num_leaves predictor verbose"""
 
 
-class _UnreachedDepth(Equivalence):
+class _UnusedSettings(Equivalence):
+    merges = _IGNORED
     limits = "max_depth"
 
     def limit(self, booster: Any, name: str) -> float:
@@ -59,10 +63,11 @@ class XGBoostFamily(BoosterFamily):
         min_child_weight max_delta_step subsample reg_alpha alpha reg_lambda lambda scale_pos_weight
         base_score num_parallel_tree missing enable_categorical max_cat_to_onehot max_cat_threshold
         num_class huber_slope quantile_alpha tweedie_variance_power eval_metric importance_type
-        random_state seed n_jobs nthread verbosity validate_parameters silent use_label_encoder"""
+        random_state seed n_jobs nthread verbosity validate_parameters silent use_label_encoder
+        {_IGNORED}"""
     tested: ClassVar = {"xgboost": ("2.1", "3.4")}
     library = LIBRARIES["xgboost"]
-    rule = _UnreachedDepth()
+    rule = _UnusedSettings()
     default_size = 100
 
     def require_prefixes(self, booster: Any, data: Training) -> None:

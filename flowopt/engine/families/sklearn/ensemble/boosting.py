@@ -114,7 +114,7 @@ class _BoostingFamily(ScikitLearnFamily):
 class GradientBoostingFamily(_BoostingFamily, RefittingFamily):
     classes = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
     parameters = f"""{GROWTH_PARAMETERS} n_estimators loss alpha learning_rate subsample
-        validation_fraction n_iter_no_change tol"""
+        validation_fraction n_iter_no_change tol warm_start verbose"""
     stages = ("estimators_",)
 
     def can_resume(self, model: Any) -> bool:

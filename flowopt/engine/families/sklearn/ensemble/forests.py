@@ -32,7 +32,7 @@ class ForestFamily(ScikitLearnFamily, RefittingFamily):
         ensemble.ExtraTreesRegressor,
     )
     parameters = f"""{GROWTH_PARAMETERS} n_estimators bootstrap max_samples class_weight n_jobs
-        oob_score"""
+        oob_score warm_start verbose"""
     is_random = True
     size = "n_estimators"
     is_averaged = True
@@ -53,6 +53,8 @@ class ForestFamily(ScikitLearnFamily, RefittingFamily):
 def _checked_data(forest: Any, data: Training) -> TreeData:
     if not forest.bootstrap and (forest.max_samples is not None or forest.oob_score):
         raise StepAside("max_samples or oob_score without bootstrap")
+    if forest.warm_start and isinstance(forest.class_weight, str):  # the forest warns of this
+        raise StepAside("warm_start with balanced classes")
     if callable(forest.oob_score):
         raise StepAside("a function as oob_score")
     return TreeData(forest, data, changed(forest.estimator, criterion=forest.criterion))
@@ -65,7 +67,7 @@ def _tree_seeds(random_state: int | None, count: int) -> list[int]:
 def _refit(forest: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     """The forest's own ``fit`` sets its attributes and grows one tree. The others are like it."""
     usual_fit, size = partial(type(forest).fit, forest, X, y, sample_weight), forest.n_estimators
-    if size == 1 or forest.oob_score:
+    if size == 1 or forest.oob_score or forest.verbose:
         return usual_fit()
     try:
         source = _checked_data(forest, Training.alone(X, y, sample_weight))
