@@ -25,7 +25,8 @@ class Pace(NamedTuple):
     first_folds: float
     #: Candidates that are tried before the best of them gets all its folds.
     warm_up: int
-    #: A paused candidate resumes above this chance of winning, and pauses below a third of it.
+    #: A paused candidate resumes above this chance of winning. It pauses below a third of it, or
+    #: under a time limit below all of it.
     chance: float
     #: To win is to lead by this much on the targets' scale: to confirm a tie gains nothing.
     lead: float
@@ -114,13 +115,14 @@ class Racing(PruningRule):
             count -= len(self._races)
         # Where workers abound, a race is sooner over than it is cheap.
         least_folds = max(math.ceil(search.n_folds / 10), backlog.n_workers // 8)
+        least_chance = chance if budget.is_timed else chance / 3
         resumed: list[Trial] = []
         for trial in (trials[index] for index in _contenders(model, bar, chance)):
             if trial.status != "pruned" or trial in backlog or not budget.can_complete(trial):
                 continue
             if len(resumed) >= count or (not last and self._can_put_off(trial, backlog, budget)):
                 break
-            self._races[trial] = _Race(trial, model, bar, chance / 3, least_folds)
+            self._races[trial] = _Race(trial, model, bar, least_chance, least_folds)
             backlog.promise(trial, search.n_folds)
             resumed.append(trial)
         return resumed
