@@ -15,6 +15,8 @@ from .thresholds import divide, divide_in_any_order, try_binary, try_random_thre
 
 #: What scikit-learn stores for a child that does not exist, and for a leaf's feature and threshold.
 NO_NODE, UNDEFINED = -1, -2
+#: With more classes, grouping a node's rows by class takes longer than screening saves.
+_MOST_SCREENED_CLASSES = 16
 
 
 @entry_point
@@ -121,6 +123,7 @@ def _node(
         and rules.has_whole_weights
         and not (rules.has_random_thresholds or len(table.sparse.starts))
         and totals.weight <= MOST_SCREENED
+        and len(sums.total) <= _MOST_SCREENED_CLASSES
         and margin < np.inf
     ):
         screening = prepare(rows, totals, samples, sums, buffers.screen)
@@ -243,14 +246,14 @@ def _try_feature(
             )
         if cannot_be_beaten(best, node, rules, sums) and varies_at_ends(node.rows, column):
             return best, False
+        if rules.any_order and dense.n_bins[feature] == 2:
+            return try_binary(best, node, feature, dense, rules, samples, sums)
         if screening_pays(node, feature, dense):
             best, is_constant, is_settled = try_screened(
                 best, node, feature, dense, rules, samples, sums, buffers
             )
             if is_settled:
                 return best, is_constant
-        if rules.any_order and dense.n_bins[feature] == 2:
-            return try_binary(best, node, feature, dense, rules, samples, sums)
         if rules.any_order and bins_pay(dense.n_bins[feature], len(node.rows), len(sums.total)):
             return try_bins(best, node, feature, dense, rules, samples, sums, buffers.histogram)
     elif is_absent(node.number, table.sparse, feature, buffers.owners):

@@ -44,6 +44,8 @@ _ROUNDING = 2.0**-24
 _LARGEST = np.finfo(np.float32).max
 #: Each exact score of a regression takes a pass over the rows. More take longer than sorting them.
 _MOST_PASSES = 4
+#: Each class takes a pass over the thresholds. More take longer than moving one row at a time.
+_MOST_GROUPS = 6
 
 
 @inlined
@@ -121,10 +123,12 @@ def _group_by_class(rows: np.ndarray, samples: Samples, screen: Screen) -> int:
 
 @inlined
 def screening_pays(node: Node, feature: int, columns: Columns) -> bool:
-    """Not for many rows in a fair number of bins, where a histogram is quicker."""
-    n_groups, n_bins = node.screening.n_groups, columns.n_bins[feature]
-    has_full_bins = n_bins > 2 * LANES + 1 and n_bins * (n_groups + 6) < len(node.rows)
-    return n_groups > 0 and not columns.has_gaps[feature] and not has_full_bins
+    """With many thresholds it does not for many classes, nor if a histogram's bins are full."""
+    n_groups, n_bins, n = node.screening.n_groups, columns.n_bins[feature], len(node.rows)
+    has_few_thresholds = n <= LANES or 0 < n_bins <= 2 * LANES + 1
+    has_full_bins = 0 < n_bins * (n_groups + 6) < n
+    pays = has_few_thresholds or (n_groups <= _MOST_GROUPS and not has_full_bins)
+    return pays and n_groups > 0 and not columns.has_gaps[feature]
 
 
 @inlined
