@@ -49,10 +49,10 @@ def from_mne(
         kinds = sorted({type(each).__name__ for each in objects})
         raise InputError(f"MNE data must be all Epochs or all Raw, not {' and '.join(kinds)}.")
     _mention_channels(batch, objects[0])
-    if bads := sorted(map(_plain, _bad_channels(objects))):
+    if left_out := sorted(map(_plain, _bad_channels(objects))):
         warnings.warn(
             f"Left out the channels that {'any input marks' if objects[1:] else 'are marked'} as "
-            f"bad: {listing(bads, 12)}. That leaves {len(batch.channel_names or ())}.",
+            f"bad: {listing(left_out, 12)}. That leaves {len(batch.channel_names or ())}.",
             stacklevel=2,
         )
     return batch.replace(has_chosen_groups=False)
