@@ -5,8 +5,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-import networkx as nx
-
 from .._utils.keys import freeze
 from ..errors import SpecError
 from ..node.base import BaseNode
@@ -120,15 +118,17 @@ def tasks_for(jobs: Iterable[Job]) -> list[Task]:
     for chain, fold in jobs:
         chains[chain[-1].key] = chain
         folds[chain[-1].key].append(fold)
-    graph = nx.DiGraph()
-    graph.add_node(ROOT)
-    for chain in chains.values():
-        nx.add_path(graph, [ROOT, *(step.key for step in chain)])
+    # Sorting by the order in which steps first appear walks the graph depth first.
+    rank: dict[int, int] = {}
+    ways = {
+        key: [rank.setdefault(step.key, len(rank)) for step in chain]
+        for key, chain in chains.items()
+    }
 
     # What runs once for all folds is used up on all of them before the next such result is made.
     by_trunk: dict[int, dict[int, list[Chain]]] = defaultdict(lambda: defaultdict(list))
-    for key in nx.dfs_preorder_nodes(graph, ROOT):
-        for fold in folds.get(key, ()):
+    for key in sorted(ways, key=ways.__getitem__):
+        for fold in folds[key]:
             trunk = max((step.key for step in chains[key] if step.runs_once), default=ROOT)
             by_trunk[trunk][fold].append(chains[key])
     return [Task(*part, trunk) for trunk in by_trunk for part in by_trunk[trunk].items()]
