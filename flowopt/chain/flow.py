@@ -52,10 +52,16 @@ class FlowNode(BaseNode):
         self, nodes: Sequence[BaseNode], data: Batch, work: SharedWork | None = None
     ) -> None:
         """Train copies of ``nodes`` in turn, and keep them as ``nodes_``."""
+        if (upstream := getattr(data, "upstream", None)) is not None:
+            data = data.replace(upstream=None)
         trained = [node.fresh() for node in nodes]
         before, splitter, after, _ = take_apart(trained)
         if not after:
             before, splitter, after = [], None, before
+        if splitter is None and upstream is not None and any(n.runs_searches() for n in after):
+            before, after = [], [*before, *after]  # its search repeats them all
+        else:
+            upstream = None
         for node in before:
             data = trained_output(node, data)
         # A search splits recordings by itself, so that its winner can train on all its own windows.
@@ -65,7 +71,7 @@ class FlowNode(BaseNode):
             data = splitter.handed_on(data)
             if (rows := splitter.training_rows(data)) is not None:
                 data = data.take(rows)
-        train_in_turn(after, data, work)
+        train_in_turn(after, data, work, upstream)
         self.nodes_ = trained
 
     def train_and_execute(self, data: Batch, work: SharedWork | None = None) -> Batch:

@@ -21,7 +21,7 @@ from .base import UNKNOWN_TYPE, BaseNode
 from .estimator_node import EstimatorNode
 from .rates import check_inner_rates
 from .row_wise import is_covariance_of_each_window, is_row_wise
-from .traits import selects_columns, sets_rows_aside
+from .traits import is_cross_decomposition, selects_columns, sets_rows_aside
 
 
 class SklearnNode(EstimatorNode):
@@ -67,6 +67,7 @@ class SklearnNode(EstimatorNode):
         return estimator
 
     def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> Any:
+        transform = transform and not is_cross_decomposition(self.estimator)
         output = super()._fit(data, work, transform=transform)
         if isinstance(data, TimeSeries):
             check_inner_rates(self.estimator_, "predict" if self.predicts() else "transform", data)
@@ -108,7 +109,8 @@ class SklearnNode(EstimatorNode):
         return is_row_wise(self.estimator)
 
     def is_supervised(self) -> bool:
-        if hasattr(self.estimator, "score_func"):  # SelectKBest's tags say that y is optional
+        # The tags of SelectKBest and of PLS say that y is optional.
+        if hasattr(self.estimator, "score_func") or is_cross_decomposition(self.estimator):
             return True
         return hasattr(self.estimator, "__sklearn_tags__") and bool(
             get_tags(self.estimator).target_tags.required

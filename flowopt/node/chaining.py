@@ -47,28 +47,33 @@ class SetAside(NamedTuple):
 
 
 class Upstream(NamedTuple):
-    """What an optimizer's search starts from. Its training batch has it as ``upstream``."""
+    """What a search starts from. An optimizer, or a flow that holds one, gets it with its batch."""
 
-    #: Untrained copies of the earlier steps, from the first that may have read labels.
+    #: The earlier steps, from the first that may have read labels.
     steps: list[BaseNode]
     #: The training data of that step.
     data: Batch
 
 
-def train_in_turn(nodes: Sequence[BaseNode], data: Batch, work: SharedWork | None = None) -> None:
+def train_in_turn(
+    nodes: Sequence[BaseNode],
+    data: Batch,
+    work: SharedWork | None = None,
+    upstream: Upstream | None = None,
+) -> None:
     """Train each of these nodes on what those before it make of the data.
 
     They all get ``work``, so it must keep nothing from one to the next.
     """
-    while len(nodes) > 1 and not nodes[0].is_trainable():
+    while upstream is None and len(nodes) > 1 and not nodes[0].is_trainable():
         data, nodes = trained_output(nodes[0], data), nodes[1:]
-    current = data
-    for index, node in enumerate(nodes[:-1]):
-        current = train_after(nodes[:index], node, current, lambda: data, work)
+    earlier, first = upstream or Upstream([], data)
+    for node in nodes[:-1]:
+        data, earlier = train_after(earlier, node, data, lambda: first, work), [*earlier, node]
     if nodes and isinstance(nodes[-1], BranchingNode):
-        train_after(nodes[:-1], nodes[-1], current, lambda: data)
+        train_after(earlier, nodes[-1], data, lambda: first)
     elif nodes:  # Nothing needs the last node's output.
-        nodes[-1].train(_training_data(nodes[:-1], nodes[-1], current, lambda: data, None), work)
+        nodes[-1].train(_training_data(earlier, nodes[-1], data, lambda: first, None), work)
 
 
 def train_after(
@@ -121,10 +126,10 @@ def _training_data(
             return known
     elif _is_stacked(steps, node):
         splitter = find_class("CV_Splitter")(splits=_STACKING_SPLITS)
-    elif hasattr(node, "get_best_parametrization") and any(map(_spoils_search, steps)):
+    elif _is_searching_flow(node) and any(map(_spoils_search, steps)):
         first = next(i for i, step in enumerate(steps) if _spoils_search(step) or step.resamples())
-        copies = [step.fresh() for step in steps[first:]]
-        return data.replace(upstream=Upstream(copies, executed(steps[:first], first_input())))
+        upstream = Upstream(steps[first:], executed(steps[:first], first_input()))
+        return data.replace(upstream=upstream)
     elif getattr(data, "real_rows", None) is not None:
         return _with_real_validation_rows(earlier, node, data, work)
     else:
@@ -138,8 +143,15 @@ def _training_data(
     return scores() if work is None else work.memo(("out of fold", freeze(splitter)), scores)
 
 
+def _is_searching_flow(node: BaseNode) -> bool:
+    """Whether it is an optimizer, or a list of nodes with one among them."""
+    return hasattr(node, "planned_nodes") and node.runs_searches()
+
+
 def _spoils_search(step: BaseNode) -> bool:
     """Whether a step may have read the labels, and so must be trained again on each fold."""
+    if isinstance(step, BranchingNode):
+        return step.is_supervised() or any(map(_spoils_search, _steps_in_branches(step)))
     if not step.is_trainable() or step.is_trained_once or step.ignores_labels():
         return False
     if step.is_supervised() or not isinstance(step, SklearnNode):
@@ -178,10 +190,13 @@ def _model_types(steps: Iterable[BaseNode]) -> Iterator[str]:
     """The type of each classifier and regressor among these trained steps and in their branches."""
     for step in steps:
         if isinstance(step, BranchingNode):
-            for node in (node for branch in step.branches_ for node in branch):
-                yield from _model_types(node.flat_steps())
+            yield from _model_types(_steps_in_branches(step))
         elif (kind := step.estimator_type()) in ("classifier", "regressor") and step.is_trainable():
             yield kind
+
+
+def _steps_in_branches(layer: BranchingNode) -> list[BaseNode]:
+    return [step for branch in layer.branches_ for node in branch for step in node.flat_steps()]
 
 
 def _with_real_validation_rows(

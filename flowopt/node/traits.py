@@ -26,6 +26,15 @@ def sets_rows_aside(estimator: Any) -> bool:
     )
 
 
+def is_cross_decomposition(estimator: Any) -> bool:
+    """Whether it is PLS or CCA. These learn from ``y``, though their tags say that it is optional.
+
+    Their ``fit_transform`` also gives a pair: the projections of ``X`` and of ``y``.
+    """
+    modules = (kind.__module__ for kind in type(estimator).__mro__)
+    return any(name.startswith("sklearn.cross_decomposition.") for name in modules)
+
+
 def annotations_for(estimator: Any, data: Batch) -> dict[str, Any]:
     """The weights and groups of a batch, as far as the estimator's ``fit`` takes them."""
     if data.weights is None and data.groups is None:

@@ -87,8 +87,6 @@ class SupervisedFilterBase(SpatialFilterBase):
     center: bool = False
     visualize_pattern: bool = False
 
-    is_trained_once = True  # pySPACE's reference chains need this to give pySPACE's results
-
     def _decomposition_key(self) -> Hashable:
         return (self.name, self.center)
 
@@ -124,6 +122,7 @@ class XDAWNNode(SupervisedFilterBase):
     erp_class_label: str | float | bool = "Target"
 
     aliases = ("xDAWN",)
+    is_trained_once = True  # pySPACE's reference chains need this to give pySPACE's results
 
     def _decomposition_key(self) -> Hashable:
         return (super()._decomposition_key(), repr(self.erp_class_label))

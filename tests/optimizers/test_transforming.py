@@ -93,8 +93,10 @@ class OwnSelection(TransformerMixin, BaseEstimator):
         node("SelectKBest", k=5),
         node("SelectFromModel", estimator=node("RidgeClassifier"), max_features=5),
         OwnSelection(),
+        node("PLSRegression"),
+        node("Same_Input_Layer", nodes=[OwnSelection(), node("PCA", n_components=1)]),
     ],
-    ids=["declares its labels", "holds an estimator", "demands y"],
+    ids=["declares its labels", "holds an estimator", "demands y", "PLS", "in a branch"],
 )
 def test_earlier_steps_that_read_labels_have_not_seen_the_validation_rows(selection):
     X, y = np.random.default_rng(0).normal(size=(60, 500)), np.arange(60) % 2
@@ -104,3 +106,28 @@ def test_earlier_steps_that_read_labels_have_not_seen_the_validation_rows(select
     assert objectives(before) == objectives(inside)
     assert max(objectives(before)[0]) < 0.7
     assert (before.predict(X) == inside.predict(X)).all()
+
+
+def test_csp_has_not_seen_the_validation_rows():
+    X, y = np.random.default_rng(0).normal(size=(40, 20, 10)), np.arange(40) % 2
+    steps = [node("CSP", retained_channels=4), node("Log_Variance_Features")]
+    nearest = node("KNeighborsClassifier", n_neighbors="~~K~~")
+    before = NodeChain([*steps, search(nearest)]).fit(X, y)
+    assert objectives(before) == objectives(NodeChain([search(*steps, nearest)]).fit(X, y))
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        NodeChain,
+        lambda nodes: node("Grid_Search", nodes=nodes, optimization={"ranges": {"~~N~~": [2]}}),
+    ],
+    ids=["chain", "optimizer"],
+)
+def test_a_search_inside_another_node_trains_the_steps_before_that_node_again(around):
+    X, y = np.random.default_rng(0).normal(size=(60, 100)), np.arange(60) % 2
+    selection, pca = node("SelectKBest", k=5), node("PCA", n_components=2)
+    inner = search(node("KNeighborsClassifier", n_neighbors="~~K~~"), values=[3])
+    own = pca if around is NodeChain else node("PCA", n_components="~~N~~")
+    nested = NodeChain([selection, around([own, inner])]).fit(X, y)
+    assert objectives(nested)[-1:] == objectives(NodeChain([selection, pca, inner]).fit(X, y))

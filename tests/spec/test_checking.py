@@ -89,7 +89,7 @@ def test_message(tmp_path, old, new, message):
         ("      splits: 3", "      randomize: true", "randomize has no effect"),
         (
             SPEC[: SPEC.index("- node: Grid_Search")],
-            "- node: CSP\n- node: Log_Variance_Features\n",
+            "- node: xDAWN\n- node: Log_Variance_Features\n",
             "flatters the inner",
         ),
         ("[0.1, 1]", "[1, -1]", "Some candidates will fail"),

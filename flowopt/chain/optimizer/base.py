@@ -51,8 +51,7 @@ class ParameterOptimizationBase(OptimizerParameters):
 
     The node splits its training data, scores candidates through a sink, and trains the best on
     all of that data. Earlier nodes that learn from labels are trained again on each of its folds,
-    so that they have not seen the rows that it validates on. As in pySPACE, ``xDAWN`` and ``CSP``
-    are not.
+    so that they have not seen the rows that it validates on. As in pySPACE, ``xDAWN`` is not.
 
     A subclass implements ``get_best_parametrization``, in which it calls
     ``evaluate_parametrizations``.
@@ -178,7 +177,8 @@ class ParameterOptimizationBase(OptimizerParameters):
     def _search_and_train(self, data: Batch) -> None:
         settings = self._settings()
         upstream = getattr(data, "upstream", None) or Upstream([], as_trials(data, [self]))
-        self.record_ = record = self._search(upstream.steps, upstream.data, settings)
+        earlier = [step.fresh() for step in upstream.steps]
+        self.record_ = record = self._search(earlier, upstream.data, settings)
         if self.debug:
             for trial in record.trials:
                 outcome = trial.error or trial.prune_reason or f"{trial.objective:.6g}"
@@ -190,8 +190,7 @@ class ParameterOptimizationBase(OptimizerParameters):
         self._keep_details(record.details)
         final = self._subflow(settings, self.final_training_parameter_settings)
         work = RefitWork() if settings.strategy.share else None
-        own = data.replace(upstream=None) if upstream.steps else data
-        self._train_nodes(final.nodes(self.best_params_), own, work)
+        self._train_nodes(final.nodes(self.best_params_), data, work)
 
     def _search(self, earlier: list[BaseNode], data: Batch, settings: Settings) -> SearchRecord:
         """Each candidate is trained on ``data`` behind the ``earlier`` steps."""
