@@ -194,7 +194,16 @@ class EstimatorApi(Retraining):
     def _later_batch(self, X: Any) -> Batch:
         """Data that comes after training, laid out as the training data was."""
         self._check_trained()
-        return self._input_batch(X).conform(vars(self).get("_input_layout", {}))
+        data, layout = self._input_batch(X), vars(self).get("_input_layout", {})
+        if type_name(data) == "Recordings" and layout:
+            try:
+                self.get_output_type("Recordings")
+            except SpecError:
+                raise InputError(
+                    "The input is a continuous recording, but the model has no EEG_Source to cut "
+                    "it. Give windows like those it was trained on, or train it with EEG_Source."
+                ) from None
+        return data.conform(layout)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

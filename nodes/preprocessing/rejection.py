@@ -8,7 +8,7 @@ import numpy as np
 from flowopt._utils.parameters import require
 from flowopt.context import SharedWork
 from flowopt.data import Batch
-from flowopt.errors import InputError, listing
+from flowopt.errors import InputError, SpecError, listing
 from flowopt.node.base import BaseNode
 
 
@@ -51,8 +51,12 @@ class AmplitudeRejectionNode(BaseNode):
     def validate(self) -> None:
         super().validate()
         least, most = self.min_peak_to_peak, self.max_peak_to_peak
+        if least is None and most is None:
+            raise SpecError(
+                "it needs a limit in the data's unit, such as max_peak_to_peak: 150 for microvolts."
+            )
         require(least is None or least > 0, "min_peak_to_peak", least, "positive")
-        is_valid = least is not None if most is None else most > (least or 0)
+        is_valid = most is None or most > (least or 0)
         require(is_valid, "max_peak_to_peak", most, "a positive number above min_peak_to_peak")
 
     def resamples(self) -> bool:

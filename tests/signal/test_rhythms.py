@@ -5,7 +5,8 @@ import pytest
 from scipy.linalg import subspace_angles
 from sklearn.linear_model import LogisticRegression
 
-from flowopt import InputError, NodeChain, TimeSeries
+from flowopt import InputError, NodeChain, SpecError, TimeSeries
+from flowopt.data import Markers, Recordings
 from flowopt.testing import sample_windows
 from flowopt_nodes import (
     AmplitudeRejectionNode,
@@ -103,3 +104,17 @@ def test_rejection_works_before_an_optimizer_and_as_its_variable():
 def test_limits_in_the_wrong_unit_are_named():
     with pytest.raises(InputError, match=r"rejects every training window\. .* swing by 4"):
         AmplitudeRejectionNode(150e-6).fit(sample_windows())
+
+
+def test_rejection_without_a_limit_suggests_one():
+    with pytest.raises(SpecError, match="such as max_peak_to_peak: 150"):
+        AmplitudeRejectionNode().validate()
+
+
+@pytest.mark.parametrize("spatial", [[], [{"node": "CSP"}]])
+def test_a_model_of_windows_refuses_a_recording(spatial):
+    windows = sample_windows()
+    chain = NodeChain([*spatial, {"node": "Log_Variance_Features"}, {"node": "Shrinkage_LDA"}])
+    recording = Recordings([np.hstack(windows.X)], [Markers()], sfreq=windows.sfreq)
+    with pytest.raises(InputError, match="no EEG_Source to cut it"):
+        chain.fit(windows).predict(recording)
