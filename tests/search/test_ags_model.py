@@ -78,6 +78,6 @@ def test_a_climb_moves_along_many_ranges_at_once():
         def acquisition(self, coordinates):
             return coordinates.sum(axis=1)
 
-    lattice = Lattice(Space({f"x{axis}": range(28) for axis in range(12)}))
+    lattice = Lattice(Space({f"x{axis}": range(34) for axis in range(12)}))
     [(end, _)] = climb(lattice, Slope(), [[(0,) * 13]], visited=set())
-    assert end == (0,) + (27,) * 12
+    assert end == (0,) + (33,) * 12

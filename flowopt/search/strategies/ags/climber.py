@@ -10,7 +10,7 @@ import numpy as np
 from .lattice import Lattice, State
 
 #: Steps that a climber takes on the surrogate alone, before a real fit checks where it is.
-#: Along long axes there is further to go.
+#: Among several long axes there is further to go.
 _MAX_STEPS, _MAX_LEAPS = 4, 8
 #: A ring grows from at most so many states of the last, which bounds its cost.
 _RING_SOURCES = 16
@@ -73,11 +73,11 @@ def climb(
     """From each list take the best state, and go on to neighbours while the acquisition rises.
 
     Returns where each walk ends, and the acquisition there. All climbers step together,
-    since a call of the surrogate costs more than its rows do. Where there are long axes, a step
+    since a call of the surrogate costs more than its rows do. Among several long axes, a step
     moves along all axes that promise a gain at once.
     """
     ends = [(states[0], -math.inf) for states in first_steps]
-    choices, leaps = dict(enumerate(first_steps)), lattice.n_long_axes > 0
+    choices, leaps = dict(enumerate(first_steps)), lattice.has_ranges
     for step in range(_MAX_LEAPS if leaps else _MAX_STEPS):
         if not choices:
             break

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...._utils.keys import freeze
-from ...space import Space, spread_over
+from ...space import Space, is_listed, spread_over
 from ...trial import Point
 
 #: A place in a :class:`Lattice`: which grid, and then an index on each axis.
@@ -18,8 +18,9 @@ State = tuple[int, ...]
 #: A range or a distribution becomes so many steps. Finer ones found no better candidates, and are
 #: only for a search that would otherwise run out of them.
 STEPS_PER_RANGE = 33
-#: An axis with so many numbers is long: it stands for a range, rather than for chosen values.
-_LONG_AXIS = 16
+#: A range with so many steps is a long axis. A list is one only if it has ``STEPS_PER_RANGE``
+#: numbers: it then stands for a range, rather than for chosen values.
+_LONG_RANGE = 16
 
 
 def is_number(value: Any) -> bool:
@@ -29,7 +30,9 @@ def is_number(value: Any) -> bool:
 class Axis:
     """A parameter's distinct values: the numbers in rising order, then the others as listed."""
 
-    def __init__(self, name: str, listed: Sequence[Any], ordered: bool = True) -> None:
+    def __init__(
+        self, name: str, listed: Sequence[Any], ordered: bool = True, is_range: bool = False
+    ) -> None:
         first: dict[Hashable, int] = {}
         for index, value in enumerate(listed):
             first.setdefault(freeze(value), index)
@@ -40,7 +43,8 @@ class Axis:
         self.indices = sorted(numeric, key=lambda index: listed[index]) + others
         self.values = [listed[index] for index in self.indices]
         self.n_numbers = len(numeric)
-        self.is_long = self.n_numbers == len(self.values) >= _LONG_AXIS
+        least_if_long = _LONG_RANGE if is_range else STEPS_PER_RANGE
+        self.is_long = self.n_numbers == len(self.values) >= least_if_long
         self.middle = max(self.n_numbers - 1, 0) // 2
 
         # Among numbers, None means "no limit", so it continues their scale.
@@ -103,7 +107,7 @@ class Lattice:
                 listed = list(spread_over(values, steps_per_range))
                 column = known.setdefault((name, freeze(listed)), len(self.axes))
                 if column == len(self.axes):
-                    self.axes.append(Axis(name, listed))
+                    self.axes.append(Axis(name, listed, is_range=not is_listed(values)))
                 self._columns[-1].append(column)
         self._lay_out_coordinates()
 
