@@ -1,5 +1,6 @@
 """Each family answers as the plain estimator does, on awkward data and in any order."""
 
+import re
 import sys
 import warnings
 from typing import NamedTuple
@@ -302,6 +303,7 @@ def test_vectorizers_learn_only_from_their_fold(kind, megabytes):
         "max_features": [None, 20],
         "binary": [True, False],
         "analyzer": ["word", "word", "char_wb"],
+        "tokenizer": [None, None, str.split, re.compile(r"\d+").findall],
     }
     if kind is TfidfVectorizer:
         grid |= {"sublinear_tf": [True, False], "use_idf": [True, False], "norm": ["l1", "l2"]}

@@ -3,6 +3,7 @@
 Only the terms of a fold's training documents become its features, so nothing leaks.
 """
 
+import re
 from collections import Counter, defaultdict
 from itertools import count
 from typing import Any
@@ -18,7 +19,7 @@ from . import ScikitLearnFamily, require_plain_output
 _WEIGHTING = ("norm", "use_idf", "smooth_idf", "sublinear_tf")
 _LIMITS = ("min_df", "max_df", "max_features", "binary", "dtype")
 #: These may be a user's function, which need not treat each document alone.
-_HOOKS = ("analyzer", "strip_accents")
+_HOOKS = ("analyzer", "tokenizer", "strip_accents")
 _READING = ("encoding", "decode_error", "lowercase", "stop_words", "token_pattern", "ngram_range")
 
 
@@ -28,10 +29,17 @@ class VectorizerFamily(ScikitLearnFamily):
 
     def fit(self, vectorizer: Any, data: Training) -> "_Vectorizer":
         require_plain_output(vectorizer, data)
-        if any(callable(getattr(vectorizer, name)) for name in _HOOKS):
+        hooks = (getattr(vectorizer, name) for name in _HOOKS)
+        if any(callable(hook) and not _is_text_method(hook) for hook in hooks):
             raise StepAside("a function that reads the documents")
         check_vectorizer(vectorizer)
         return _Vectorizer(vectorizer, data)
+
+
+def _is_text_method(function: Any) -> bool:
+    """Such as ``str.split`` or a pattern's ``findall``, whose result depends on the text alone."""
+    owner = getattr(function, "__self__", None)
+    return getattr(function, "__objclass__", None) is str or type(owner) is re.Pattern
 
 
 class _Corpus:
