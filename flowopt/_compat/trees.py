@@ -110,8 +110,9 @@ class TreeBuilder:
         if HAS_CATEGORIES:  # a split on numbers is of kind 0, and a leaf of kind -1
             nodes["split_kind"] = np.minimum(nodes["left_child"], 0)
         tree = self._empty()
-        state = {"max_depth": depth, "node_count": len(nodes), "nodes": nodes}
-        tree.__setstate__(state | {"values": predictions})
+        tree.__setstate__(
+            {"max_depth": depth, "node_count": len(nodes), "nodes": nodes, "values": predictions}
+        )
         return tree
 
     def pruned(self, tree: Any) -> Any:
@@ -132,9 +133,14 @@ class TreeBuilder:
         return _tree.Tree(self.X.shape[1], self._sizes, len(self._sizes), *self._categories)
 
 
+def nodes_of(tree: Any) -> np.ndarray:
+    """A view of a bare tree's nodes, which are of ``NODE_DTYPE``."""
+    return tree.__getstate__()["nodes"]
+
+
 def are_identical(tree: Any, other: Any) -> bool:
     """Whether two bare trees agree in every field of every node."""
-    ours, theirs = tree.__getstate__()["nodes"], other.__getstate__()["nodes"]
+    ours, theirs = nodes_of(tree), nodes_of(other)
     pairs = [(tree.max_depth, other.max_depth), (tree.value, other.value)]
     for field in NODE_DTYPE.names:
         both = [nodes[field] for nodes in (ours, theirs)]

@@ -30,7 +30,7 @@ def data(request):
 
 
 @pytest.fixture(scope="session")
-def _compiled_grow():
+def _compiled_code():
     if SKLEARN_RELEASE < OLDEST_RELEASE:
         pytest.skip("scikit-learn grows the trees on this release")
     assert compile_and_check() == loading.PASSED
@@ -38,10 +38,11 @@ def _compiled_grow():
 
 
 @pytest.fixture
-def compiled_trees(monkeypatch, _compiled_grow):
+def compiled_trees(monkeypatch, _compiled_code):
     """The compiled builder is loaded, however small the trees. The list gets an entry for each."""
     grown = []
-    monkeypatch.setattr(LOADER, "code", lambda *a: grown.append(1) or _compiled_grow(*a))
+    code = _compiled_code._replace(grow=lambda *a: grown.append(1) or _compiled_code.grow(*a))
+    monkeypatch.setattr(LOADER, "code", code)
     return grown
 
 

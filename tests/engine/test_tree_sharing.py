@@ -23,7 +23,7 @@ from troublemakers import fold_scores
 from flowopt import GridSearchCV, NodeChain
 from flowopt._compat.trees import are_identical
 from flowopt.engine import seeding
-from flowopt.engine.families import loading
+from flowopt.engine.families import loading, trees
 from flowopt.engine.families.tree_builder import QuickBuilder
 from flowopt.engine.families.tree_builder.loading import LOADER
 
@@ -125,6 +125,31 @@ def test_numpys_seed_repeats_cut_trees_whoever_grows_them(monkeypatch, compiled_
     monkeypatch.setattr(LOADER, "code", None)
     monkeypatch.setattr(loading, "SECONDS_THAT_PAY", np.inf)
     assert_array_equal(run(LIMITS, cache_mb=0), expected)
+
+
+@pytest.mark.usefixtures("unseeded", "compiled_trees")
+@pytest.mark.parametrize("grid", [LIMITS, {"max_leaf_nodes": [2, 3, 10, 500]}])
+def test_compiled_code_ends_at_the_leaves_of_the_cut_tree(monkeypatch, grid):
+    gappy = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
+
+    def run():
+        np.random.seed(0)
+        search = GridSearchCV(ensemble.RandomForestRegressor(3), grid, cv=ONE_FOLD, refit=False)
+        return fold_scores(search.fit(np.asfortranarray(gappy), y))
+
+    compiled = run()
+    monkeypatch.setattr(trees, "can_find_leaves", lambda _: False)
+    assert_array_equal(compiled, run())
+
+
+def test_a_forest_on_sparse_words_is_worth_loading_the_compiled_code(monkeypatch):
+    asked = []
+    monkeypatch.setattr(LOADER, "code", None)
+    monkeypatch.setattr(LOADER, "load_if_it_pays", lambda seconds, _: asked.append(seconds))
+    words = sparse.random(600, 2500, density=0.01, format="csr", random_state=0)
+    forest = ensemble.RandomForestClassifier(1, random_state=0)
+    GridSearchCV(forest, {}, cv=10, refit=False).fit(words, np.arange(600) % 2)
+    assert 500 * min(asked) > loading.SECONDS_THAT_PAY  # so many trees take more than a second
 
 
 def assert_same_state(ours, theirs):

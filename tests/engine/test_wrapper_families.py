@@ -1,6 +1,7 @@
 """Wrappers answer as they do alone, while their members' fits are shared."""
 
 from collections import Counter
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ from xgboost import XGBRegressor
 from flowopt import GridSearchCV
 from flowopt.engine.families import members
 from flowopt.engine.families.peers import Peers
+from flowopt.engine.families.tree_builder import builder
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -171,6 +173,13 @@ def test_members_are_fitted_once_or_served(real_fits, wrapper, grid, y, expected
     ours = scores(GridSearchCV, wrapper, grid, y=y, error_score="raise")
     assert real_fits.total() == expected
     np.testing.assert_array_equal(ours, scores(model_selection.GridSearchCV, wrapper, grid, y=y))
+
+
+def test_members_that_get_the_wrappers_samples_rank_them_once(monkeypatch, compiled_trees):
+    ranked = Mock(wraps=builder.ranked)
+    monkeypatch.setattr(builder, "ranked", ranked)
+    assert_scores_equal(MultiOutputClassifier(FOREST), SIZES, y=TARGETS)
+    assert len(compiled_trees) == 2 * 3 and ranked.call_count == 1
 
 
 def assert_scores_equal(wrapper, grid, X=X, y=Y, **options):

@@ -8,7 +8,7 @@ import pickle
 from collections.abc import Callable, Hashable
 from copy import deepcopy
 from functools import partial
-from hashlib import blake2b
+from hashlib import sha256
 from itertools import count
 from typing import Any, NamedTuple, Self
 
@@ -37,7 +37,7 @@ class _Content:
     """Stands for some data. Equal pickles hold equal values, in the same types and layout."""
 
     def __init__(self, values: Any) -> None:
-        self._hash, self.n_bytes = blake2b(), 0
+        self._hash, self.n_bytes = sha256(), 0
         try:
             pickle.dump(values, self, protocol=5)
             self.key: Hashable = self._hash.digest()
@@ -84,12 +84,12 @@ class Place:
             fold=outer.memo(("inputs of a member", inputs), object),
             origin=outer.any_fold().memo(("place", self._name), object),
             paths=set(),
+            wrapper=outer,
         )
         self._held_bytes += content.n_bytes
         may_serve = self._allows_stand_ins and self._held_bytes <= _MOST_HELD_BYTES
-        if weights is not None and not np.all(
-            weights
-        ):  # a bag's, for which most families step aside
+        # Only a bag gives weights of zero, and most families step aside for them.
+        if weights is not None and not np.all(weights):
             may_serve = False
 
         def fitted() -> _Fit:

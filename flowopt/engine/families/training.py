@@ -32,7 +32,7 @@ class Training(NamedTuple):
         As the estimator's ``fit`` would get them; ``weights`` is its ``sample_weight`` or ``None``.
     held_out
         The samples that the fitted estimator will be asked about.
-    cache, fold, origin, round, paths, sizes
+    cache, fold, origin, round, paths, sizes, wrapper
         The engine's own. A family uses them through the methods.
 
     Examples
@@ -59,6 +59,8 @@ class Training(NamedTuple):
     paths: set[str]
     #: The sizes at which an ensemble is to be scored, if that is more than its own.
     sizes: Sequence[int] = ()
+    #: The data of the wrapper that fits this estimator as a member.
+    wrapper: "Training | None" = None
 
     @classmethod
     def alone(cls, X: Any, y: Any = None, weights: Any = None) -> Self:
@@ -94,6 +96,12 @@ class Training(NamedTuple):
     def any_fold(self) -> "Training":
         """Its ``memo`` is for all folds. What it keeps may decide how long a fit takes, no more."""
         return self._replace(fold=None)
+
+    def any_targets(self) -> "Training":
+        """Its ``memo`` is for work on ``X`` alone, which the members of a wrapper can share."""
+        if self.wrapper is not None and self.wrapper.X is self.X:
+            return self.wrapper.any_targets()
+        return self
 
     def has_room_for(self, n_numbers: float) -> bool:
         """Whether ``cache_mb`` allows for this many numbers of double precision."""
@@ -143,7 +151,7 @@ class Training(NamedTuple):
                 raise StepAside("held-out data with another number of features")
             return array
 
-        return self.about(X, ("array", dtype, *demands.items()), checked)
+        return self.any_targets().about(X, ("array", dtype, *demands.items()), checked)
 
     def with_flat_targets(self) -> "Training":
         """For an estimator that takes a single column, such as ``table[["y"]]``, as a vector."""

@@ -14,7 +14,7 @@ from ..._compat.versions import untested_release
 from ..seeding import Repeatability, repeatability
 from .contract import StepAside, settings
 from .training import Training
-from .tree_builder import QuickBuilder, RankedData
+from .tree_builder import QuickBuilder, RankedData, can_find_leaves, find_leaves
 from .tree_limits import GrownTree, limits_to_grow, n_trees
 
 #: The parameters that a tree has in common with forests and gradient boosting.
@@ -27,7 +27,8 @@ _AFTER_GROWTH = ("n_estimators", "ccp_alpha", "n_jobs", "oob_score", "warm_start
 def ranked_data(X: Any, gaps: np.ndarray | None, data: Training) -> RankedData:
     """``X`` is the fold's training data as float32. Its ranks serve every kind of tree."""
     # Only sharing needs the ranks, so their time counts for no candidate.
-    return RankedData(X, gaps, lambda rank: data.measure(partial(data.memo, "ranks", rank))[0])
+    memo = partial(data.any_targets().memo, "ranks")
+    return RankedData(X, gaps, lambda rank: data.measure(partial(memo, rank))[0])
 
 
 def trees_ahead(model: Any, data: Training) -> int:
@@ -64,7 +65,8 @@ class TreeData:
             self.classes = [classes]
         else:
             self.classes, self.y = None, data.targets()
-        self.X, self._gaps = data.memo(("tree input", type(prototype).__name__), self._input)
+        key = ("tree input", type(prototype).__name__)
+        self.X, self._gaps = data.any_targets().memo(key, self._input)
         self.limits = Limits.of(model, *self.X.shape)
 
     def _input(self) -> tuple[Any, np.ndarray | None]:
@@ -179,6 +181,9 @@ class Trees:
     def _leaves(self, X: Any, samples: Any) -> Sequence[Any]:
         """For each tree, the node in which each sample ends."""
         trees, cut = self._trees, self._cut
+        if can_find_leaves(samples):
+            find = partial(find_leaves, X=samples, limits=self._source.limits)
+            return self._per_tree(X, cut or "leaves", lambda i: find(trees[i].tree))
         leaves = self._per_tree(X, "leaves", lambda i: trees[i].tree.apply(samples))
         if cut is None:
             return leaves
@@ -192,7 +197,7 @@ class Trees:
             return _OnDemand(nodes, count)
         names = [(i, each.identity) for i, each in enumerate(self._trees)]
         key = (self._key, what, X is data.X)
-        return shared_parts(data, key, names, lambda name: nodes(name[0]).astype(np.int32))
+        return shared_parts(data, key, names, lambda name: np.asarray(nodes(name[0]), np.int32))
 
 
 class _OnDemand(Sequence[np.ndarray]):

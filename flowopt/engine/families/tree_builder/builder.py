@@ -16,6 +16,8 @@ from .records import CRITERIA, Rules, Table, ranked, workspace
 
 #: About what scikit-learn takes for one row and one feature on one level of a tree.
 _SECONDS_PER_VALUE = 3e-8
+#: And what it takes besides to find the entries of one sparse feature in one node.
+_SECONDS_PER_SPARSE_FEATURE = 1e-7
 #: Up to here, floating-point numbers hold every whole number.
 _LARGEST_EXACT = 2.0**53
 
@@ -79,10 +81,10 @@ class QuickBuilder(TreeBuilder):
         # The order in which scikit-learn adds up sparse rows is not reproduced.
         if self._is_sparse and not any_order:
             return super().build(y, weights, seed)
-        grow = LOADER.code or LOADER.load_if_it_pays(self._plain_seconds, self._seconds_ahead)
-        if grow is None:
+        code = LOADER.code or LOADER.load_if_it_pays(self._plain_seconds, self._seconds_ahead)
+        if code is None:
             return super().build(y, weights, seed)
-        return self._build_with(grow, y, weights, seed, any_order, count)
+        return self._build_with(code.grow, y, weights, seed, any_order, count)
 
     def _build_with(
         self,
@@ -118,7 +120,7 @@ class QuickBuilder(TreeBuilder):
         if weights is None:
             return self.X.shape[0]
         are_counts = weights.dtype.kind == "u" or (_are_whole(weights) and weights.min() >= 0)
-        return float(np.add.reduce(weights, dtype=float)) if are_counts else math.inf
+        return float(np.add.reduce(weights.astype(float))) if are_counts else math.inf
 
     def _largest_square(self, y: np.ndarray) -> float:
         """Of what a row of weight 1 adds to a sum. It is infinite unless all those are whole."""
@@ -132,18 +134,23 @@ class QuickBuilder(TreeBuilder):
     @cached_property
     def _workspace(self) -> tuple[Any, ...]:
         (n_rows, n_features), n_labels = self.X.shape, self.n_classes or 1
-        n_leaves = min(n_rows // self.limits.min_samples_leaf, 2 ** min(self.limits.max_depth, 62))
-        most, criterion = self.limits.max_leaf_nodes, CRITERIA[self.prototype.criterion]
-        n_nodes = 2 * min(n_leaves, most or n_leaves) + 1
-        return workspace(n_rows, n_features, n_labels, n_nodes, criterion, bool(most))
+        n_nodes, criterion = 2 * self._most_leaves + 1, CRITERIA[self.prototype.criterion]
+        is_best_first = bool(self.limits.max_leaf_nodes)
+        return workspace(n_rows, n_features, n_labels, n_nodes, criterion, is_best_first)
+
+    @property
+    def _most_leaves(self) -> int:
+        limits = self.limits
+        most = min(self.X.shape[0] // limits.min_samples_leaf, 2 ** min(limits.max_depth, 62))
+        return min(most, limits.max_leaf_nodes or most)
 
     @cached_property
     def _plain_seconds(self) -> float:
         """About what scikit-learn takes for one tree."""
-        n_rows, n_features = self.X.shape
-        n_values = self.X.size * self.limits.max_features / n_features  # sparse zeros do not count
-        n_leaves = min(n_rows, self.limits.max_leaf_nodes or n_rows)
-        return _SECONDS_PER_VALUE * n_values * min(self.limits.max_depth, math.log2(n_leaves))
+        n_tried, n_leaves = self.limits.max_features, self._most_leaves
+        n_values = self.X.size * n_tried / self.X.shape[1]  # sparse zeros do not count
+        look_ups = _SECONDS_PER_SPARSE_FEATURE * n_tried * n_leaves if self._is_sparse else 0
+        return _SECONDS_PER_VALUE * n_values * math.log2(n_leaves or 1) + look_ups
 
     @cached_property
     def _seconds_ahead(self) -> float:

@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ...._compat.trees import TreeBuilder, are_identical, features_with_gaps
 from .builder import QuickBuilder, RankedData
+from .leaves import can_find_leaves, find_leaves
 from .loading import LOADER
 
 _N_ROWS = 400
@@ -24,12 +25,18 @@ def compile_and_check() -> str:
 
 
 def grows_same_tree(tree: Any, X: Any, y: np.ndarray, weights: Any, seed: int) -> bool:
-    """Whether both builders agree on this unfitted tree. Classes are numbered from 0."""
+    """Whether both sides give this unfitted tree the same nodes, and each row the same leaf.
+
+    Classes are numbered from 0.
+    """
     n_classes = int(y.max()) + 1 if isinstance(tree, DecisionTreeClassifier) else None
     gaps = features_with_gaps(tree, X)
     ours = QuickBuilder(tree, tree, RankedData(X, gaps), n_classes, lambda: 1)
     theirs = TreeBuilder(tree, tree, X, gaps, n_classes)
-    return are_identical(ours.build(y, weights, seed), theirs.build(y, weights, seed))
+    grown = ours.build(y, weights, seed)
+    if can_find_leaves(X) and (find_leaves(grown, X, ours.limits) != grown.apply(X)).any():
+        return False
+    return are_identical(grown, theirs.build(y, weights, seed))
 
 
 def _cases() -> Iterator[tuple[Any, ...]]:

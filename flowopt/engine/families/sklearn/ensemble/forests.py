@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn import ensemble
+from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
 from ....._compat.cloning import changed
@@ -38,13 +39,14 @@ class ForestFamily(ScikitLearnFamily, RefittingFamily):
     is_averaged = True
 
     def fit(self, forest: Any, data: Training) -> Trees:
-        source = _checked_data(forest, data)
+        source, seed, size = _checked_data(forest, data), forest.random_state, forest.n_estimators
+        draw = partial(_tree_seeds, seed, size)
 
         def build(new_builder: Callable[[], TreeBuilder], numbers: list[int]) -> list[Any]:
-            seeds = _tree_seeds(forest.random_state, forest.n_estimators)
+            seeds = draw() if seed is None else data.any_fold().memo(("seeds", seed, size), draw)
             return _build(source, new_builder, [seeds[i] for i in numbers], shares_draws=True)
 
-        return Trees(source, forest.n_estimators, build)
+        return Trees(source, size, build)
 
     def refitting(self, forest: Any) -> AbstractContextManager[None]:
         return replaced(forest, "fit", partial(_refit, forest))
@@ -57,6 +59,9 @@ def _checked_data(forest: Any, data: Training) -> TreeData:
         raise StepAside("warm_start with balanced classes")
     if callable(forest.oob_score):
         raise StepAside("a function as oob_score")
+    # The forest refuses this if a target has more than two classes.
+    if forest.oob_score and is_classifier(forest) and np.shape(data.y)[1:] not in [(), (1,)]:
+        raise StepAside("oob_score for several targets")
     return TreeData(forest, data, changed(forest.estimator, criterion=forest.criterion))
 
 
@@ -100,8 +105,12 @@ def _build(
     )
     drawn = {}
     if shares_draws and len(y) <= _FEW_ROWS and data.has_room_for(8 * len(y) * len(seeds)):
-        key = ("draws", freeze([forest.bootstrap, forest.max_samples, forest.class_weight]))
-        draws = shared_parts(data, key, seeds, _Draws(forest, y, weights))
+        rules = freeze([forest.bootstrap, forest.max_samples, forest.class_weight])
+        # Without weights, a draw depends on nothing in the data but the number of rows.
+        is_uniform = weights is None and forest.class_weight is None
+        owner = data.any_targets().any_fold() if is_uniform else data
+        key = ("draws", rules, forest.random_state, len(y))
+        draws = shared_parts(owner, key, seeds, _Draws(forest, y, weights))
         drawn = dict(zip(seeds, draws, strict=True))
 
     def build_some(some: list[int]) -> list[Any]:
