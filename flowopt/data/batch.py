@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -247,22 +247,27 @@ def take_rows(values: Any, rows: np.ndarray) -> Any:
     return values[rows] if type(values) is np.ndarray else rows_of(values, rows)
 
 
-def concatenate(batches: Sequence[B]) -> B:
-    """One batch with the samples of all, which have the same type and layout."""
+def concatenate(batches: Iterable[B]) -> B:
+    """One batch with the samples of all, which have the same type and layout.
+
+    Batches that nothing else holds are freed one by one, so their samples are in memory only once.
+    """
     batches = [batch.take(np.arange(len(batch))) for batch in batches]
     first = batches[0]
-    joined = {
-        name: _stack([getattr(batch, name) for batch in batches]) for name in first.per_sample
-    }
+    columns = {name: [getattr(batch, name) for batch in batches] for name in first.per_sample}
+    joined: dict[str, Any] = {}
     if first.extras:
         common = [name for name in first.extras if all(name in batch.extras for batch in batches)]
         joined["extras"] = {
             name: _stack([each.extras[name] for each in batches]) for name in common
         }
+    del batches
+    joined |= {name: _stack(parts) for name, parts in columns.items()}
     return first.replace(**joined)
 
 
 def _stack(parts: list[Any]) -> Any:
+    """Arrays are taken out of ``parts`` as they are copied."""
     if any(part is None for part in parts):
         return None
     if hasattr(parts[0], "iloc"):
@@ -273,7 +278,13 @@ def _stack(parts: list[Any]) -> Any:
         from scipy.sparse import vstack
 
         return vstack(parts, format="csr")
-    return np.concatenate(parts)
+    parts[:] = map(np.asarray, parts)
+    like, end = np.concatenate([part[:0] for part in parts]), sum(map(len, parts))
+    stacked = np.empty((end, *like.shape[1:]), like.dtype)  # it takes memory only when written to
+    while parts:
+        start = end - len(parts[-1])
+        stacked[start:end], end = parts.pop(), start
+    return stacked
 
 
 def positions_by_name(wanted: Sequence[str], present: Sequence[str], noun: str) -> list[int]:

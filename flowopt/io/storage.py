@@ -1,6 +1,6 @@
 """pySPACE's storage: a summary is a folder of data sets, each a folder with a metadata.yaml."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -102,12 +102,18 @@ def _read_written(folder: Path, metadata: Mapping[str, Any], columns: Columns) -
 
     notes: list[str] = []
     parts, folds = _read_parts(str(metadata[ARCHIVES]), metadata, read_file, notes)
-    data = parts[0] if len(parts) == 1 else concatenate(_named_alike(parts, notes))
+    parts = _named_alike(parts, notes)
+    data = parts[0] if len(parts) == 1 else _joined(parts)
     name = str(metadata.get("input_dataset_name") or folder.resolve().name)
     return Dataset(name, data, folds, notes, setting=setting)
 
 
-def _named_alike(parts: Sequence[Any], notes: list[str]) -> Sequence[Batch]:
+def _joined(parts: list[Batch]) -> Batch:
+    """This empties the list, so that each part is freed as soon as it is copied."""
+    return concatenate(parts.pop(0) for _ in range(len(parts)))
+
+
+def _named_alike(parts: list[Any], notes: list[str]) -> list[Batch]:
     """A selection keeps other features or channels in each split, so no name fits them all."""
     if len({(type(part), part.shape[1:], getattr(part, "sfreq", None)) for part in parts}) > 1:
         raise InputError("its files differ in the size or the sampling rate of their samples.")
@@ -184,7 +190,7 @@ class _Reader:
                 raise InputError(f"{METADATA} has no file_name. It has: {listing(self.metadata)}.")
             return self.read_file(str(self.metadata["file_name"])), None
         parts, folds = _read_parts(str(pattern), self.metadata, self.read_file, self.notes)
-        return concatenate(parts), folds
+        return _joined(parts), folds
 
     def read_file(self, name: str) -> Batch:
         path = self.folder / name.replace("\\", "/")

@@ -1,5 +1,6 @@
 """The sinks that write data sets, and the operations that read them."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,23 @@ def scores(folder):
 
 def files_in(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_the_parts_of_a_split_data_set_are_freed_as_they_are_joined():
+    X = np.random.default_rng(0).normal(size=(10, 100, 4, 250))
+    Path("metadata.yaml").write_text("{archive_pattern: x_sp_tt.npz, train_test: True, splits: 5}")
+    for index, part in enumerate(X):
+        side = "test" if index % 2 else "train"
+        write_archive(TimeSeries(part), Path(f"x_sp{index // 2}_{side}.npz"))
+    load_input(Path.cwd())  # so that imports do not count
+    tracemalloc.start()
+    try:
+        [dataset] = load_input(Path.cwd())
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert_array_equal(dataset.data.X, np.concatenate(X))
+    assert peak < 2.5 * X.nbytes  # this counts the joined array in full before it is written to
 
 
 def test_an_archive_keeps_all_that_is_known_about_the_windows():
