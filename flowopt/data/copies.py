@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtrc, gammaincinv
+from scipy.special import bdtr, gammaincinv
 
 from .row_hashes import MOST_BANDS, band_hashes, columns_of, value_codes
 
@@ -26,6 +26,8 @@ _EXCESS_IF_EVEN = 2
 _EXCESS_WITH_LABELS = 1
 #: They do if at least this share of the repeats must have been copied along with their label.
 _LEAST_COPIED = 0.05
+#: Some rows are equal by chance too. If their labels never differ, the columns simply decide them.
+_LEAST_BY_CHANCE = 0.02
 #: A rate of agreement is measured on no fewer pairs of rows than this.
 _FEWEST_PAIRS = 20
 
@@ -64,22 +66,24 @@ def _share_labels(
 ) -> bool:
     """Whether equal rows have one label more often than rows do that differ in a single column.
 
+    The column that matters least to the label counts, since the others say little about chance.
     ``originals`` has the first row that equals each row. ``bands`` hash the distinct ``rows``.
     """
     if y is None or y.ndim != 1:
         return False
-    labels, agree = value_codes(y), []
+    labels, differ = value_codes(y), []
     for rest in bands.sum(axis=1) - bands.T:
         order = np.argsort(rest)
         is_near = np.diff(rest[order]) == 0
-        agree.append(np.diff(labels[rows[order]])[is_near] == 0)
-    near = np.concatenate(agree)
+        differ.append(np.diff(labels[rows[order]])[is_near] != 0)
+    measured = (near for near in (*differ, np.concatenate(differ)) if len(near) >= _FEWEST_PAIRS)
+    by_chance = min(((near.sum() + 1) / (len(near) + 2) for near in measured), default=0)
     repeats = np.flatnonzero(originals != np.arange(len(originals)))
     # A row counts once however often it recurs, so that no single common row decides.
     repeats = repeats[np.unique(originals[repeats], return_index=True)[1]]
-    n_agreeing = np.count_nonzero(labels[repeats] == labels[originals[repeats]])
-    rate = 1 - (1 - _LEAST_COPIED) * (np.count_nonzero(~near) + 1) / (len(near) + 2)
-    return len(near) >= _FEWEST_PAIRS and bdtrc(n_agreeing - 1, len(repeats), rate) < _SIGNIFICANCE
+    n_differing = np.count_nonzero(labels[repeats] != labels[originals[repeats]])
+    are_too_few = bdtr(n_differing, len(repeats), (1 - _LEAST_COPIED) * by_chance) < _SIGNIFICANCE
+    return bool(are_too_few and n_differing >= _LEAST_BY_CHANCE * by_chance * len(repeats))
 
 
 def _which_are_copied(

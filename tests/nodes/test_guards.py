@@ -225,6 +225,15 @@ def test_labels_that_follow_from_coarse_columns_show_no_copies(name):
         assert find_copies(X, amounts) is find_copies(X, amounts > np.median(amounts)) is None
 
 
+def test_popular_combinations_are_no_copies_if_the_columns_decide_the_label():
+    rng = np.random.default_rng(0)
+    offers = np.indices((4,) * 6).reshape(6, -1).T
+    X = rng.choice(offers, 2000, p=rng.dirichlet(np.ones(len(offers))))
+    by_one_column = (X[:, 0] > 1) ^ (rng.random(len(X)) < 0.05)
+    for y in (X.sum(axis=1), X.sum(axis=1) > 9, by_one_column):
+        assert find_copies(X, y) is None
+
+
 @pytest.mark.parametrize("is_regression", [False, True])
 @pytest.mark.parametrize(("width", "n_levels"), [(5, 5), (12, 2)])
 def test_labels_show_copies_of_some_rows_of_a_coarse_table(width, n_levels, is_regression):
