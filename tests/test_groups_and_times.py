@@ -9,6 +9,7 @@ from flowopt import NodeChain
 from flowopt.data.dates import holds_dates
 from flowopt.data.individuals import individual_column
 from flowopt.data.times import frame_times, read_dates
+from flowopt.data.unnamed_ids import refuse_unnamed_ids
 from flowopt.errors import InputError
 
 DAYS = pd.date_range("2023-12-20", periods=60)
@@ -99,6 +100,25 @@ def test_amounts_categories_and_copies_are_not_taken_for_ids():
     assert len(scored(IDS < 20, age=IDS)) == 1
     assert len(scored(np.arange(200) % 2, city=IDS.astype(str))) == 1
     assert len(scored(IDS % 2, x=np.sqrt(IDS), name_of_copy=IDS.astype(str))) == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["product_code", "SKU", "Postcode", "zip code", "country", "job_title", "icd10", "hour"]
+)
+def test_a_category_may_decide_the_label(name):
+    assert len(scored(IDS % 3 == 0, **{name: IDS})) == 1
+
+
+@pytest.mark.parametrize("name", ["group", "cage", "class_no", "mom"])
+def test_a_name_that_may_be_that_of_a_cluster_does_not_settle_it(name):
+    with pytest.raises(InputError, match="have the same label"):
+        scored(IDS % 3 == 0, **{name: IDS})
+
+
+def test_a_table_may_be_sorted_by_an_amount_that_decides_the_label():
+    assert len(scored(np.sort(IDS) < 20, age=np.sort(IDS))) == 1
+    amounts = np.sort(IDS)
+    refuse_unnamed_ids([("rpm", amounts)], np.arange(200)[:, None], np.sqrt(amounts), "")
 
 
 def test_of_nested_ids_the_outer_one_gives_the_groups():
@@ -220,6 +240,11 @@ def test_dates_that_span_decades_are_not_judged_by_their_name_alone():
     assert (frame_times(pd.DataFrame({"date": BIRTHS}), "") == BIRTHS).all()
     both = pd.DataFrame({"fecha_nac": BIRTHS, "visita": SHUFFLED[np.arange(60) % 9]})
     assert (frame_times(both, "") == both.visita).all()
+
+
+@pytest.mark.parametrize("name", ["sale_date", "DateSold", "Order Date", "date_of_admission"])
+def test_events_may_span_decades(name):
+    assert (frame_times(pd.DataFrame({name: BIRTHS}), "") == BIRTHS).all()
 
 
 def test_a_date_is_that_of_the_row_if_it_changes_within_an_individual():

@@ -54,6 +54,10 @@ _CATEGORIES = """type category cat class status kind source disposition level gr
     province area label activity task phase stage size material fuel make format platform os browser
     shift day hour year topic severity outcome drug arm sector nationality marital married position
     score"""
+#: Nor do these name individuals, although an id of one may. They are goods, places and amounts.
+_DESCRIPTIONS = """product article item sku model variety variant flavou?r manufacturer profession
+    title post postal plz town village street borough municipality nation territory airport icd\\d*
+    age week minute income salary price amount count quantity dose weight height length duration"""
 _ID = "id uid uuid guid identifier ident"
 _NUMBER = (
     "no nr nbr num number nummer idx ix index code key name hash tag serial # ref pseudonym mac"
@@ -71,6 +75,10 @@ _INDIVIDUAL_ID = re.compile(
     rf"|{_any_of('id pid uid sid rid eid serial')}|id {_any_of(_NUMBER)}|ear tag"
 )
 _CATEGORY_ID = re.compile(rf"(.* )?{_any_of(_CATEGORIES)} ?id|id {_any_of(_CATEGORIES)}")
+_DESCRIPTION = re.compile(
+    rf"(.* )?(?!(group|class|event|source|label)s?\b){_any_of(f'{_CATEGORIES} {_DESCRIPTIONS}')}s?"
+    rf"( ?{_any_of(f'{_ID} {_NUMBER} abb abbr fips? description')})?( \d+)?"
+)
 _ROW_ID = re.compile(r"index|idx|unnamed \d+|level 0|row ?(id|no|nr|number)?")
 _OTHER_ID = re.compile(
     rf"(.* )?{_any_of(_ID)}|id .*|(sample|record) ?(id|no|nr|number)?"
@@ -100,6 +108,14 @@ def name_words(name: object) -> str:
     """The words of a column's name in lower case: ``patient id`` for ``PatientID``."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", str(name))
     return " ".join(re.findall(r"[^\W_]+|#", spaced)).casefold()
+
+
+def is_description(name: object) -> bool:
+    """Whether a column's name says that it holds categories or amounts, as ``postcode`` does.
+
+    A ``group`` or a ``class`` does not, since it is as often a litter or the pupils of a teacher.
+    """
+    return bool(_DESCRIPTION.fullmatch(name_words(name)))
 
 
 def individual_column(

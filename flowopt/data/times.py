@@ -32,6 +32,12 @@ _ATTRIBUTE_NAME = re.compile(
 )
 #: Of several dates in no order, one with such a name is the time of the row itself.
 _PLAIN_NAME = re.compile(r"date|datum|date ?time|time ?stamp|time|day|week|month|period|ds|dt|ts")
+#: Such a date is that of the event in a row, however many decades the table covers.
+_EVENT_NAME = re.compile(
+    r"(.* )?(sale|sold|order|purchase|transaction|invoice|payment|trade|trading|claim|visit"
+    r"|admi[st]|discharge|exam|measure|observ|sampl|collect|survey|interview|inspect|report|event"
+    r"|incident|accident|crash|game|match|race|flight|election).*"
+)
 #: The share of steps that may go against the order: late entries, or the end of summer time.
 _STRAY_STEPS = 0.02
 #: In a panel of at least four years, no more of the steps go back to start the next entity.
@@ -154,7 +160,8 @@ def _order_by(
     if is_attribute or _BIRTH_NAME.fullmatch(words) or not _are_calendar_times(cells, times):
         return None
     doubt = ""
-    if is_fixed is not False and not _has_plain_name(column) and _may_be_births(times):
+    is_of_event = is_fixed is False or _has_plain_name(column) or _EVENT_NAME.fullmatch(words)
+    if not is_of_event and _may_be_births(times):
         if is_fixed:
             return None
         doubt = (

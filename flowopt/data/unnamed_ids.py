@@ -2,6 +2,7 @@
 
 If each individual has one label, a model that recognizes individuals scores perfectly and has
 learnt nothing. The sign of that is a column with many values, whose rows share their label.
+A product code or a postcode may decide the label just so, and only its name tells it from an id.
 """
 
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from .dates import holds_dates
+from .individuals import is_description
 from .row_hashes import band_hashes, value_codes
 from .schema import is_prose
 
@@ -33,7 +35,7 @@ def refuse_unnamed_ids(
         return
     labels = _label_codes(y)
     for name, values in columns:
-        if not _may_be_codes(values) or not _decides_labels(values, labels):
+        if not _may_be_codes(values) or is_description(name) or not _decides_labels(values, labels):
             continue
         # Copies of a row share their label too, and have a guard of their own.
         rows = np.sort(np.unique(band_hashes(X).sum(axis=1), return_index=True)[1])
@@ -77,5 +79,8 @@ def _decides_labels(values: np.ndarray, labels: np.ndarray) -> bool:
         return True
     # An amount such as an age may decide the label too, but then similar amounts have like labels.
     steps = np.diff(own[values[some_row].argsort()])
-    are_in_blocks = np.count_nonzero(np.diff(codes)) == len(sizes) - 1
-    return bool(are_in_blocks or np.mean(steps**2) > own.var())
+    if (steps > 0).all() or (steps < 0).all():
+        return False
+    # Individuals that are listed and numbered class by class look like such an amount.
+    are_listed = np.count_nonzero(np.diff(codes)) == len(sizes) - 1
+    return bool(are_listed or np.mean(steps**2) > own.var())
