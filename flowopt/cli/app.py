@@ -32,7 +32,7 @@ app = typer.Typer(
       flowopt nodes AGS_Search""",
 )
 
-#: A link to the example in ``specs``, which a wheel would lack.
+#: A wheel lacks ``specs``, so this is a copy of the example there. A test keeps the two equal.
 _ANY_TABLE = Path(__file__).with_name("any_table.yaml")
 
 Spec = Annotated[
@@ -217,7 +217,7 @@ def run(
         "learning_curve": learning_curve or None,
     }
     given = {name: value for name, value in analyses.items() if value is not None}
-    commands.run(chosen, settings or [], data, folder, jobs, scheduler, given)
+    commands.run(chosen, settings or [], data, folder, jobs, scheduler, given, not output)
 
 
 @_command(epilog="\b\nflowopt report results/quickstart")

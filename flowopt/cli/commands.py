@@ -1,6 +1,8 @@
 """The commands that write results or a model: ``run``, ``report`` and ``fit``."""
 
+import re
 import sys
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,6 +21,7 @@ from ..chain.follow_ups import Requests, follow_up
 from ..chain.saveable import why_unsaveable
 from ..chain.task import task_of, warn_of_amounts_as_classes
 from ..context import Progress, use_context
+from ..data import Dataset
 from ..errors import InputError, SearchError, describe
 from ..io.conclusions import expected_files, write_comparisons
 from ..io.folder import PARTIAL, REPORT, RESULTS, ResultsFolder
@@ -48,6 +51,7 @@ def run(
     jobs: int | None,
     scheduler: str | None,
     analyses: Mapping[str, Any],
+    is_default_output: bool,
 ) -> None:
     """``analyses`` are the options that override the spec's keys of the same names."""
     started, folder = perf_counter(), ResultsFolder(output)
@@ -86,7 +90,10 @@ def run(
             print(*lines, f"Results: {folder.path}", sep="\n")
             return
         evaluations: list[Evaluation] = []
-        with folder.taken_over(expected_files(requests, len(variants[0]), datasets)):
+        further = expected_files(requests, len(variants[0]), datasets)
+        input_name = _input_name(data, datasets) if is_default_output else ""
+        with folder.taken_over(further, input_name) as kept:
+            print_notes([f"The results of another input are kept in {each}." for each in kept])
             with _working(jobs, scheduler, folder.journal), _pointing_to_earlier(folder):
                 for dataset, chains in zip(datasets, variants, strict=True):
                     own = evaluate(chains, dataset, range(dataset.runs_for(operation.keys.runs)))
@@ -96,6 +103,15 @@ def run(
             facts = partial(run_facts, spec.stem, seconds, evaluations, datasets, warnings)
             with _pointing_to_earlier(folder):
                 _conclude(evaluations, facts, folder)
+
+
+def _input_name(data: DataOptions, datasets: Sequence[Dataset]) -> str:
+    """A name for a folder. It differs for files of one name in two places, and for other labels."""
+    columns = [column for each in datasets if each.schema for column in each.schema.columns]
+    labels = [column.name for column in columns if column.role == "label"]
+    paths = [str(Path(data.storage or "", path).resolve()) for path in data.source or ()]
+    checksum = zlib.crc32(ascii([paths, [each.name for each in datasets], labels]).encode())
+    return "_".join([*re.findall(r"[\w-]+", datasets[0].name[:40]), f"{checksum:08x}"])
 
 
 @contextmanager

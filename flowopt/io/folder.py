@@ -2,11 +2,13 @@
 
 A run begins by moving the files of the run before it into ``earlier_run``. So however it ends, the
 folder shows no results but its own, and the earlier ones stay whole until there are new ones.
-Partial results never take the place of complete ones.
+Partial results never take the place of complete ones. In a folder that the user did not choose,
+the results of another input are not replaced at all, but go to ``other_inputs``.
 A manifest lists the files that a run wrote. All others are the user's, and are never touched.
 """
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +26,8 @@ IMPORTANCE, LEARNING_CURVE = "importance.csv", "learning_curve.csv"
 _JOURNAL, _LOCK, _MANIFEST, _DRAFT = "journal.sqlite", ".lock", ".manifest", ".flowopt_draft"
 #: An empty file that marks the results of a run in which some settings failed.
 PARTIAL = ".partial"
+#: The file that says which input the results are of, and the folder for those of other inputs.
+_INPUT, _OTHER_INPUTS = ".input", "other_inputs"
 #: What every finished run leaves.
 _USUAL = (RESULTS, TRIALS, FACTS, REPORT)
 #: Columns by which a run's tables are known without a manifest, as after ``cp results/* copy``.
@@ -46,14 +50,17 @@ class ResultsFolder:
         # Before the folder exists, a path such as "new/../out" leads nowhere.
         self.path = Path(os.path.realpath(path)) if ".." in path.parts else path
         self.journal, self.earlier = self.path / _JOURNAL, self.path / EARLIER
+        self.input_name = ""
 
     @contextmanager
-    def taken_over(self, further: Iterable[str] = ()) -> Iterator[None]:
+    def taken_over(self, further: Iterable[str] = (), input_name: str = "") -> Iterator[list[Path]]:
         """Lock the folder, and set the results that it holds aside.
 
         ``further`` names what the run will write beside the usual files, so that a user's file of
-        such a name stops it now rather than when the work is done.
+        such a name stops it now rather than when the work is done. With an ``input_name``, the
+        results of other inputs are kept for good, in the folders that the block is given.
         """
+        self.input_name = input_name
         names = [*_USUAL, *further]
         written = [self.path / name for name in (*names, CONFUSION, _LOCK, _MANIFEST)]
         replaced = [*_own_files(self.path), *_own_files(self.earlier)]
@@ -63,8 +70,25 @@ class ResultsFolder:
         with only_writer(self.path / _LOCK):
             _refuse_foreign(self.path, names)
             with explaining("write", self.path):
+                kept = [*self._keep_other_inputs()] if input_name else []
                 self._set_aside()
-            yield
+            yield kept
+
+    def _keep_other_inputs(self) -> Iterator[Path]:
+        for source in (self.earlier, self.path):
+            names = [file.relative_to(source).as_posix() for file in _own_files(source)]
+            stored = (source / _INPUT).read_text("utf-8", "replace") if _INPUT in names else ""
+            name = stored if re.fullmatch(r"[\w-]+", stored) else "unknown"
+            if RESULTS in names and PARTIAL not in names and name != self.input_name:
+                target = self.path / _OTHER_INPUTS / name
+                refuse_overwriting(older := _own_files(target), "--output")
+                _refuse_foreign(target, names)
+                self._delete(older)
+                target.mkdir(parents=True, exist_ok=True)
+                copy_permissions(self.path, target)
+                _write_manifest(target, names)
+                _move(names, source, target, like=source)
+                yield target
 
     def _set_aside(self) -> None:
         files = _own_files(self.path)
@@ -98,6 +122,8 @@ class ResultsFolder:
         try:
             draft.mkdir(mode=0o700)
             yield draft
+            if self.input_name:
+                (draft / _INPUT).write_text(self.input_name, "utf-8")
             names = [f.relative_to(draft).as_posix() for f in draft.rglob("*") if f.is_file()]
             _refuse_foreign(self.path, names)
             _write_manifest(self.path, [*_USUAL, *_own_names(self.path), *names])

@@ -56,7 +56,7 @@ def test_run_writes_what_python_gives():
     ("old", "new", "message"),
     [
         ("chain.yaml", "absent.yaml", "absent.yaml"),
-        ("chain.yaml", "t.csv", "must hold a list of nodes"),
+        ("chain.yaml", "t.csv", "Put --input before it"),
         ("t.csv", "absent.csv", "absent.csv"),
         ("t.csv", "sklearn:irsi", "iris"),
         ("--input t.csv", "", "--input"),

@@ -31,6 +31,7 @@ def quick_spec(tmp_path, monkeypatch):
 
 
 def test_the_chain_is_that_of_the_example():
+    assert not _ANY_TABLE.is_symlink()  # which a checkout on Windows would turn into text
     assert _ANY_TABLE.read_text() == (ROOT / "specs/any_table.yaml").read_text()
     done = flowopt("check --label-column y --input more.csv")
     assert done.out.endswith("The chain for any table is valid.\n")
@@ -42,6 +43,32 @@ def test_from_a_table_to_predictions(quick_spec):
     assert flowopt("fit --label-column y --model m --input", "my data.csv").status == 0
     assert flowopt("predict m --input more.csv --output p.csv").status == 0
     assert list(pd.read_csv("p.csv").prediction) == pytest.approx(list(pd.read_csv("more.csv").y))
+
+
+def test_results_of_another_table_or_label_are_kept(quick_spec):
+    def run(table, label="y"):
+        done = flowopt(f"run quick.yaml --label-column {label} --input", table)
+        assert done.status == 0
+        return done.err, Path("results/quick/predictions.csv").read_bytes()
+
+    def kept():
+        return {file.read_bytes() for file in Path("results/quick").glob("*/*/predictions.csv")}
+
+    Path("later").mkdir()
+    Path("my data.csv").rename("later/more.csv")
+    run("more.csv")
+    said, first = run("./more.csv")
+    assert "kept" not in said
+    assert not kept()
+    said, second = run("later/more.csv")
+    [folder] = Path("results/quick/other_inputs").iterdir()
+    assert str(folder) in said
+    assert flowopt("report", folder).status == 0
+    _, third = run("later/more.csv", "x")
+    run("more.csv")
+    run("later/more.csv")
+    assert kept() == {first, second, third}
+    assert len(kept()) == 3
 
 
 @pytest.mark.parametrize("spec", [[], ["quick.yaml"]])
