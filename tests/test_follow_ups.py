@@ -1,5 +1,6 @@
 """The test against chance, importance and the learning curve."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.cross_decomposition import PLSSVD
 from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
@@ -21,6 +23,7 @@ from flowopt.chain.follow_ups import Requests, follow_up
 from flowopt.chain.relabelling import Relabelling
 from flowopt.data import Dataset
 from flowopt.node.guards import Dependence
+from flowopt.node.label_free import LabelFreeWork
 
 SPLITTER = {"node": "CV_Splitter", "parameters": {"splits": 2}}
 ROWS = np.arange(120)
@@ -157,15 +160,40 @@ class WeighingLater(Centering):
         return Weighing().fit(*self.examples_).transform(X)
 
 
+class Distrusting(BaseNode):
+    """Outliers get little weight."""
+
+    def _execute(self, data):
+        return data.replace(weights=1 / (1 + np.square(data.X).sum(axis=1)))
+
+
+class Balancing(BaseNode):
+    row_wise = True
+
+    def _execute(self, data):
+        return data.replace(weights=np.where(data.y == 1, 5.0, 1.0))
+
+
 def layer(*branches):
     return {"node": "Same_Input_Layer", "parameters": {"nodes": list(branches)}}
 
 
-@pytest.mark.parametrize("step", [Centering(), Weighing(), WeighingLater()], ids=repr)
-def test_a_permutation_is_a_whole_evaluation_with_its_folds_and_its_tuning(step):
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [StandardScaler(), tuned(Centering(), PCA(2))],
+        [StandardScaler(), tuned(Weighing(), PCA(2))],
+        [StandardScaler(), tuned(WeighingLater(), PCA(2))],
+        [StandardScaler(), PLSSVD(1), GaussianNB()],
+        [Distrusting(), GaussianNB()],
+        [Balancing(), GaussianNB()],
+    ],
+    ids=["no labels", "labels", "labels later", "PLS", "weights", "weights by label"],
+)
+def test_a_permutation_is_a_whole_evaluation_with_its_folds_and_its_tuning(nodes):
     X, y = make_classification(60, 5, class_sep=2, random_state=0)
     data = FeatureVector(X, y, subjects=ROWS[:60] // 20)
-    chain = NodeChain([SPLITTER, StandardScaler(), tuned(step, PCA(2))])
+    chain = NodeChain([SPLITTER, *nodes])
     test = chain.evaluate(data, permutations=3).attrs["permutation_test"]
     for number, score in enumerate(test["scores"]):
         permuted = data.replace(**Relabelling.of(data, Dependence()).draw(data, (0, number)))
@@ -258,3 +286,9 @@ def test_only_the_real_data_is_warned_about():
     with pytest.warns(UserWarning, match="Only") as caught:
         NodeChain([SPLITTER, WarningNB()]).evaluate(X, y, learning_curve=True, permutations=2)
     assert [str(each.message) for each in caught] == ["Only 40 samples."] * 2
+
+
+def test_no_other_batch_inherits_a_name_under_which_work_is_shared():
+    data = LabelFreeWork(None).named(FeatureVector(ROWS[:, None]), "data")
+    others = [data.replace(X=2 * data.X), data[:5], pickle.loads(pickle.dumps(data))]
+    assert [hasattr(each, "lineage") for each in (data, *others)] == [True, False, False, False]

@@ -21,7 +21,7 @@ from ..engine.windows import CACHE_MB, SharedWindows
 from ..errors import InputError
 from ..node.base import BaseNode
 from ..node.guards import Dependence
-from ..node.label_free import named, sharing_label_free_work
+from ..node.label_free import LabelFreeWork
 from ..report.chance import scored
 from ..report.findings import LearningCurve, PermutationTest
 from ..report.scores import leading_metric, metric_of_each_split, tuned_metrics
@@ -152,14 +152,16 @@ class _Peers:
         keeps_folds = self.first.splitter is None or within_folds is not None
         relabelling = within_folds or relabelling
         progress, rows, cache = current_context().progress, [], Cache(CACHE_MB * 2**20)
+        shared = LabelFreeWork(cache.get)
         progress.begin("Permutations", count)
         try:
-            with use_context(progress=Progress()), sharing_label_free_work(cache.get):
+            with use_context(progress=Progress()):
                 for number in range(count):
                     labels = relabelling.draw(self.first.data, (self.runs[0], number))
-                    rows.append(self._scores_with(labels, keeps_folds=keeps_folds))
+                    rows.append(self._scores_with(labels, shared, keeps_folds=keeps_folds))
                     progress.advance(1)
         finally:
+            cache.clear()  # its results refer to it, so it would wait for the garbage collector
             progress.end()
         columns = zip(self.members, np.transpose(rows), strict=True)
         return {id(member): (relabelling.scheme, scores) for member, scores in columns}
@@ -174,7 +176,9 @@ class _Peers:
                 parts[fold.test] = number
         return Dependence(groups=parts)
 
-    def _scores_with(self, labels: dict[str, Any], *, keeps_folds: bool) -> list[float]:
+    def _scores_with(
+        self, labels: dict[str, Any], shared: LabelFreeWork, *, keeps_folds: bool
+    ) -> list[float]:
         """Each chain's score with other labels; NaN if it has none.
 
         If labels move between the folds, these are drawn again. Stratified by the real labels, they
@@ -188,7 +192,8 @@ class _Peers:
             except InputError:
                 return [math.nan] * len(self.chains)
             folds = folding.folds
-        problem = _ScoringProblem(named(self.data.replace(**labels), [], "data"), folds, self.sink)
+        permuted = shared.named(self.data.replace(**labels), "data")
+        problem = _ScoringProblem(permuted, folds, self.sink)
         return list(map(self._score, run_chains(problem, self.chains, "")))
 
     def _score(self, outcomes: Sequence[Outcome]) -> float:
@@ -212,8 +217,8 @@ def _after_common_start(
             output = chains[0][0].fresh().train_and_execute(given)
         except Exception:  # It has worked on each fold, so it fails on rows that no fold has.
             break
-        if output.y is not given.y:  # it reworks the labels, and has to get the permuted ones
-            break
+        if output.y is not given.y or output.weights is not given.weights:
+            break  # It reworks them, and so has to get the permuted ones.
         data, chains = output, [nodes[1:] for nodes in chains]
     return SharedWindows.of(data, CACHE_MB) if type(data) is TimeSeries else data, chains
 

@@ -92,6 +92,11 @@ class Batch:
     array([1, 2])
     """
 
+    # The lineage is true of this very batch only. As a slot, it passes to no copy and no pickle.
+    __slots__ = ("__dict__", "__weakref__", "lineage")
+    #: In a permutation test: how the batch was made, and the work that was done on its like.
+    lineage: Any
+
     X: Any
     y: Any = None
     groups: Any = None
@@ -120,6 +125,9 @@ class Batch:
     def __init__(self, X: Any, y: Any = None, **annotations: Any) -> None:
         self.X = X
         vars(self).update(self._checked(y=y, **annotations))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
 
     def _checked(self, **annotations: Any) -> dict[str, Any]:
         arrays: dict[str, Any] = {

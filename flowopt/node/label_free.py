@@ -4,17 +4,19 @@ Each permutation is a whole evaluation with engines and searches of its own, so 
 serve it. Instead, a batch gets a name that says how it was made from the data: by which rows and
 which nodes, none of which read a label. A node that meets a name for the second time takes what it
 learnt and gave the first time. A batch without a name, such as the output of CSP, shares nothing.
+
+The name and the shared work are the batch's ``lineage``. They thus reach a step with its input,
+also inside optimizers and branches, and reach nothing that was not made from the test's data.
 """
 
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
@@ -48,27 +50,30 @@ class _HiddenLabels:
 
 
 @dataclass
-class _Store:
+class LabelFreeWork:
+    """What the permutations of one test have in common."""
+
     memo: Memo
-    #: Those of batches, and of trained nodes.
+    #: Those of trained nodes, and of the whole recordings behind trials.
     names: weakref.WeakKeyDictionary[Any, Hashable] = field(
         default_factory=weakref.WeakKeyDictionary
     )
     #: The settings of the nodes whose results have turned out not to be shareable.
     refused: set[Hashable] = field(default_factory=set)
 
+    def named(self, batch: B, name: Hashable) -> B:
+        """Batches with one name must differ in their labels and weights alone."""
+        batch.lineage = _Lineage(self, name)
+        return batch
 
-_store: ContextVar[_Store | None] = ContextVar("flowopt_label_free", default=None)
+
+class _Lineage(NamedTuple):
+    work: LabelFreeWork
+    name: Hashable
 
 
-@contextmanager
-def sharing_label_free_work(memo: Memo) -> Iterator[None]:
-    """Within this block, nodes share what they make of :func:`named` batches."""
-    token = _store.set(_Store(memo))
-    try:
-        yield
-    finally:
-        _store.reset(token)
+def _lineage(batch: Batch) -> _Lineage | None:
+    return getattr(batch, "lineage", None)
 
 
 def named(batch: B, sources: Sequence[Batch], how: Any = None) -> B:
@@ -76,38 +81,40 @@ def named(batch: B, sources: Sequence[Batch], how: Any = None) -> B:
 
     ``how`` is a node, row indices or a word. Without it, the batch equals its one source.
     """
-    if (store := _store.get()) is not None and all(each in store.names for each in sources):
-        names = [store.names[each] for each in sources]
-        store.names[batch] = names[0] if how is None else (_key(how), *names)
-    return batch
+    known = list(filter(None, map(_lineage, sources)))
+    if not known or len(known) < len(sources):
+        return batch
+    names = [each.name for each in known]
+    return known[0].work.named(batch, names[0] if how is None else (_key(how), *names))
 
 
 def trained_output(node: BaseNode, data: Batch, work: SharedWork | None = None) -> Batch:
     """``node.train_and_execute``, unless an equal node has been trained on the same samples."""
-    if (store := _store.get()) is None or data not in store.names or not _may_share(node):
+    if (lineage := _lineage(data)) is None or not _may_share(node):
         return node.train_and_execute(data, work)
+    shared, source = lineage
     name = settings = _key(node)
     if not node.is_row_wise():
-        name = (settings, current_context().run, store.names[data], _key(data.weights))
-    if settings not in store.refused:
+        name = (settings, current_context().run, source, _key(data.weights))
+    if settings not in shared.refused:
         with suppress(_NotShareable):
-            key = ("training", name, store.names[data])
-            state, output = store.memo(key, lambda: _trained(node.fresh(), data, work))
+            key = ("training", name, source)
+            state, output = shared.memo(key, lambda: _trained(node.fresh(), data, work, shared))
             node.__dict__.update(state)
-            store.names[node], store.names[output := _with_labels(output, data)] = name, key
-            return output
-        store.refused.add(settings)
+            shared.names[node] = name
+            return shared.named(_with_labels(output, data), key)
+        shared.refused.add(settings)
     return node.train_and_execute(data, work)
 
 
 def output_of(node: Trainable, data: Batch) -> Batch:
     """What a trained node gives for the data, unless it has been given the same samples before."""
-    if (store := _store.get()) is None or node not in store.names or data not in store.names:
+    if (lineage := _lineage(data)) is None or node not in lineage.work.names:
         return node._execute(data)
-    key = ("output", store.names[node], store.names[data])
-    output = _with_labels(store.memo(key, lambda: _executed(node, data)), data)
-    store.names[output] = key
-    return output
+    shared, source = lineage
+    key = ("output", shared.names[node], source)
+    output = shared.memo(key, lambda: _executed(node, data, shared))
+    return shared.named(_with_labels(output, data), key)
 
 
 def _may_share(node: BaseNode) -> bool:
@@ -116,15 +123,19 @@ def _may_share(node: BaseNode) -> bool:
     return node.flat_steps() == [node] and not (node.predicts() or node.resamples())
 
 
-def _trained(node: BaseNode, data: Batch, work: SharedWork | None) -> tuple[dict[str, Any], Batch]:
+def _trained(
+    node: BaseNode, data: Batch, work: SharedWork | None, shared: LabelFreeWork
+) -> tuple[dict[str, Any], Batch]:
     """What the node learns, and its output."""
     if isinstance(data, Trials) and node.is_row_wise():
         node.train(data)
-        output = _executed(node, data)
+        output = _executed(node, data, shared)
     elif node.ignores_labels():
         output = node.train_and_execute(data, work)
     else:
         output = _trained_blindly(node, data)
+    if _key(output.weights) != _key(data.weights):
+        raise _NotShareable  # a later permutation would hand on its input's weights instead
     return node.__dict__, read_only(output)
 
 
@@ -147,14 +158,13 @@ def _trained_blindly(node: BaseNode, data: Batch) -> Batch:
     raise _NotShareable
 
 
-def _executed(node: Trainable, data: Batch) -> Batch:
+def _executed(node: Trainable, data: Batch, shared: LabelFreeWork) -> Batch:
     """A filter's work on whole recordings is the same, whichever of their trials are in a fold."""
-    store = _store.get()
-    if store is None or not isinstance(data, Trials) or node.output_type or node.is_trainable():
+    if not isinstance(data, Trials) or node.output_type or node.is_trainable():
         return read_only(node._execute(data))
-    source = store.names.setdefault(data.continuous, object())
+    source = shared.names.setdefault(data.continuous, object())
     key = (_key(node), source, _key(np.unique(data.origins)), data.sfreq)
-    return data.processed(lambda recordings: store.memo(key, lambda: node._execute(recordings)))
+    return data.processed(lambda recordings: shared.memo(key, lambda: node._execute(recordings)))
 
 
 def _with_labels(output: Batch, data: Batch) -> Batch:
