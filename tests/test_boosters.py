@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 from tables_with_text import customers, node
 from threadpoolctl import threadpool_limits
 
-from flowopt import NodeChain, SpecError
+from flowopt import GridSearchCV, NodeChain, SpecError
 from flowopt.boosters import library_of
 from flowopt.node.registry import find_class
 
@@ -165,3 +167,15 @@ def test_a_missing_library_is_named_with_its_install_command(spelt, monkeypatch)
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     with pytest.raises(SpecError, match="pip install lightgbm"):
         NodeChain([{"node": spelt}]).validate()
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_a_regressor_is_scored_as_one_by_any_metric(name, in_pipeline):
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    quiet = {"allow_writing_files": False, "silent": True} if name.startswith("Cat") else {}
+    booster = find_class(name.replace("Classifier", "Regressor"))(**SMALL, **quiet, random_state=0)
+    model = make_pipeline(make_pipeline(booster)) if in_pipeline else booster
+    options = {"scoring": "neg_median_absolute_error", "cv": 2, "error_score": "raise"}
+    expected = cross_val_score(model, X, X[:, 0], **options).mean()
+    assert GridSearchCV(model, {}, **options).fit(X, X[:, 0]).best_score_ == expected
+    assert not hasattr(NodeChain([model]).fit(X, X[:, 0]), "classes_")

@@ -129,7 +129,7 @@ class EstimatorNode(BaseNode):
         model, inputs = self.estimator_, self._inputs(data)
         if self.predicts():
             coded = self._coded_classes
-            classes = getattr(model, "classes_", None) if coded is None else coded
+            classes = _classes_of(model) if coded is None else coded
             return data.derive(
                 ModelPrediction,
                 model=model,
@@ -152,7 +152,10 @@ class EstimatorNode(BaseNode):
     @property
     def classes_(self) -> np.ndarray:
         coded = self._coded_classes
-        return self.estimator_.classes_ if coded is None else np.sort(coded)
+        classes = _classes_of(self.estimator_) if coded is None else np.sort(coded)
+        if classes is None:
+            raise AttributeError(f"{self.name} is no classifier, and so has no classes_.")
+        return classes
 
     def get_own_transformation(self) -> Transformation | None:
         weights = getattr(self.estimator_, "coef_", None)
@@ -173,6 +176,12 @@ class EstimatorNode(BaseNode):
             for name, value in learnt.items()
             if name.endswith("_") and isinstance(value, np.ndarray | np.generic | int | float)
         }
+
+
+def _classes_of(model: Any) -> Any:
+    """``None`` if it has none. CatBoost's regressors have an empty array."""
+    classes = getattr(model, "classes_", None)
+    return None if classes is None or not len(classes) else classes
 
 
 def _is_plain_node(estimator: Any) -> bool:
