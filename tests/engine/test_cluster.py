@@ -106,6 +106,15 @@ def test_a_fit_on_the_cluster_is_held_to_its_time_limit(client, data):
     assert client.run(os.getpid) == before
 
 
+@pytest.fixture
+def ctrl_c_interrupts():
+    """A test run that a shell has started in the background ignores Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_interrupts")
 @pytest.mark.parametrize(("cut", "timeout"), [("dawdle", None), ("hang", 500)])
 def test_ctrl_c_stops_a_fit_on_the_cluster_and_leaves_its_workers(client, tmp_path, cut, timeout):
     def press_ctrl_c():

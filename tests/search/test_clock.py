@@ -99,7 +99,7 @@ def test_without_a_time_limit_workers_change_only_the_time(strategy):
         one, two, many = ([(t.params, fold) for t, fold in search.log] for search, _ in runs)
         assert one == two == many
         gains.append(runs[0][1].ended_at / runs[1][1].ended_at)
-    assert fmean(gains) > 1.6
+    assert min(gains) > 1.6
 
 
 @pytest.mark.parametrize("strategy", ["racing", "none"])
