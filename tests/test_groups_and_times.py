@@ -103,7 +103,7 @@ def test_amounts_categories_and_copies_are_not_taken_for_ids():
 
 
 @pytest.mark.parametrize(
-    "name", ["product_code", "SKU", "Postcode", "zip code", "country", "job_title", "icd10", "hour"]
+    "name", ["product_code", "StockCode", "Postcode", "ZIP5", "country", "job_title", "icd10", "hr"]
 )
 def test_a_category_may_decide_the_label(name):
     assert len(scored(IDS % 3 == 0, **{name: IDS})) == 1

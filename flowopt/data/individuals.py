@@ -54,10 +54,11 @@ _CATEGORIES = """type category cat class status kind source disposition level gr
     province area label activity task phase stage size material fuel make format platform os browser
     shift day hour year topic severity outcome drug arm sector nationality marital married position
     score"""
-#: Nor do these name individuals, although an id of one may. They are goods, places and amounts.
+#: These name goods, places, kinds and amounts. Unlike with the above, an id of one is in doubt.
 _DESCRIPTIONS = """product article item sku model variety variant flavou?r manufacturer profession
-    title post postal plz town village street borough municipality nation territory airport icd\\d*
-    age week minute income salary price amount count quantity dose weight height length duration"""
+    title post postal plz town village street borough municipality nation territory airport icd
+    stock description error fault defect procedure tariff mcc naics sic isco age week hr minute
+    income salary price amount count quantity dose weight height length duration"""
 _ID = "id uid uuid guid identifier ident"
 _NUMBER = (
     "no nr nbr num number nummer idx ix index code key name hash tag serial # ref pseudonym mac"
@@ -77,7 +78,7 @@ _INDIVIDUAL_ID = re.compile(
 _CATEGORY_ID = re.compile(rf"(.* )?{_any_of(_CATEGORIES)} ?id|id {_any_of(_CATEGORIES)}")
 _DESCRIPTION = re.compile(
     rf"(.* )?(?!(group|class|event|source|label)s?\b){_any_of(f'{_CATEGORIES} {_DESCRIPTIONS}')}s?"
-    rf"( ?{_any_of(f'{_ID} {_NUMBER} abb abbr fips? description')})?( \d+)?"
+    rf"( ?{_any_of(f'{_ID} {_NUMBER} abb abbr fips?')})?( ?\d+)?"
 )
 _ROW_ID = re.compile(r"index|idx|unnamed \d+|level 0|row ?(id|no|nr|number)?")
 _OTHER_ID = re.compile(

@@ -100,9 +100,15 @@ def _zero_padded(text: str, start: int, cells: pd.DataFrame, dialect: dict[str, 
 
 
 def _may_have_thousands(cells: Collection[str]) -> bool:
-    """A program that writes 950 without decimals would not write 1.25 as 1.250."""
-    is_padded = any(cell.endswith("0") and cell[-4:-3] == "." for cell in cells)
-    return is_padded and any(map(str.isdigit, cells))
+    """A program that writes 950 without decimals would not write 1.25 as 1.250.
+
+    A small whole number that is at home among the decimals, such as 0 or a limit, shows nothing.
+    """
+    padded = [float(cell) for cell in cells if re.fullmatch(r"-?\d+\.\d\d0", cell)]
+    if not padded:
+        return False
+    limit = min(2 * max(map(abs, padded)), 99)
+    return any(cell.isdecimal() and float(cell) > limit for cell in cells)
 
 
 def _has_comma(row: list[str]) -> bool:

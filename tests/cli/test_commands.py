@@ -1,6 +1,7 @@
 import gc
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -56,6 +57,7 @@ def test_run_writes_what_python_gives():
     ("old", "new", "message"),
     [
         ("chain.yaml", "absent.yaml", "absent.yaml"),
+        ("chain.yaml", "words.yaml", "must hold a list of nodes"),
         ("chain.yaml", "t.csv", "Put --input before it"),
         ("t.csv", "absent.csv", "absent.csv"),
         ("t.csv", "sklearn:irsi", "iris"),
@@ -71,6 +73,7 @@ def test_run_writes_what_python_gives():
     ],
 )
 def test_a_bad_spec_or_input_gives_one_message_and_status_2(old, new, message):
+    Path("words.yaml").write_text("only words")
     done = flowopt(RUN.replace(old, new))
     assert done.status == 2
     assert done.err.count("error: ") == 1

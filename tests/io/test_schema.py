@@ -229,6 +229,11 @@ def test_a_mark_in_a_column_of_whole_numbers_sets_off_thousands(cell):
         read_alone([20, 50], ".", cell)
 
 
+@pytest.mark.parametrize("limit", ["0", "1", "5"])
+def test_a_whole_number_among_padded_decimals_is_no_sign_of_thousands(limit):
+    assert read(x=[1, 2], v=[limit, "3.750"]).data.X[:2, 1].tolist() == [int(limit), 3.75]
+
+
 def test_points_for_thousands_are_not_taken_for_decimals_in_a_table_with_tabs():
     with pytest.raises(InputError, match="may have decimals or thousands"):
         read(x=[1, 2], v=["950", "10.000"])
