@@ -112,6 +112,11 @@ def test_an_out_of_bag_score_does_not_keep_a_forest_from_sharing():
     assert compared(forest, {"n_estimators": [20]}).sharing_.not_shared.sum() == 0
 
 
+def test_an_out_of_bag_score_that_the_forest_refuses_fails_in_a_search_too():
+    forest = ensemble.RandomForestClassifier(3, oob_score=True, random_state=0)
+    assert compare(new_fold(X, X), forest, np.column_stack([y, y[::-1]]), {}) is None
+
+
 def test_boosters_whose_settings_come_to_the_same_trees_are_fitted_once(monkeypatch):
     trees, build = [], QuickBuilder.build
     monkeypatch.setattr(QuickBuilder, "build", lambda *a: trees.append(1) or build(*a))
