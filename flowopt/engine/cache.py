@@ -99,6 +99,8 @@ class Cache:
 
 def size_of(value: Any, arrays: dict[int, int], depth: int = 0) -> int:
     """About the bytes that a value holds, but for the arrays that it enters into ``arrays``."""
+    if type(value) is tuple and depth <= _MAX_DEPTH:  # by far the most common, as parts of keys
+        return _items_size(value, arrays, depth)
     if isinstance(value, np.ndarray) and value.dtype != object:
         while isinstance(value.base, np.ndarray):  # a view keeps the whole array alive
             value = value.base
@@ -153,7 +155,7 @@ def _by_sample(items: Any, depth: int) -> int:
     return sampled * len(items) // len(sample)
 
 
-_ATOMS = frozenset({str, int, float, bool, type(None), object, np.float64, np.int64})
+_ATOMS = frozenset({str, int, float, bool, type(None), type, object, np.float64, np.int64})
 _SEQUENCES = (np.ndarray, list, tuple)
 #: Stand-ins refer to the cache, whose entries are weighed on their own.
 _OPAQUE = (str, int, float, type(None), type, FunctionType, ModuleType, Cache)
