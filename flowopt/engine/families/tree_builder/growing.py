@@ -7,7 +7,7 @@ from .estimates import EPSILON, rounding_margin
 from .frontier import pop, push
 from .histograms import bins_pay, try_bins
 from .ordering import is_absent, write_out
-from .primitives import choose, copy, draw_integer, entry_point, inlined
+from .primitives import choose, draw_integer, entry_point, inlined
 from .records import MOST_SCREENED, Buffers, Growth, Rules, Samples, Sums, Table
 from .screening import prepare, screening_pays, try_screened
 from .splitting import Node, Screening, Split, cannot_be_beaten, try_all_thresholds, varies_at_ends
@@ -182,7 +182,7 @@ def _split(
     """Divide the node's rows by their best split. Also returns how many features are constant.
 
     Features are drawn without replacement by a Fisher-Yates shuffle. Their list begins with the
-    ``n_known`` that were constant in the parent, of which those that were drawn move to the front.
+    ``n_known`` that were constant in the parent. Drawing one only counts, so they keep their order.
     Next come those that turn out to be constant here, and those that were tried move to the end.
     Constant features count towards ``max_features``, but at least one other is tried.
     """
@@ -197,7 +197,6 @@ def _split(
         n_found = n_constants - n_known
         place = draw_integer(generator, n_known_drawn, end - n_found)
         if place < n_known:
-            features[place], features[n_known_drawn] = features[n_known_drawn], features[place]
             n_known_drawn += 1
             continue
         place += n_found
@@ -209,9 +208,6 @@ def _split(
         features[place], features[new_place] = features[new_place], feature
         n_constants += is_constant
         end -= not is_constant
-    # Siblings rely on the order in which their parent left its constant features.
-    copy(growth.constants[:n_known], features)
-    copy(features[n_known:n_constants], growth.constants[n_known:])
 
     is_divided = rules.has_random_thresholds and not rules.any_order and feature == best.feature
     if best.position and not is_divided:

@@ -125,9 +125,8 @@ class Growth(NamedTuple):
 
     #: Each node owns a stretch of these.
     rows: np.ndarray
-    #: The features in the order that the draws have left, and those known to be constant.
+    #: The features in the order that the draws have left.
     features: np.ndarray
-    constants: np.ndarray
     #: The nodes that wait for their turn.
     waiting: np.ndarray
     #: The split that each node offers, and a heap of the nodes whose offers are open. A tree that
@@ -235,7 +234,6 @@ def workspace(
     growth = Growth(
         rows=np.zeros(n_rows, np.uint32),
         features=np.zeros(n_features, np.int64),
-        constants=np.zeros(n_features, np.int64),
         waiting=np.zeros(n_rows + 1, WAITING_NODE),
         offers=np.zeros(n_nodes if is_best_first else 1, OFFER),
         heap=np.zeros(n_nodes if is_best_first else 1, np.int64),
