@@ -45,7 +45,6 @@ class FlowNode(BaseNode):
             require_groups(data, split_columns([self]))
         if isinstance(X, Batch) or not hasattr(data.X, "columns"):
             return data
-        self.validate()
         return with_groups_and_times(data, [self], is_split=is_split or self.runs_searches())
 
     def _train_nodes(

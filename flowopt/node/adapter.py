@@ -67,7 +67,7 @@ class SklearnNode(EstimatorNode):
         return estimator
 
     def _fit(self, data: Batch, work: SharedWork | None, *, transform: bool) -> Any:
-        transform = transform and not is_cross_decomposition(self.estimator)
+        transform = transform and not is_cross_decomposition(self.estimator.__class__)
         output = super()._fit(data, work, transform=transform)
         if isinstance(data, TimeSeries):
             check_inner_rates(self.estimator_, "predict" if self.predicts() else "transform", data)
@@ -110,7 +110,9 @@ class SklearnNode(EstimatorNode):
 
     def is_supervised(self) -> bool:
         # The tags of SelectKBest and of PLS say that y is optional.
-        if hasattr(self.estimator, "score_func") or is_cross_decomposition(self.estimator):
+        if hasattr(self.estimator, "score_func") or is_cross_decomposition(
+            self.estimator.__class__
+        ):
             return True
         return hasattr(self.estimator, "__sklearn_tags__") and bool(
             get_tags(self.estimator).target_tags.required

@@ -190,7 +190,7 @@ class Trainable(Declaration):
         return self._execute(data)
 
     def _check_training_data(self, data: Batch) -> None:
-        if self.is_supervised():
+        if data.y is None and self.is_supervised():  # the second is the slower question
             data.require_labels(self.name)
         #: The samples that wait for ``present_label``. Those of an earlier training are dropped.
         self._buffer: deque[Batch] | None = None

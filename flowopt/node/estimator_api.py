@@ -99,8 +99,8 @@ class EstimatorApi(Retraining):
     ) -> Self:
         """``fit``, with the work that the engine shares if this node is a step of a Pipeline."""
         self._forget()
-        data = self._training_batch(X, y, groups=groups, weights=sample_weight)
         self.validate()
+        data = self._training_batch(X, y, groups=groups, weights=sample_weight)
         self.get_output_type(type_name(data))
         if 0 in data.shape:
             raise InputError(f"There is nothing to learn from: X has shape {data.shape}.")

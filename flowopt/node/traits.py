@@ -26,12 +26,13 @@ def sets_rows_aside(estimator: Any) -> bool:
     )
 
 
-def is_cross_decomposition(estimator: Any) -> bool:
+@cache
+def is_cross_decomposition(kind: Any) -> bool:
     """Whether it is PLS or CCA. These learn from ``y``, though their tags say that it is optional.
 
     Their ``fit_transform`` also gives a pair: the projections of ``X`` and of ``y``.
     """
-    modules = (kind.__module__ for kind in type(estimator).__mro__)
+    modules = (base.__module__ for base in kind.__mro__)
     return any(name.startswith("sklearn.cross_decomposition.") for name in modules)
 
 
