@@ -167,6 +167,7 @@ def _is_built_in(cls: type) -> bool:
 def _estimator(key: str) -> type | None:
     """scikit-learn's estimator of this name. Listing them all takes half a second of imports."""
     packages = [f"sklearn.{name}" for name in sklearn.__all__ if name not in _WITHOUT_ESTIMATORS]
+    packages.append("sklearn.feature_extraction.text")  # its package does not export these
     for package in sorted(packages, key=lambda name: name not in sys.modules):
         with suppress(ModuleNotFoundError):  # some of the names are functions
             for name, cls in vars(import_module(package)).items():
