@@ -141,7 +141,7 @@ def _sources(frame: pd.DataFrame) -> Iterator[_Source]:
 def _calendar_part(frame: pd.DataFrame, part: str) -> pd.Series | None:
     import pandas as pd
 
-    for name in frame.columns.drop_duplicates(keep=False):
+    for name in frame.columns.drop_duplicates(keep=False).tolist():
         if str(name).casefold() == part:
             return pd.to_numeric(frame[name], errors="coerce").astype(float).rename(None)
     return None

@@ -161,8 +161,9 @@ def read_cells(
         if line := re.search(r"inside string starting at row (\d+)", str(error)):
             raise InputError(f"a quotation mark in row {int(line[1]) + 1} is not closed.") from None
         raise InputError(f"it is not a table: {error}") from None
-    # A copy joins the columns of one type into one array, which makes wide tables quick.
-    return cells.copy().set_axis(pd.RangeIndex(start + 1, start + 1 + len(cells)))
+    # Both ways join the columns of one type into one array, which makes wide tables quick.
+    cells = cells.copy() if numeric else pd.DataFrame(cells.to_numpy(), dtype=object, copy=False)
+    return cells.set_axis(pd.RangeIndex(start + 1, start + 1 + len(cells)))
 
 
 def _too_many_cells(row: int) -> InputError:
