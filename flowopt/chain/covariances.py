@@ -7,6 +7,7 @@ from ..data import Batch, TimeSeries
 from ..engine.windows import CACHE_MB, SharedWindows
 from ..node.label_free import named
 from ..node.row_wise import is_covariances_class
+from ..spec.variables import is_optimizer
 from .frames import parts_of
 
 
@@ -19,7 +20,7 @@ def with_shared_windows(data: Batch, nodes: Sequence[Any], cache_mb: float = CAC
         return data
     parts = list(parts_of(nodes))
     # Without a search, the plan already runs pyRiemann's step once for all folds.
-    has_search = any(hasattr(part, "get_best_parametrization") for part in parts)
+    has_search = any(map(is_optimizer, parts))
     is_wanted = any(
         getattr(part, "reads_covariances", False) or (has_search and is_covariances_class(part))
         for part in parts

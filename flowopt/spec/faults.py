@@ -20,6 +20,7 @@ from .variables import (
     fill,
     free_variables,
     is_choice,
+    is_optimizer,
 )
 
 #: The most faults that are looked for in one node, and the most that a message lists.
@@ -122,37 +123,37 @@ def _entry_faults(entry: Any) -> Iterator[SpecError]:
     if not isinstance(parameters, Mapping) or "node" not in entry:
         yield from _faults_of(build_node, entry)
         return
-    is_optimizer = False
+    optimizes = False
     if not free_variables(entry["node"]):
         if unknown := list(_faults_of(find_class, entry["node"])):
             yield from unknown
         else:
-            is_optimizer = hasattr(find_class(entry["node"]), "get_best_parametrization")
-            yield from _parameter_faults(entry, parameters, is_optimizer)
-    yield from _node_faults(parameters.get("nodes"), is_chain=is_optimizer)
+            optimizes = is_optimizer(find_class(entry["node"]))
+            yield from _parameter_faults(entry, parameters, optimizes)
+    yield from _node_faults(parameters.get("nodes"), is_chain=optimizes)
     for choice in parameters["choices"].values() if is_choice(parameters) else ():
         yield from _node_faults(choice, is_chain=True)
 
 
 def _parameter_faults(
-    entry: Mapping[Any, Any], parameters: Mapping[Any, Any], is_optimizer: bool
+    entry: Mapping[Any, Any], parameters: Mapping[Any, Any], optimizes: bool
 ) -> Iterator[SpecError]:
     holds_nodes = "nodes" in parameters or is_choice(parameters)
-    if is_optimizer and isinstance(parameters.get("nodes"), list):
+    if optimizes and isinstance(parameters.get("nodes"), list):
         declared, used = declared_variables(parameters), free_variables(parameters["nodes"])
         for name in declared:
             for fault in _faults_of(check_used, [name], used):
                 locate(fault, entry)
                 yield fault
         if _needs_its_nodes(parameters):
-            is_optimizer = False
+            optimizes = False
         else:  # its nodes are checked by themselves, so here one valid node takes their place
             model = {"node": "DummyClassifier", "parameters": {"constant": declared or None}}
             parameters = like(parameters, {**parameters, "nodes": [model]})
 
     def check(remaining: Mapping[Any, Any]) -> None:
         node = build_node(fill(like(entry, {**entry, "parameters": remaining}), {}))
-        if is_optimizer or not holds_nodes:
+        if optimizes or not holds_nodes:
             node.validate()
 
     # A value with a variable cannot be judged here, though its parameter's name can.

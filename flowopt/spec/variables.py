@@ -217,7 +217,12 @@ def _choices_of_bare_optimizer(entry: Mapping[Any, Any]) -> list[str]:
     choices = list(open_choices(parameters.get("nodes")))
     if not choices or not isinstance(name := entry.get("node"), str) or _is_active(name):
         return []
-    return choices if hasattr(find_class(name), "get_best_parametrization") else []
+    return choices if is_optimizer(find_class(name)) else []
+
+
+def is_optimizer(node: Any) -> bool:
+    """For a node or its class. The optimizers' base class lies in a layer above this one."""
+    return hasattr(node, "get_best_parametrization")
 
 
 def is_variable(value: Any) -> bool:
